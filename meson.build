@@ -1,0 +1,17 @@
+project(
+  'spmm_cy',
+  'c',
+  'cython',
+  meson_version: '>=1.2',
+  default_options: ['buildtype=release'],
+)
+
+py = import('python').find_installation(pure: false)
+cc = meson.get_compiler('c')
+
+install_subdir(
+  'src/spmm_cy',
+  install_dir: py.get_install_dir(),
+  install_tag: 'python-runtime',
+  exclude_directories: ['__pycache__'],
+)

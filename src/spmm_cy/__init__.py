@@ -1,0 +1,1 @@
+"""Fast sparse x dense products on CPUs."""

@@ -1,0 +1,1 @@
+"""What a machine is: its topology, its thread count and its calibration."""

@@ -1,0 +1,1 @@
+"""Builds, calibration and timing, with their provenance."""
