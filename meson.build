@@ -9,9 +9,17 @@ project(
 py = import('python').find_installation(pure: false)
 cc = meson.get_compiler('c')
 
+subdir('src/spmm_cy/kernels')
+
+# The Python modules. C sources and headers stay behind: only the sdist needs them.
 install_subdir(
   'src/spmm_cy',
   install_dir: py.get_install_dir(),
   install_tag: 'python-runtime',
-  exclude_directories: ['__pycache__'],
+  exclude_directories: [
+    'kernels/isa',
+    'kernels/papers',
+    'kernels/probes',
+    'kernels/tuned',
+  ],
 )

@@ -1,0 +1,68 @@
+/* The vocabulary in AVX-512 (F, VL and DQ): 512 bits, and masks that cost nothing. */
+#include "x86.h"
+
+#define ISA avx512
+#define VEC_CHAINS 4
+#define VEC_FREE_MASKS 1
+
+typedef BY_PRECISION(__m512, __m512d) vec;
+
+INLINE vec256 low256(vec v) {
+    return BY_PRECISION(_mm512_castps512_ps256, _mm512_castpd512_pd256)(v);
+}
+INLINE vec256 high256(vec v) {
+    return BY_PRECISION(_mm512_extractf32x8_ps, _mm512_extractf64x4_pd)(v, 1);
+}
+INLINE vec join256(vec256 low, vec256 high) {
+    return BY_PRECISION(_mm512_insertf32x8(_mm512_castps256_ps512(low), high, 1),
+                        _mm512_insertf64x4(_mm512_castpd256_pd512(low), high, 1));
+}
+
+INLINE int vec_lanes(void) { return 4 * LANES128; }
+INLINE vec vec_zero(void) { return REAL(_mm512_setzero)(); }
+INLINE vec vec_broadcast(real a) { return REAL(_mm512_set1)(a); }
+
+INLINE vec vec_load(const real *p) { return REAL(_mm512_loadu)(p); }
+INLINE void vec_store(real *p, vec v) { REAL(_mm512_storeu)(p, v); }
+
+INLINE vec vec_load_part(const real *p, int count, int span) {
+    unsigned mask = (1u << count) - 1;
+    if (span <= LANES128)
+        return BY_PRECISION(_mm512_zextps128_ps512,
+                            _mm512_zextpd128_pd512)(REAL(_mm_maskz_loadu)(mask, p));
+    if (span <= 2 * LANES128)
+        return BY_PRECISION(_mm512_zextps256_ps512,
+                            _mm512_zextpd256_pd512)(REAL(_mm256_maskz_loadu)(mask, p));
+    return REAL(_mm512_maskz_loadu)(mask, p);
+}
+
+INLINE void vec_store_part(real *p, vec v, int count, int span) {
+    unsigned mask = (1u << count) - 1;
+    if (span <= LANES128) REAL(_mm_mask_storeu)(p, mask, low128(low256(v)));
+    else if (span <= 2 * LANES128) REAL(_mm256_mask_storeu)(p, mask, low256(v));
+    else REAL(_mm512_mask_storeu)(p, mask, v);
+}
+
+INLINE void vec_stream(real *p, vec v) {
+    stream256(p, low256(v));
+    stream256(p + 2 * LANES128, high256(v));
+}
+
+INLINE vec vec_gather16(const real *x, const uint16_t *i) {
+    return join256(gather256(x, i, 16), gather256(x, i + 2 * LANES128, 16));
+}
+INLINE vec vec_gather32(const real *x, const uint32_t *i) {
+    return join256(gather256(x, i, 32), gather256(x, i + 2 * LANES128, 32));
+}
+
+INLINE vec vec_add(vec a, vec b) { return REAL(_mm512_add)(a, b); }
+INLINE vec vec_mul(vec a, vec b) { return REAL(_mm512_mul)(a, b); }
+INLINE vec vec_fma(vec a, vec b, vec c) { return REAL(_mm512_fmadd)(a, b, c); }
+
+INLINE vec vec_fma_unpadded(vec a, vec b, vec c) {
+    unsigned entries = BY_PRECISION(_mm512_cmpneq_epi32_mask, _mm512_cmpneq_epi64_mask)(
+        (__m512i)a, BY_PRECISION(_mm512_set1_epi32, _mm512_set1_epi64)(PADDING_BITS));
+    return REAL(_mm512_mask3_fmadd)(a, b, c, entries);
+}
+
+INLINE real vec_sum(vec v) { return sum256(REAL(_mm256_add)(low256(v), high256(v))); }

@@ -1,0 +1,43 @@
+/* Which instruction sets this CPU has, and its operating system saves the registers of.
+ *
+ * The build defines SPMM_HAS_<isa> for each set that it compiled, so FOR_EACH_ISA(f) expands to
+ * f(scalar) f(avx2) ...: the sets in this build, slowest first. */
+#pragma once
+
+#include <stdbool.h>
+
+static inline bool cpu_runs_scalar(void) { return true; }
+
+#if defined(__x86_64__)
+/* The builtins check XCR0 as well as CPUID. */
+static inline bool cpu_runs_avx2(void) {
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+}
+static inline bool cpu_runs_avx512(void) {
+    return cpu_runs_avx2() && __builtin_cpu_supports("avx512f") &&
+           __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq");
+}
+#endif
+
+#if defined(__aarch64__)
+static inline bool cpu_runs_neon(void) { return true; }
+#endif
+
+#if defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+static inline bool cpu_runs_sve(void) { return getauxval(AT_HWCAP) >> 22 & 1; /* HWCAP_SVE */ }
+#else
+static inline bool cpu_runs_sve(void) { return false; }
+#endif
+
+#if defined(SPMM_HAS_avx512)
+#define FOR_EACH_ISA(f) f(scalar) f(avx2) f(avx512)
+#elif defined(SPMM_HAS_avx2)
+#define FOR_EACH_ISA(f) f(scalar) f(avx2)
+#elif defined(SPMM_HAS_sve)
+#define FOR_EACH_ISA(f) f(scalar) f(neon) f(sve)
+#elif defined(SPMM_HAS_neon)
+#define FOR_EACH_ISA(f) f(scalar) f(neon)
+#else
+#define FOR_EACH_ISA(f) f(scalar)
+#endif

@@ -1,0 +1,25 @@
+/* The vocabulary in plain C, one lane wide: for any CPU, and the easiest place to read it. */
+#define ISA scalar
+#define VEC_CHAINS 4
+#define VEC_FREE_MASKS 1
+
+typedef real vec;
+
+INLINE int vec_lanes(void) { return 1; }
+INLINE vec vec_zero(void) { return 0; }
+INLINE vec vec_broadcast(real a) { return a; }
+
+INLINE vec vec_load(const real *p) { return *p; }
+INLINE void vec_store(real *p, vec v) { *p = v; }
+INLINE vec vec_load_part(const real *p, int count, int span) { return *p; }
+INLINE void vec_store_part(real *p, vec v, int count, int span) { *p = v; }
+INLINE void vec_stream(real *p, vec v) { *p = v; }
+INLINE void vec_stream_fence(void) {}
+INLINE vec vec_gather16(const real *x, const uint16_t *i) { return x[*i]; }
+INLINE vec vec_gather32(const real *x, const uint32_t *i) { return x[*i]; }
+
+INLINE vec vec_add(vec a, vec b) { return a + b; }
+INLINE vec vec_mul(vec a, vec b) { return a * b; }
+INLINE vec vec_fma(vec a, vec b, vec c) { return a * b + c; }
+INLINE vec vec_fma_unpadded(vec a, vec b, vec c) { return is_padding(&a) ? c : a * b + c; }
+INLINE real vec_sum(vec v) { return v; }

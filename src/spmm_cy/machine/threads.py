@@ -1,0 +1,48 @@
+"""How many cores this process may keep busy."""
+
+import math
+import os
+from pathlib import Path
+
+
+def _allowed_cpus() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def cpu_quota(
+    membership: Path = Path("/proc/self/cgroup"), root: Path = Path("/sys/fs/cgroup")
+) -> int | None:
+    """The cores that the tightest CPU quota above this process pays for, or None without one."""
+    try:
+        groups = [line.split(":", 2) for line in membership.read_text().splitlines()]
+    except OSError:
+        return None
+    quotas = []
+    for _, controllers, name in groups:
+        if controllers == "":
+            mount, files = root, ["cpu.max"]
+        elif "cpu" in controllers.split(","):
+            mount, files = root / "cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
+        else:
+            continue
+        group = Path(name.lstrip("/"))
+        for folder in (group, *group.parents):
+            try:
+                words = " ".join((mount / folder / file).read_text() for file in files).split()
+                quota, period = map(int, words)
+            except (OSError, ValueError):  # no such file, or "max"
+                continue
+            if quota > 0:
+                quotas.append(math.ceil(quota / period))
+    return min(quotas, default=None)
+
+
+# Taken at import, ahead of the kernels: under OMP_PROC_BIND, loading OpenMP pins this thread.
+_CPUS_AT_START = _allowed_cpus()
+
+
+def usable_cores() -> int:
+    """The CPUs of the affinity mask, within the CPU quota."""
+    return min(_CPUS_AT_START, cpu_quota() or _CPUS_AT_START)
