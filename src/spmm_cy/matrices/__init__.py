@@ -1,0 +1,1 @@
+"""Where matrices come from (generators, files, SuiteSparse), and what their rows look like."""

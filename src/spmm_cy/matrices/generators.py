@@ -1,0 +1,201 @@
+"""The papers' four families of square matrices, each a pure function of its seed.
+
+A family is a `Pattern`: how long each row is, and where its columns may fall. One sampler turns
+any pattern into rows of distinct, sorted columns.
+"""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+Integers = NDArray[np.int64]
+
+BLOCK_ENTRIES = 1 << 16  # sampled at a time, so that the scratch arrays stay in cache
+REDRAWS = 24  # after which a row is so full that picking from what is left is quicker
+
+
+@dataclass(frozen=True)
+class Pattern:
+    lengths: Integers
+    draw: Callable[[Integers], Integers]  # a random column for each of these rows
+    allowed: Callable[[int], Integers]  # every column that `draw` can give this row
+
+
+def uniform(rng: Generator, rows: int, per_row: float) -> Pattern:
+    """Equal rows, with columns anywhere."""
+    return _anywhere(rng, _equal_lengths(rows, per_row, room=rows))
+
+
+def banded(rng: Generator, rows: int, per_row: float, *, half_width: int = 1024) -> Pattern:
+    """Equal rows, with columns at most `half_width` from the diagonal."""
+    _require(_is_count(half_width), f"half_width must be a whole number, not {half_width!r}")
+    diagonal = np.arange(rows)
+    first, end = np.maximum(diagonal - half_width, 0), np.minimum(diagonal + half_width + 1, rows)
+    return Pattern(
+        _equal_lengths(rows, per_row, room=min(half_width + 1, rows)),
+        draw=lambda owners: rng.integers(first[owners], end[owners]),
+        allowed=lambda row: np.arange(first[row], end[row]),
+    )
+
+
+def power_law(
+    rng: Generator, rows: int, per_row: float, *, exponent: float = 2.0, cap: int = 4096
+) -> Pattern:
+    """Row lengths of density `length ** -exponent`, up to `cap`, with columns anywhere."""
+    _require(exponent > 1, f"exponent must be above 1, not {exponent!r}")
+    _require(_is_count(cap), f"cap must be a whole number, not {cap!r}")
+    log_weights = rng.exponential(1 / (exponent - 1), rows)
+    return _anywhere(rng, _skewed_lengths(log_weights, per_row, room=min(cap, rows)))
+
+
+def clustered(
+    rng: Generator,
+    rows: int,
+    per_row: float,
+    *,
+    mode: str = "uniform",
+    sigma: float = 1.0,
+    near: int = 64,
+    far: int = 4096,
+    near_share: float = 0.8,
+) -> Pattern:
+    """Columns around a random base a row. Rows are equal, or in mode `zipf` lognormal."""
+    _require(mode in ("uniform", "zipf"), f"mode must be uniform or zipf, not {mode!r}")
+    _require(sigma >= 0, f"sigma must not be negative, but is {sigma!r}")
+    _require(0 <= near_share <= 1, f"near_share must lie from 0 to 1, not at {near_share!r}")
+    _require(
+        _is_count(near) and _is_count(far) and near <= far,
+        f"near and far must be whole numbers with near <= far, not {near!r} and {far!r}",
+    )
+    widest = far if near_share < 1 else near
+    room = min(2 * widest + 1, rows)
+    if mode == "zipf":
+        lengths = _skewed_lengths(rng.normal(0, sigma, rows), per_row, room)
+    else:
+        lengths = _equal_lengths(rows, per_row, room)
+    base = rng.integers(rows, size=rows)
+
+    def draw(owners: Integers) -> Integers:
+        reach = np.where(rng.random(owners.size) < near_share, near, far)
+        columns: Integers = (base[owners] + rng.integers(-reach, reach + 1)) % rows
+        return columns
+
+    return Pattern(lengths, draw, allowed=lambda row: (base[row] - widest + np.arange(room)) % rows)
+
+
+GENERATORS: dict[str, Callable[..., Pattern]] = {
+    family.__name__: family for family in (uniform, banded, power_law, clustered)
+}
+
+
+def defaults(generator: str) -> dict[str, Any]:
+    """The parameters of a generator beyond its size and seed, with their defaults."""
+    _require(generator in GENERATORS, f"no generator {generator!r}: use {', '.join(GENERATORS)}")
+    return dict(inspect.getfullargspec(GENERATORS[generator]).kwonlydefaults or {})
+
+
+def generate(generator: str, *, rows: int, per_row: float, seed: int, **params: Any) -> csr_array:
+    """A `rows` x `rows` float32 matrix of `per_row` entries a row, with values in [-1, 1].
+
+    Where rows are skewed `per_row` is their mean, and may have a fraction.
+    """
+    known = defaults(generator)
+    for name in params:
+        _require(
+            name in known,
+            f"{generator} has no parameter {name!r}; it has: {', '.join(known) or '-'}",
+        )
+    _require(_is_count(rows) and rows > 0, f"rows must be a whole number above 0, not {rows!r}")
+    _require(per_row >= 0, f"per_row must not be negative, but is {per_row!r}")
+    _require(rows * max(per_row, 1) < 2**31, "rows x per_row must be under 2^31")
+
+    rng = np.random.default_rng(seed)
+    pattern = GENERATORS[generator](rng, rows, per_row, **params)
+    indptr = np.concatenate([[0], np.cumsum(pattern.lengths)]).astype(np.int32)
+    indices = np.empty(indptr[-1], np.int32)
+    step = max(1, int(BLOCK_ENTRIES / max(per_row, 1)))
+    for first in range(0, rows, step):
+        end = min(first + step, rows)
+        indices[indptr[first] : indptr[end]] = _distinct_columns(rng, pattern, first, end)
+    values = rng.random(indices.size, np.float32)
+    values *= 2
+    values -= 1
+    return csr_array((values, indices, indptr), shape=(rows, rows))
+
+
+def _distinct_columns(rng: Generator, pattern: Pattern, first: int, end: int) -> Integers:
+    """The columns of these rows, row after row: draws them all, then draws the repeats again."""
+    size = pattern.lengths.size
+    owners = np.repeat(np.arange(first, end), pattern.lengths[first:end])
+    keys = np.sort(owners * size + pattern.draw(owners))
+    for _ in range(REDRAWS):
+        repeats = np.flatnonzero(keys[1:] == keys[:-1])
+        if repeats.size == 0:
+            return keys - owners * size
+        keys[repeats] = owners[repeats] * size + pattern.draw(owners[repeats])
+        keys.sort(kind="stable")  # quick on what is nearly sorted
+
+    columns = keys - owners * size
+    for row in np.unique(owners[1:][keys[1:] == keys[:-1]]):
+        span = slice(*np.searchsorted(owners, [row, row + 1]))
+        taken = np.unique(columns[span])
+        free = np.setdiff1d(pattern.allowed(row), taken)
+        rest = rng.choice(free, pattern.lengths[row] - taken.size, replace=False)
+        columns[span] = np.union1d(taken, rest)
+    return columns
+
+
+def _anywhere(rng: Generator, lengths: Integers) -> Pattern:
+    return Pattern(
+        lengths,
+        draw=lambda owners: rng.integers(lengths.size, size=owners.size),
+        allowed=lambda _: np.arange(lengths.size),
+    )
+
+
+def _equal_lengths(rows: int, per_row: float, room: int) -> Integers:
+    _require(per_row == int(per_row), f"equal rows need a whole per_row, not {per_row!r}")
+    _require_room(per_row, room)
+    return np.full(rows, int(per_row))
+
+
+def _skewed_lengths(log_weights: NDArray[np.float64], per_row: float, room: int) -> Integers:
+    """Lengths from 1 to `room` in proportion to the weights, whose mean is `per_row`."""
+    _require(per_row >= 1, f"skewed rows need a per_row of 1 or more, not {per_row!r}")
+    _require_room(per_row, room)
+
+    def scaled(log_scale: float) -> Integers:
+        return np.exp(np.clip(log_weights + log_scale, 0, np.log(room + 0.5))).astype(np.int64)
+
+    total = round(per_row * log_weights.size)
+    low, high = -log_weights.max(), np.log(room + 1) - log_weights.min()
+    for _ in range(48):
+        middle = (low + high) / 2
+        low, high = (middle, high) if scaled(middle).sum() <= total else (low, middle)
+    lengths = scaled(low)
+    ties = np.flatnonzero(scaled(high) > lengths)  # rows of equal weight step up together
+    lengths[ties[: total - lengths.sum()]] += 1
+    return lengths
+
+
+def _require_room(per_row: float, room: int) -> None:
+    _require(
+        per_row <= room,
+        f"{per_row} distinct columns a row do not fit into the {room} that a row can reach: "
+        "lower per_row, or raise rows or the generator's range",
+    )
+
+
+def _is_count(value: object) -> bool:
+    return isinstance(value, int | np.integer) and int(value) >= 0
+
+
+def _require(holds: bool, message: str) -> None:
+    if not holds:
+        raise ValueError(message)

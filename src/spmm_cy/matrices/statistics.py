@@ -1,0 +1,78 @@
+"""What the rows of a matrix look like: their lengths, their skew and their strata."""
+
+import hashlib
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+# The least and the most entries of a row in each stratum. Empty rows belong to none.
+STRATA: dict[str, tuple[int, float]] = {
+    "1_7": (1, 7),
+    "8_31": (8, 31),
+    "32_127": (32, 127),
+    "128_up": (128, math.inf),
+}
+
+
+def describe(A: csr_array) -> dict[str, Any]:
+    """The matrix's row of matrices.csv, in plain Python types. What is undefined is 0."""
+    lengths = np.diff(A.indptr).astype(np.int64)
+    nnz = int(lengths.sum())
+    mean = nnz / max(lengths.size, 1)
+    std = float(lengths.std()) if nnz else 0.0
+    members = {name: _members(lengths, name) for name in STRATA}
+    return {
+        "rows": int(A.shape[0]),
+        "cols": int(A.shape[1]),
+        "nnz": nnz,
+        "row_mean": mean,
+        "row_std": std,
+        "row_cv": std / mean if nnz else 0.0,
+        "row_skewness": float(np.mean((lengths - mean) ** 3)) / std**3 if std else 0.0,
+        "row_gini": gini(lengths),
+        "row_max": int(lengths.max(initial=0)),
+        **{f"share_{name}": int(lengths[m].sum()) / max(nnz, 1) for name, m in members.items()},
+        **{f"rows_{name}": int(m.sum()) for name, m in members.items()},
+        "rows_empty": int((lengths == 0).sum()),
+        "content_hash": content_hash(A),
+    }
+
+
+def gini(lengths: NDArray[np.int64]) -> float:
+    """0 where all rows are equal, and nearly 1 where one row holds everything."""
+    count = lengths.size
+    if count == 0 or lengths.min() == lengths.max():
+        return 0.0
+    ranks = np.arange(1.0 - count, count, 2)
+    return float((ranks * np.sort(lengths)).sum() / count / lengths.sum())
+
+
+def content_hash(A: csr_array) -> str:
+    """A digest of shape, pattern and values, whatever the width of the types that store them."""
+    digest = hashlib.sha256(repr(tuple(map(int, A.shape))).encode())
+    values = "<c16" if A.dtype.kind == "c" else "<f8"
+    block = 1 << 18
+    for array, widest in ((A.indptr, "<i8"), (A.indices, "<i8"), (A.data, values)):
+        for start in range(0, array.size, block):
+            digest.update(array[start : start + block].astype(widest))
+    return digest.hexdigest()[:16]
+
+
+def stratum(A: csr_array, name: str) -> csr_array:
+    """The rows of one stratum alone, in their order, over all of A's columns."""
+    if name not in STRATA:
+        raise ValueError(f"no stratum {name!r}: use {', '.join(STRATA)}")
+    lengths = np.diff(A.indptr)
+    rows = _members(lengths, name)
+    entries = np.repeat(rows, lengths)
+    indptr = np.concatenate([[0], np.cumsum(lengths[rows])]).astype(A.indptr.dtype)
+    shape = indptr.size - 1, A.shape[1]
+    return csr_array((A.data[entries], A.indices[entries], indptr), shape=shape)
+
+
+def _members(lengths: NDArray[np.int64], name: str) -> NDArray[np.bool_]:
+    least, most = STRATA[name]
+    return (least <= lengths) & (lengths <= most)
