@@ -26,3 +26,5 @@ foreach isa, flags : isas
 endforeach
 
 kernel_headers = include_directories('.')
+
+subdir('papers')

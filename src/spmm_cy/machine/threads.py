@@ -5,10 +5,10 @@ import os
 from pathlib import Path
 
 
-def _allowed_cpus() -> int:
+def _affinity() -> tuple[int, ...]:
     if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+        return tuple(sorted(os.sched_getaffinity(0)))
+    return tuple(range(os.cpu_count() or 1))
 
 
 def cpu_quota(
@@ -40,9 +40,13 @@ def cpu_quota(
 
 
 # Taken at import, ahead of the kernels: under OMP_PROC_BIND, loading OpenMP pins this thread.
-_CPUS_AT_START = _allowed_cpus()
+_CPUS_AT_START = _affinity()
+
+
+def allowed_cpus() -> tuple[int, ...]:
+    return _CPUS_AT_START
 
 
 def usable_cores() -> int:
     """The CPUs of the affinity mask, within the CPU quota."""
-    return min(_CPUS_AT_START, cpu_quota() or _CPUS_AT_START)
+    return min(len(_CPUS_AT_START), cpu_quota() or len(_CPUS_AT_START))

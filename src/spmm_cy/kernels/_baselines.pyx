@@ -1,0 +1,131 @@
+# cython: language_level=3, cdivision=True, auto_pickle=False, binding=False
+"""The OpenMP regions of the study: for the papers' kernels, for probes, and for first touch.
+
+Functions and arrays arrive as bare addresses. The callers check them, and keep them alive.
+"""
+
+from cython.parallel cimport parallel
+from libc.stdint cimport int32_t
+from libc.string cimport memset
+from openmp cimport omp_get_num_threads, omp_get_thread_num
+
+
+cdef extern from "papers/share.h":
+    ctypedef struct span "range":
+        Py_ssize_t begin, end
+
+    ctypedef struct share:
+        const int32_t *row_start
+        const int32_t *column
+        const float *value
+        const float *x
+        float *y
+        Py_ssize_t cols, n
+        const int32_t *knobs
+        void *scratch
+        span rows, x_rows
+        void (*wait_for_team)() noexcept nogil
+
+cdef extern from "probes/system.h" nogil:
+    ctypedef struct lap:
+        pass
+    ctypedef void *probe_function
+
+    void wait_for_team() noexcept
+    const char *runnable_isa(int place)
+    lap run_pinned(probe_function, int cpu, float *data, Py_ssize_t count, Py_ssize_t repeats)
+    void discard_pages(char *block, size_t size)
+    int touch_interleaved(char *block, size_t size)
+
+ctypedef void (*kernel_function)(share) noexcept nogil
+
+
+cdef span my_part(Py_ssize_t count) noexcept nogil:
+    """The static schedule: equal counts, in order."""
+    cdef Py_ssize_t me = omp_get_thread_num(), team = omp_get_num_threads()
+    return span(count * me // team, count * (me + 1) // team)
+
+
+cdef void run_share(kernel_function kernel, share s) noexcept nogil:
+    s.rows = my_part(s.rows.end)
+    s.x_rows = my_part(s.cols)
+    kernel(s)
+
+
+cdef class Product:
+    """A kernel with its operands. Calling it multiplies, and returns the size of the team."""
+
+    cdef kernel_function kernel
+    cdef share whole
+    cdef int threads  # 0 for no parallel region at all
+    cdef object arrays
+
+    def __init__(self, size_t kernel, arrays, rows, cols, n, int threads):
+        cdef size_t at[7]
+        at[:] = [array.ctypes.data for array in arrays]
+        self.whole = share(
+            row_start=<int32_t *>at[0], column=<int32_t *>at[1], value=<float *>at[2],
+            x=<float *>at[3], y=<float *>at[4], knobs=<int32_t *>at[5], scratch=<void *>at[6],
+            cols=cols, n=n, rows=span(0, rows), x_rows=span(0, cols), wait_for_team=wait_for_team,
+        )
+        self.kernel = <kernel_function>kernel
+        self.threads = threads
+        self.arrays = arrays
+
+    def __call__(self):
+        cdef int team[1]
+        team[0] = 1
+        with nogil:
+            if self.threads == 0:
+                self.kernel(self.whole)
+            else:
+                with parallel(num_threads=self.threads):
+                    run_share(self.kernel, self.whole)
+                    if omp_get_thread_num() == 0:
+                        team[0] = omp_get_num_threads()
+        return team[0]
+
+
+def isas():
+    """The instruction sets that this module has and this CPU runs, slowest first."""
+    names = []
+    while runnable_isa(len(names)):
+        names.append(runnable_isa(len(names)).decode())
+    return [name for name in names if name]
+
+
+def probe(
+    size_t function, int threads, size_t cpus, size_t data, Py_ssize_t count, Py_ssize_t repeats,
+    size_t laps,
+):
+    """Thread t runs `function` on cpus[t], over its own `count` floats, and fills in laps[t]."""
+    cdef int t
+    with nogil, parallel(num_threads=threads):
+        t = omp_get_thread_num()
+        (<lap *>laps)[t] = run_pinned(
+            <probe_function>function, (<int32_t *>cpus)[t], <float *>data + t * count, count,
+            repeats,
+        )
+
+
+cdef void touch_my_rows(
+    char *block, Py_ssize_t rows, Py_ssize_t item_bytes, const long long *row_start
+) noexcept nogil:
+    cdef span mine = my_part(rows)
+    if row_start:
+        mine = span(row_start[mine.begin], row_start[mine.end])
+    memset(block + mine.begin * item_bytes, 0, (mine.end - mine.begin) * item_bytes)
+
+
+def touch_rows(size_t block, Py_ssize_t rows, Py_ssize_t item_bytes, size_t row_start, int threads):
+    """Each thread zeroes the rows that a kernel gives it: an item each, or as `row_start` says."""
+    with nogil, parallel(num_threads=threads):
+        touch_my_rows(<char *>block, rows, item_bytes, <long long *>row_start)
+
+
+def discard(size_t block, size_t size):
+    discard_pages(<char *>block, size)
+
+
+def interleave(size_t block, size_t size):
+    return touch_interleaved(<char *>block, size)

@@ -1,0 +1,135 @@
+"""Running the papers' kernels, from the installed package or from one of the study's builds."""
+
+import ctypes
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from . import _baselines
+from .instruction_sets import choose_isa
+from .registry import PAPER_KERNELS, Kernel
+
+BUILD_FORMAT = 1
+LIBRARY = "kernels.so"
+RECORD = "build.json"
+
+
+@dataclass(frozen=True)
+class Build:
+    """One compilation of the kernels.
+
+    A build is plain C, and the installed module lends it the threads. So builds by several
+    compilers share one OpenMP runtime, where two would fight over the pinning.
+    """
+
+    library: ctypes.CDLL
+    isas: Sequence[str]  # for which it has the kernels that use the vocabulary, slowest first
+    plain_isa: str  # the widest that its flags let the compiler use in the other kernels
+    openmp: bool
+
+    @classmethod
+    def load(cls, folder: str | Path | None = None) -> Self:
+        """The build in `folder`, or the one that was installed with the package."""
+        runnable = _baselines.isas()
+        if folder is None:
+            baseline = "neon" if "neon" in runnable else "scalar"
+            return cls(ctypes.CDLL(_baselines.__file__), runnable, baseline, openmp=True)
+
+        folder = Path(folder).resolve()
+        record = json.loads((folder / RECORD).read_text())
+        if record["format"] > BUILD_FORMAT:
+            raise ValueError(f"{folder} was built by a newer spmm_cy. Upgrade, or build it again.")
+        if record["variant"] == "package":
+            return cls.load()
+        if record["isa"] not in runnable:
+            raise RuntimeError(
+                f"{folder} was built for {record['isa']}, and this CPU and this installation run "
+                f"only {', '.join(runnable)}. Delete that folder, so that it is built again here."
+            )
+        library = ctypes.CDLL(str(folder / LIBRARY))
+        return cls(library, record["isas"], record["isa"], record["openmp"])
+
+    def isa_of(self, kernel: str) -> str:
+        return self.vocabulary_isa() if _paper_kernel(kernel).uses_vocabulary else self.plain_isa
+
+    def vocabulary_isa(self) -> str:
+        """The library's choice of instruction set, or the nearest below it in this build."""
+        runnable = _baselines.isas()
+        allowed = runnable[: runnable.index(choose_isa(runnable)) + 1]
+        return [isa for isa in allowed if isa in self.isas][-1]
+
+    def address(self, symbol: str) -> int:
+        return ctypes.cast(self.library[symbol], ctypes.c_void_p).value or 0
+
+    def bind(
+        self,
+        kernel: str,
+        A: csr_array,
+        X: NDArray[np.float32],
+        Y: NDArray[np.float32],
+        threads: int,
+        **knobs: object,
+    ) -> Callable[[], int]:
+        """A call that sets Y = A @ X, and returns the number of threads that did it."""
+        entry = _paper_kernel(kernel)
+        settings = entry.resolve(knobs)
+        _check_operands(A, X, Y)
+        if threads < 1:
+            raise ValueError(f"threads is {threads}, but must be at least 1.")
+        if threads > 1 and not self.openmp:
+            raise ValueError(f"This build has no OpenMP, so it runs on 1 thread, not {threads}.")
+
+        (rows, cols), n = A.shape, X.shape[1]
+        codes = np.array([entry.knobs[k].code(v) for k, v in settings.items()], np.int32)
+        scratch = np.empty(entry.scratch(rows=rows, cols=cols, n=n, **settings), np.float32)
+        suffix = f"_{self.vocabulary_isa()}" if entry.uses_vocabulary else ""
+        return _baselines.Product(
+            self.address(f"spmm_{kernel}{suffix}"),
+            (A.indptr, A.indices, A.data, X, Y, codes, scratch),
+            rows,
+            cols,
+            n,
+            threads if self.openmp else 0,
+        )
+
+
+def _paper_kernel(name: str) -> Kernel:
+    if name not in PAPER_KERNELS:
+        raise ValueError(f"{name!r} is none of the papers' kernels: {', '.join(PAPER_KERNELS)}.")
+    return PAPER_KERNELS[name]
+
+
+def _check_operands(A: csr_array, X: NDArray[Any], Y: NDArray[Any]) -> None:
+    """The kernels trust what they are given, and a copy here would undo its placement."""
+    if getattr(A, "format", None) != "csr":
+        raise TypeError("The papers' kernels need A as a scipy.sparse.csr_array.")
+    arrays = {
+        "A.indptr": (A.indptr, np.int32),
+        "A.indices": (A.indices, np.int32),
+        "A.data": (A.data, np.float32),
+        "X": (X, np.float32),
+        "Y": (Y, np.float32),
+    }
+    for name, (array, dtype) in arrays.items():
+        if array.dtype != dtype or not (array.flags.c_contiguous and array.flags.aligned):
+            raise TypeError(f"The papers' kernels need {name} as contiguous {dtype.__name__}.")
+
+    rows, cols = A.shape
+    if X.ndim != 2 or X.shape[0] != cols or Y.shape != (rows, X.shape[1]):
+        raise ValueError(f"The shapes do not fit: {A.shape} @ {X.shape} into {Y.shape}.")
+    if not Y.flags.writeable or any(np.may_share_memory(Y, other) for other in (X, A.data)):
+        raise ValueError("Y must be writable, and overlap neither A nor X.")
+
+    starts, entries = A.indptr, min(len(A.indices), len(A.data))
+    if len(starts) != rows + 1 or starts[0] or starts[-1] > entries:
+        raise ValueError("A.indptr does not fit A's shape and entries.")
+    if (starts[1:] < starts[:-1]).any():
+        raise ValueError("A.indptr decreases.")
+    if starts[-1] and A.indices[: starts[-1]].view(np.uint32).max() >= cols:
+        raise ValueError(f"A.indices has a column outside 0 to {cols - 1}.")

@@ -1,0 +1,85 @@
+/* What measurement asks of OpenMP and of the operating system. */
+#pragma once
+
+#include <errno.h>
+#include <omp.h>
+#include <sched.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "../isa/detect.h"
+
+static void wait_for_team(void) {
+#pragma omp barrier
+}
+
+#define NAME_IF_IT_RUNS(isa) cpu_runs_##isa() ? #isa : "",
+static const char *runnable_isa(int place) {
+    const char *names[] = {FOR_EACH_ISA(NAME_IF_IT_RUNS) NULL};
+    return names[place];
+}
+
+typedef double (*probe_function)(float *data, ptrdiff_t count, ptrdiff_t repeats);
+
+typedef struct {
+    double start, end, work;
+} lap;
+
+#ifdef __linux__
+
+/* One thread's part in a probe: on `cpu`, in step with its team, and back where it was. */
+static lap run_pinned(probe_function probe, int cpu, float *data, ptrdiff_t count,
+                      ptrdiff_t repeats) {
+    cpu_set_t before, only;
+    CPU_ZERO(&only);
+    CPU_SET(cpu, &only);
+    bool pinned = !sched_getaffinity(0, sizeof before, &before) &&
+                  !sched_setaffinity(0, sizeof only, &only);
+    wait_for_team();
+    lap result = {.start = omp_get_wtime()};
+    result.work = pinned ? probe(data, count, repeats) : 0;
+    result.end = omp_get_wtime();
+    if (pinned) sched_setaffinity(0, sizeof before, &before);
+    return result;
+}
+
+/* Gives back the pages wholly inside a block, so that their next touch places them anew. */
+static void discard_pages(char *block, size_t bytes) {
+    uintptr_t page = sysconf(_SC_PAGESIZE);
+    uintptr_t first = ((uintptr_t)block + page - 1) / page * page;
+    uintptr_t last = ((uintptr_t)block + bytes) / page * page;
+    if (first < last) madvise((void *)first, last - first, MADV_DONTNEED);
+}
+
+/* Zeroes a block while new pages are dealt to the NUMA domains in turn. Returns errno. These are
+ * libnuma's system calls, without needing libnuma. */
+static int touch_interleaved(char *block, size_t bytes) {
+    enum { INTERLEAVE = 3, MEMS_ALLOWED = 4, NODES = 1024, WORDS = NODES / 64 };
+    unsigned long allowed[WORDS] = {0}, before[WORDS] = {0}, nodes = NODES;
+    int policy;
+    if (syscall(SYS_get_mempolicy, &policy, before, nodes, NULL, 0L) ||
+        syscall(SYS_get_mempolicy, NULL, allowed, nodes, NULL, (long)MEMS_ALLOWED) ||
+        syscall(SYS_set_mempolicy, INTERLEAVE, allowed, nodes))
+        return errno;
+    memset(block, 0, bytes);
+    return syscall(SYS_set_mempolicy, policy, before, nodes) ? errno : 0;
+}
+
+#else /* No pinning and no NUMA. */
+
+static lap run_pinned(probe_function probe, int cpu, float *data, ptrdiff_t count,
+                      ptrdiff_t repeats) {
+    wait_for_team();
+    lap result = {.start = omp_get_wtime()};
+    result.work = probe(data, count, repeats);
+    result.end = omp_get_wtime();
+    return result;
+}
+static void discard_pages(char *block, size_t bytes) {}
+static int touch_interleaved(char *block, size_t bytes) { return ENOSYS; }
+
+#endif

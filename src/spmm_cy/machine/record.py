@@ -1,0 +1,79 @@
+"""What calibration found out about a machine, and the file that keeps it."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from .topology import Topology
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Probe:
+    probe: str
+    threads: int
+    domain: int | None  # a NUMA domain's place in the topology, or None for the whole node
+    value: float
+    unit: str
+    samples: tuple[float, ...]
+    # What else a point on a curve depends on, such as its working set.
+    parameters: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Machine:
+    platform: str
+    topology: Topology
+    isa: str
+    provenance: dict[str, Any]
+    probes: tuple[Probe, ...]
+
+    def value(
+        self, probe: str, threads: int | None = None, domain: int | None = None, **parameters: int
+    ) -> float:
+        """A probe's value, by default on the most threads; between measured counts, on a line."""
+        curve = sorted(
+            (point.threads, point.value)
+            for point in self.probes
+            if (point.probe, point.domain, point.parameters) == (probe, domain, parameters)
+        )
+        if not curve:
+            where = "" if domain is None else f" for NUMA domain {domain}"
+            raise KeyError(f"The calibration of {self.platform} has no probe {probe!r}{where}.")
+        counts, values = zip(*curve, strict=True)
+        return float(np.interp(counts[-1] if threads is None else threads, counts, values))
+
+    def save(self, path: str | Path) -> None:
+        """Writes JSON, whole or not at all."""
+        fields = {"format": FORMAT} | asdict(self) | {"topology": self.topology.to_dict()}
+        partial = Path(f"{path}.partial")
+        partial.write_text(json.dumps(fields, indent=1) + "\n")
+        partial.replace(path)
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        try:
+            fields = json.loads(Path(path).read_text(encoding="utf-8-sig"))
+            if fields["format"] <= FORMAT:
+                return cls(
+                    platform=fields["platform"],
+                    topology=Topology.from_dict(fields["topology"]),
+                    isa=fields["isa"],
+                    provenance=fields["provenance"],
+                    probes=tuple(
+                        Probe(**point | {"samples": tuple(point["samples"])})
+                        for point in fields["probes"]
+                    ),
+                )
+        except (ValueError, KeyError, TypeError) as error:
+            raise ValueError(
+                f"{path} is not a machine file ({type(error).__name__}: {error}). Calibrate again."
+            ) from error
+        raise ValueError(
+            f"{path} has format {fields['format']}, and this spmm_cy reads up to {FORMAT}. "
+            "Upgrade spmm_cy."
+        )
