@@ -14,6 +14,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+TOOLSETS = Path("/opt/rh")  # where RHEL keeps its newer compilers, off the PATH
 SVE_FLAG = "-march=armv8.2-a+sve"
 SVE_PROGRAM = "#include <arm_sve.h>\nint lanes(void) { return svcntw(); }\n"
 OPENMP_PROGRAM = "#include <omp.h>\nint main(void) { return !omp_get_max_threads(); }\n"
@@ -86,7 +87,7 @@ def named(command: str) -> Compiler:
 def installed() -> Iterator[Compiler]:
     """The compilers on the PATH, the usual ones first, and then the newest."""
     numbered = [f"{name}-{v}" for name in ("gcc", "clang") for v in range(30, 9, -1)]
-    toolsets = sorted(map(str, Path("/opt/rh").glob("gcc-toolset-*/root/usr/bin/gcc")))
+    toolsets = sorted(map(str, TOOLSETS.glob("gcc-toolset-*/root/usr/bin/gcc")))
     for command in ("cc", "gcc", "clang", *numbered, *toolsets[::-1], "armclang", "fcc -Nclang"):
         if shutil.which(command.split()[0]):
             yield named(command)

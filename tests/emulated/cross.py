@@ -1,0 +1,109 @@
+"""An aarch64 Python under qemu, made of Debian's packages, and the extension cross-built for it.
+
+What is downloaded stays in build/emulated. Neither dpkg's architectures nor binfmt are changed.
+"""
+
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+from rebuilding import ROOT, install, run, script
+
+CACHE = ROOT / "build/emulated"
+SYSROOT = CACHE / "sysroot"
+SITE = CACHE / "site"
+
+DEBIAN_PACKAGES = ["python3", "libpython3-dev", "libgomp1", "libstdc++6"]
+PYTHON_PACKAGES = ["numpy", "scipy", "pytest", "hypothesis", "pyyaml"]
+GCC = "aarch64-linux-gnu-gcc"
+CLANG = "clang-19 --target=aarch64-linux-gnu"
+
+
+def _cached(folder, packages, fetch):
+    stamp = folder / ".holds"
+    if not stamp.exists() or stamp.read_text() != " ".join(packages):
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        fetch()
+        stamp.write_text(" ".join(packages))
+
+
+def _fetch_sysroot():
+    apt = SYSROOT / ".apt"
+    for folder in ("lists/partial", "cache/archives/partial"):
+        (apt / folder).mkdir(parents=True)
+    (apt / "status").touch()
+    settings = [
+        "APT::Architecture=arm64",
+        "APT::Architectures::=arm64",
+        "APT::Install-Recommends=false",
+        f"Dir::State::Lists={apt / 'lists'}",
+        f"Dir::State::status={apt / 'status'}",
+        f"Dir::Cache={apt / 'cache'}",
+        "Debug::NoLocking=true",
+    ]
+    apt_get = ["apt-get", "-qq", *(f"-o{setting}" for setting in settings)]
+    run(*apt_get, "update", check=False)  # a third party's source may fail; Debian's is enough
+    run(*apt_get, "install", "--download-only", *DEBIAN_PACKAGES)
+    for package in apt.glob("cache/archives/*.deb"):
+        run("dpkg", "-x", package, SYSROOT)
+    shutil.rmtree(apt)
+
+
+def _python_name():
+    return (SYSROOT / "usr/bin/python3").readlink().name
+
+
+def _fetch_site():
+    platforms = ["manylinux_2_28", "manylinux_2_27", "manylinux2014"]
+    run(
+        *(sys.executable, "-m", "pip", "install", "--target", SITE, "--only-binary=:all:"),
+        f"--python-version={_python_name().removeprefix('python')}",
+        *(f"--platform={platform}_aarch64" for platform in platforms),
+        "--no-compile",
+        *PYTHON_PACKAGES,
+    )
+
+
+def prepare():
+    _cached(SYSROOT, DEBIAN_PACKAGES, _fetch_sysroot)
+    _cached(SITE, PYTHON_PACKAGES, _fetch_site)
+
+
+def python(path: Path, cpu: str, package: Path | None = None) -> Path:
+    """Writes a script at `path` that behaves as `python` does on that CPU."""
+    libraries = [SYSROOT / "usr/lib/aarch64-linux-gnu", SYSROOT / "lib/aarch64-linux-gnu"]
+    search = [SITE, ROOT / "tests", *([package] if package else [])]
+    command = [
+        *("qemu-aarch64", "-L", SYSROOT, "-0", path),  # -0 makes sys.executable this script
+        *("-E", f"PYTHONHOME={SYSROOT / 'usr'}"),
+        *("-E", f"PYTHONPATH={':'.join(map(str, search))}"),
+        *("-E", f"LD_LIBRARY_PATH={':'.join(map(str, libraries))}"),
+        *("-cpu", cpu, SYSROOT / "usr/bin" / _python_name()),
+    ]
+    return script(path, f'exec {shlex.join(map(str, command))} "$@"')
+
+
+def build(folder: Path, compiler: str = GCC, *options: str) -> tuple[Path, str]:
+    """Installs spmm_cy for aarch64 under `folder`; gives the place and what the build printed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    headers = SYSROOT / "usr/include"
+    (folder / "cross.ini").write_text(f"""
+[binaries]
+c = {shlex.split(compiler)}
+ar = 'aarch64-linux-gnu-ar'
+strip = 'aarch64-linux-gnu-strip'
+python = '{python(folder / "python", "cortex-a72")}'
+exe_wrapper = ['qemu-aarch64', '-L', '{SYSROOT}']
+
+[built-in options]
+c_args = ['-I{headers / _python_name()}', '-idirafter', '{headers}']
+
+[host_machine]
+system = 'linux'
+cpu_family = 'aarch64'
+cpu = 'aarch64'
+endian = 'little'
+""")
+    return install(folder, f"--cross-file={folder / 'cross.ini'}", *options)
