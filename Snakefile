@@ -1,0 +1,30 @@
+# Two papers on CSR SpMM as one workflow. docs/architecture.md has the rule graph.
+from snakemake.utils import min_version
+
+min_version("9.0")
+
+
+configfile: "config/config.yaml"
+
+
+report: "workflow/report/workflow.rst"
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/matrices.smk"
+include: "workflow/rules/builds.smk"
+include: "workflow/rules/calibration.smk"
+include: "workflow/rules/sweeps.smk"
+include: "workflow/rules/models.smk"
+include: "workflow/rules/tables.smk"
+include: "workflow/rules/figures.smk"
+
+
+onstart:
+    before_the_first_job()
+
+
+rule all:
+    default_target: True
+    input:
+        report_targets(),

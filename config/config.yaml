@@ -1,0 +1,24 @@
+# Change a setting here, with `--config KEY=VALUE`, or in a file given to `--configfile`.
+# README.md in this folder describes every key.
+
+study: quick # a file in config/studies: smoke, quick, paper or peers
+platform: local # a name under `platforms`, or a list of them
+matrices: [] # your own: a file, a folder, suitesparse:Group/Name, or a list of these
+redraw: false # true: tables, figures and report from the samples at hand; times nothing
+
+suitesparse:
+  url: https://sparse.tamu.edu/MM
+  cache: results/downloads
+
+platforms:
+  local: {} # the machine that Snakemake runs on
+  fx700:
+    partition: fx700
+    cores: 48
+    memory_gib: 28 # of 32: the system keeps some
+    modules: [system/fx700]
+    isa: sve
+  xeon: # the first paper's second platform; name your cluster's partition
+    partition: xeon
+    cores: 48
+    memory_gib: 64

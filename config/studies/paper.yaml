@@ -1,0 +1,159 @@
+# Both papers at their own sizes and grids. SR is Stratum-Roofline, SL is Stoch-Loopline.
+# "Ours" marks a value that the paper leaves open. `all` threads is the machine's core count.
+
+timing: { rounds: 5, least_seconds: 0.02 }
+
+generated:
+  # SR. Ours: uniform columns, the band's half-width, the power law's exponent and cap.
+  uniform: { generator: uniform, rows: 120000, per_row: 32, seed: 1 }
+  banded: { generator: banded, rows: 400000, per_row: 32, seed: 1 }
+  power_law: { generator: power_law, rows: 400000, per_row: 32.075, seed: 1 }
+  # SL. Ours: the near and far ranges, and the lognormal's sigma.
+  clustered: { generator: clustered, rows: 200000, per_row: 16, seed: 777 }
+  clustered_zipf: { generator: clustered, rows: 200000, per_row: 16, seed: 777, mode: zipf }
+  clustered_120k: { generator: clustered, rows: 120000, per_row: 16, seed: 777 }
+  clustered_120k_32: { generator: clustered, rows: 120000, per_row: 32, seed: 777 }
+
+experiments:
+  # Stratum-Roofline: the native build on 48 threads.
+  width:
+    matrices: [uniform, user]
+    n: [1, 2, 4, 8, 16, 32, 64, 96, 128, 192, 256]
+    threads: [48, all]
+    kernels:
+      - reference
+      - { kernel: prefetch, distance: 4 }
+      - { kernel: tiled, tile: 16 }
+      - { kernel: tiled_prefetch, tile: [16, 32], distance: 4 }
+      - tuned
+
+  threads:
+    matrices: [uniform]
+    n: 32 # ours
+    threads: [1, 2, 4, 8, 12, 16, 24, 32, 48, all] # 12 is of the paper's Xeon curve
+    kernels:
+      - reference
+      - { kernel: tiled_prefetch, tile: 32, distance: 4 }
+      - { kernel: reference, build: portable, n: 64, threads: [1, 4, 16, 48, all] }
+      - tuned
+
+  tile:
+    matrices: [uniform]
+    n: [16, 64, 256] # ours
+    threads: [48, all]
+    kernels:
+      - { kernel: tiled, tile: [8, 16, 32, 64] } # 64 is ours
+      - { kernel: tiled_prefetch, tile: [8, 16, 32, 64], distance: 4 }
+      - tuned
+
+  prefetch_distance:
+    matrices: [uniform]
+    n: [16, 64, 256] # ours, as are distances above 4 and the hints
+    threads: [48, all]
+    kernels:
+      - { kernel: prefetch, distance: [0, 4, 8, 16, 32], hint: [l1, l2, l3] }
+      - { kernel: tiled_prefetch, tile: 32, distance: [0, 4, 8, 16, 32], hint: [l1, l2, l3] }
+      - tuned
+
+  strata:
+    matrices:
+      - banded # all its rows are in one stratum
+      - power_law
+      - power_law[1_7]
+      - power_law[8_31]
+      - power_law[32_127]
+      - power_law[128_up]
+    n: [1, 2, 4, 8, 16, 32, 64, 96, 128, 192, 256]
+    threads: [1, 48, all]
+    kernels:
+      - reference
+      - { kernel: tiled_prefetch, tile: 32, distance: 4 }
+      - tuned
+
+  simd:
+    matrices: [uniform]
+    n: 128
+    threads: [48, all]
+    kernels:
+      - { kernel: reference, build: [native, novec] }
+      - tuned
+
+  seeds:
+    matrices: [uniform]
+    seeds: 4
+    n: [1, 8, 16, 64, 128]
+    threads: [48, all]
+    repeatability: true
+    kernels:
+      - reference
+      - { kernel: tiled_prefetch, tile: 32, distance: 4 }
+      - tuned
+
+  # Stoch-Loopline: 32 threads, and arrays filled by one of them.
+  root:
+    matrices: [clustered, clustered_zipf]
+    n: [4, 8, 16, 32, 64, 128]
+    threads: [32, all]
+    placement: serial
+    build: strict
+    kernels:
+      - { kernel: v1, unroll: [4, 8] } # 4 is ours
+      - { kernel: v3, unroll: [4, 8], window: 32 }
+      - tuned
+
+  kblocked:
+    matrices: [clustered_120k]
+    n: [8, 16, 32, 64, 128, 256]
+    threads: [32, all]
+    placement: serial
+    kernels: [kblocked, tuned]
+
+  validation:
+    matrices: [clustered_120k]
+    seeds: 3
+    n: [1, 4, 16, 64, 256]
+    threads: [1, 4, 16, 32, all]
+    placement: serial
+    build: strict
+    kernels: [v1, tuned] # v1 is our choice
+
+  prefetch_ablation:
+    matrices: [clustered]
+    n: [32, 128, 512]
+    threads: [32, all]
+    placement: serial
+    build: strict
+    kernels:
+      - { kernel: v1, distance: [0, 4] } # 4 is ours
+      - tuned
+
+  serial:
+    matrices: [clustered]
+    n: [32, 128] # ours
+    threads: [1, 32, all]
+    placement: serial
+    kernels:
+      - { kernel: v1, build: serial, threads: 1 }
+      - { kernel: v1, build: strict }
+      - tuned
+
+  packing:
+    matrices: [clustered_120k_32]
+    n: [16, 32, 64, 128, 256] # ours
+    threads: [32, all]
+    placement: serial
+    kernels: [packed, tuned]
+
+  # In neither paper.
+  placement:
+    matrices: [uniform]
+    n: [16, 64]
+    placement: [first_touch, serial, interleave]
+    binding: [close, spread]
+    threads: [12, all] # the bindings differ only while cores are idle; 12 fill one A64FX group
+    kernels: [reference, tuned]
+
+  peers:
+    matrices: [uniform, banded, power_law, clustered, user]
+    n: [1, 4, 16, 64, 256]
+    kernels: [scipy, mkl, aocl, graphblas, tuned, tuned_oneshot]

@@ -1,0 +1,31 @@
+# Every experiment of the papers on a smaller grid: minutes on two cores.
+# What is not said here is as in paper.yaml.
+extends: paper
+
+timing: { rounds: 3, least_seconds: 0.005 }
+
+generated:
+  uniform: { rows: 60000 }
+  banded: { rows: 140000 } # 35 MiB before X and Y: more than most last caches
+  power_law: { rows: 140000 }
+  clustered: { rows: 60000 }
+  clustered_zipf: { rows: 60000 }
+  clustered_120k: { rows: 40000 }
+  clustered_120k_32: { rows: 40000 }
+
+experiments:
+  width: { n: [1, 4, 16, 32, 64, 128, 256], threads: all }
+  threads: { n: 32 }
+  tile: { n: [16, 64], threads: all }
+  prefetch_distance: { n: [16, 64], threads: all }
+  strata: { n: [1, 16, 64], threads: [1, all] }
+  simd: { n: 128, threads: all }
+  seeds: { n: [1, 16, 64], threads: all, rounds: 5 }
+  root: { n: [4, 8, 32, 128], threads: all }
+  kblocked: { n: [8, 16, 64, 128, 256], threads: all }
+  validation: { n: [4, 16, 64, 256], threads: [1, all] }
+  prefetch_ablation: { n: [32, 128], threads: all }
+  serial: { n: [32, 128], threads: [1, all] }
+  packing: { n: [16, 64, 256], threads: all }
+  placement: { n: 64, threads: all }
+  peers: { matrices: [uniform, power_law, clustered, user], n: [1, 16, 64, 256], rounds: 5 }

@@ -1,0 +1,22 @@
+# Every rule on tiny inputs: shows that the workflow runs. Its timings mean nothing.
+extends: quick
+
+timing: { rounds: 2, least_seconds: 0.0002 }
+calibration: tiny
+
+generated:
+  uniform: { rows: 2000 }
+  banded: { rows: 4000 }
+  power_law: { rows: 4000 }
+  clustered: { rows: 2000 }
+  clustered_zipf: { rows: 2000 }
+  clustered_120k: { rows: 1200 }
+  clustered_120k_32: { rows: 1200 }
+
+experiments:
+  width: { n: [1, 4, 16, 32, 128] }
+  strata: { n: [1, 16] }
+  seeds: { n: [1, 16], seeds: 2 }
+  root: { n: [8, 32] }
+  validation: { n: [16, 64], seeds: 2 }
+  peers: { n: [1, 16, 64] }

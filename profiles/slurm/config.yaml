@@ -1,0 +1,13 @@
+# fx700, from a login node of any architecture. For another cluster see docs/cluster.md.
+executor: slurm
+configfile: settings.yaml
+jobs: 20
+cores: 48 # the most threads of one job, not a total
+local-cores: 2 # on the login node: matrices, tables, figures
+latency-wait: 60
+default-resources:
+  slurm_partition: fx700 # of a platform that names none
+
+# All but software-deployment, so that a job runs the Python that node.sh puts on its PATH.
+shared-fs-usage: [persistence, input-output, sources, source-cache, storage-local-copies]
+precommand: . profiles/slurm/node.sh

@@ -1,0 +1,3 @@
+# Goes over config/config.yaml, and under --config.
+study: paper
+platform: fx700

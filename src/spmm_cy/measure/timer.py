@@ -1,0 +1,90 @@
+"""Times one call: warm, repeated to a least time, with what the threads did meanwhile."""
+
+import contextlib
+import math
+import resource
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+# A call this long goes through many times what the caches hold, so a warm call would only cost.
+LONG_SECONDS = 0.1
+# A thread counts as one of the team if it ran for this share of a sample.
+WORKING_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Sample:
+    seconds: float  # a call
+    busy_cores: float
+    working_threads: int
+    page_faults: int
+    context_switches: int
+
+
+@dataclass
+class Timer:
+    call: Callable[[], object]
+    least_seconds: float
+    latest_seconds: float = 0.0
+    repeats: int = 1
+    samples: list[Sample] = field(default_factory=list)
+
+    def take(self) -> None:
+        """Adds a sample. The first also settles how many calls make one."""
+        if self.latest_seconds < LONG_SECONDS:
+            self.call()
+        sample = self._sample()
+        while not self.samples and sample.seconds * self.repeats < self.least_seconds:
+            self.repeats = math.ceil(1.1 * self.least_seconds / max(sample.seconds, 1e-8))
+            sample = self._sample()
+        self.samples.append(sample)
+        self.latest_seconds = sample.seconds
+
+    def _sample(self) -> Sample:
+        call, repeats = self.call, range(self.repeats)
+        usage = resource.getrusage(resource.RUSAGE_SELF)
+        threads = _threads()
+        opened = time.perf_counter()
+        before = _cpu_seconds(threads)
+        start = time.perf_counter()
+        for _ in repeats:
+            call()
+        elapsed = time.perf_counter() - start
+        spent = [total - before[thread] for thread, total in _cpu_seconds(threads).items()]
+        window = time.perf_counter() - opened
+        after = resource.getrusage(resource.RUSAGE_SELF)
+        return Sample(
+            seconds=elapsed / self.repeats,
+            busy_cores=sum(spent) / window,
+            working_threads=max(1, sum(seconds > WORKING_SHARE * window for seconds in spent)),
+            page_faults=after.ru_minflt + after.ru_majflt - usage.ru_minflt - usage.ru_majflt,
+            context_switches=after.ru_nvcsw + after.ru_nivcsw - usage.ru_nvcsw - usage.ru_nivcsw,
+        )
+
+
+def wait_until_quiet(patience_seconds: float = 0.3) -> None:
+    """Waits for the other threads to stop spinning, as OpenMP's do for a while after their work."""
+    others = [thread for thread in _threads() if thread != threading.get_native_id()]
+    deadline = time.perf_counter() + patience_seconds
+    while time.perf_counter() < deadline:
+        before = sum(_cpu_seconds(others).values())
+        time.sleep(0.0005)
+        if sum(_cpu_seconds(others).values()) - before < 0.00005:
+            return
+
+
+def _threads() -> list[int]:
+    return [int(task.name) for task in Path("/proc/self/task").iterdir()]
+
+
+def _cpu_seconds(threads: list[int]) -> dict[int, float]:
+    """Each thread's own clock. The process's clock lags by a scheduler tick, a whole sample."""
+    seconds = {}
+    for thread in threads:
+        clock = ~thread << 3 | 6  # Linux's encoding, as in pthread_getcpuclockid
+        with contextlib.suppress(OSError):  # it has ended
+            seconds[thread] = time.clock_gettime(clock)
+    return seconds

@@ -1,0 +1,160 @@
+"""The matrices of a study, generated and the user's, as far as they are known before any job."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ..matrices import generators, read_matrix, sources
+from ..matrices.statistics import STRATA
+from ..measure.points import Size
+from ..measure.sweep import CONTROL
+from . import StudyError, schema, store
+
+USER = "user"  # in an experiment's matrices: all that the user gave
+SUITESPARSE = "suitesparse:"
+SIZES = Path(".snakemake/matrix-sizes")  # of the user's files, so that each is read here only once
+MOST_INDICES = np.iinfo(np.int32).max
+
+
+@dataclass(frozen=True)
+class Matrix:
+    key: str  # the name; name@seed for a generated matrix's later seeds
+    name: str
+    family: str  # a generator, or "file"
+    size: Size  # from above for a stratum; zero for a download that has not been made
+    parameters: dict[str, Any]
+    seed: int | None = None
+    stratum: str | None = None
+    parent: "Matrix | None" = None
+    file: Path | None = None
+    digest: str | None = None  # of the file
+    download: bool = False
+
+    @property
+    def stem(self) -> str:
+        """The key as a file name that is safe in any shell, and as a wildcard."""
+        safe = re.sub(r"[^A-Za-z0-9_@-]+", "_", self.key)[:60]
+        suffix = hashlib.sha256(self.key.encode(errors="replace")).hexdigest()[:8]
+        return safe if safe == self.key else f"{safe}-{suffix}"
+
+    def label(self) -> dict[str, Any]:
+        """What the result files say of it, beside its statistics."""
+        return {
+            "key": self.key,
+            "name": self.name,
+            "family": self.family,
+            "parameters": self.parameters,
+            "seed": self.seed,
+            "stratum": self.stratum,
+            "parent": self.parent and self.parent.name,
+        }
+
+
+class Catalogue:
+    def __init__(self, generated: Mapping[str, Any], specs: list[str], downloads: Path) -> None:
+        self._generated = generated
+        self.notices: list[str] = []
+        self.users: list[Matrix] = []
+        for name, settings in generated.items():
+            _check_generated(name, settings)
+        try:
+            found, self.notices = sources.discover(specs) if specs else ([], [])
+            for source in found:
+                self._add(source, downloads)
+        except (ValueError, OSError) as error:
+            raise StudyError(str(error)) from None
+
+    def select(self, name: str, seeds: int) -> list[Matrix]:
+        """What an item of an experiment's `matrices` stands for."""
+        if name == USER:
+            return self.users
+        if alone := re.fullmatch(r"(.+)\[(.*)\]", name):
+            whole, stratum = alone.groups()
+            if stratum not in STRATA:
+                raise StudyError(f"{name} names no stratum. {schema.choices(stratum, STRATA)}")
+            return [_alone(parent, stratum) for parent in self.select(whole, seeds)]
+        if name not in self._generated:
+            known = schema.choices(name, [*self._generated, USER])
+            raise StudyError(f"there is no matrix {name!r} under `generated`. {known}")
+        return [self._draw(name, offset) for offset in range(seeds)]
+
+    def _draw(self, name: str, offset: int) -> Matrix:
+        parameters = dict(self._generated[name])
+        family, seed = parameters.pop("generator"), parameters.pop("seed") + offset
+        rows = parameters["rows"]
+        size = Size(rows, rows, round(rows * parameters["per_row"]))
+        key = f"{name}@{seed}" if offset else name
+        return Matrix(key, name, family, size, generators.defaults(family) | parameters, seed)
+
+    def _add(self, source: sources.Source, downloads: Path) -> None:
+        name, location = source.name, str(source.location)
+        if re.split(r"[@\[]", name)[0] in (*self._generated, CONTROL):
+            name = f"{name} (file)"
+        matrix = Matrix(name, name, "file", Size(0, 0, 0), {})
+        if location.startswith(SUITESPARSE):
+            file = downloads / f"{location.removeprefix(SUITESPARSE)}.tar.gz"
+            size = _survey(file)[0] if file.exists() else matrix.size
+            self.users.append(replace(matrix, file=file, size=size, download=True))
+            return
+        file, here = Path(location).resolve(), Path.cwd()
+        file = file.relative_to(here) if file.is_relative_to(here) else file
+        size, digest = _survey(file)
+        if size.nnz:
+            self.users.append(replace(matrix, file=file, size=size, digest=digest))
+        else:
+            self.notices.append(f"{location} is passed over: it has no entries to time.")
+
+
+def read_for_study(file: Path) -> csr_array:
+    A = read_matrix(file)
+    if A.dtype.kind == "c":
+        raise StudyError(
+            f"{file} is a complex matrix, and the study times real products only. "
+            "Leave it out, or save its real part."
+        )
+    if max(*A.shape, A.nnz) > MOST_INDICES:
+        raise StudyError(f"{file} needs 64-bit indices, which the papers' kernels do not take.")
+    return A
+
+
+def _survey(file: Path) -> tuple[Size, str]:
+    """A file's size as a matrix, and a digest of its bytes. Refuses what the study cannot use."""
+    status = file.stat()
+    version = str(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    note = SIZES / hashlib.sha256(ascii(version).encode()).hexdigest()
+    if not note.exists():
+        A = read_for_study(file)
+        with file.open("rb") as stream:
+            digest = hashlib.file_digest(stream, "sha256").hexdigest()
+        store.write_json(note, {"size": [*map(int, A.shape), int(A.nnz)], "digest": digest})
+    facts = json.loads(note.read_text())
+    return Size(*facts["size"]), facts["digest"]
+
+
+def _alone(parent: Matrix, stratum: str) -> Matrix:
+    name = f"{parent.name}[{stratum}]"
+    key = name + parent.key.removeprefix(parent.name)
+    return replace(parent, key=key, name=name, stratum=stratum, parent=parent, download=False)
+
+
+def _check_generated(name: str, settings: Mapping[str, Any]) -> None:
+    """Lets the generator judge its parameters, on few enough rows to cost nothing."""
+    if name in (USER, CONTROL):
+        raise StudyError(f"The name {name} is taken. Give that generated matrix another.")
+    parameters = dict(settings)
+    pattern = generators.GENERATORS[parameters.pop("generator")]
+    rng = np.random.default_rng(parameters.pop("seed"))
+    rows, per_row = parameters.pop("rows"), parameters.pop("per_row")
+    try:
+        if rows * max(per_row, 1) > MOST_INDICES:
+            raise ValueError("rows x per_row must be under 2^31")
+        pattern(rng, min(rows, max(2000, 2 * int(per_row))), per_row, **parameters)
+    except ValueError as error:
+        raise StudyError(f"In the generated matrix {name}: {error}.") from None

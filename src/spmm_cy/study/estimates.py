@@ -1,0 +1,64 @@
+"""What a sweep will take: memory, to refuse it in time, and minutes, to ask Slurm for."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+from ..machine.topology import detect
+from ..measure.points import PEER, Size, batches, operand_bytes
+from . import StudyError
+from .experiment import Experiment
+
+GIB = 2**30
+INTERPRETER_BYTES = 0.6 * GIB  # with the peers' libraries and the control point
+
+# One A64FX core on an entry of A, as slow as the papers' slowest runs.
+ENTRY_SECONDS = 25e-9
+ENTRY_COLUMN_SECONDS = 4e-9
+SET_UP_MINUTES = 40  # the first job on an architecture makes its environment
+MOST_MINUTES = 24 * 60
+
+
+def memory_here() -> float:
+    """The machine's bytes, or its container's."""
+    files = map(Path, ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+    limits = [file.read_text().strip() for file in files if file.exists()]
+    return min([detect().memory_bytes, *(int(limit) for limit in limits if limit.isdigit())])
+
+
+def batch_bytes(experiment: Experiment, memory: float) -> float:
+    return min(experiment.batch_gib * GIB, memory / 3)
+
+
+def peak_bytes(
+    experiment: Experiment, sizes: Mapping[str, Size], cores: int, memory: float
+) -> float:
+    """The sweep's most bytes at a time, on a node of `memory`; a StudyError if that is too few."""
+    points = experiment.points(cores)
+    points += [point for point in points if point.build == PEER]  # a peer has about two variants
+    peak = INTERPRETER_BYTES
+    for batch in batches(points, sizes, batch_bytes(experiment, memory)):
+        # While a cell is made its operands exist twice, and A in float64 as well.
+        operands = {cell: operand_bytes(cell, sizes[cell.matrix]) for cell in batch.cells}
+        passing, cell = max((3 * a + xy, cell) for cell, (a, xy) in operands.items())
+        peak = max(peak, INTERPRETER_BYTES + batch.nbytes + passing)
+        if peak > memory:
+            raise StudyError(
+                f"The experiment {experiment.name} needs about {peak / GIB:,.1f} GiB of memory "
+                f"({cell.matrix} at n = {cell.n}), but the node has {memory / GIB:,.1f} GiB. "
+                "Lower its largest n, leave that matrix out, or use a larger node."
+            )
+    return peak
+
+
+def minutes(experiment: Experiment, sizes: Mapping[str, Size], cores: int) -> int:
+    """Generous, as a job that runs out of time loses all of it."""
+    seconds = 0.0
+    for point in experiment.points(cores):
+        size, cell = sizes[point.cell.matrix], point.cell
+        speed_up = 1 if point.build == PEER else max(1, cell.threads / 4)
+        alone = (size.nnz + size.rows) * (ENTRY_SECONDS + cell.n * ENTRY_COLUMN_SECONDS)
+        seconds += alone + 2 * (experiment.rounds + 1) * max(
+            alone / speed_up, experiment.least_seconds
+        )
+    return min(SET_UP_MINUTES + math.ceil(2 * seconds / 60), MOST_MINUTES)

@@ -1,0 +1,171 @@
+"""A study as the workflow's rules see it: checked in full before any job starts."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..machine.topology import detect
+from ..measure.points import PACKAGE, PEER, Size
+from . import StudyError, digests, estimates, schema, settings, store
+from .catalogue import Catalogue, Matrix
+from .experiment import Experiment
+
+RESULTS = Path("results")
+MIB = 2**20
+
+
+@dataclass(frozen=True)
+class Platform:
+    name: str
+    partition: str | None = None
+    cores: int | None = None
+    memory_gib: float | None = None
+    modules: Iterable[str] = ()
+    isa: str | None = None
+    compiler: str | None = None
+
+
+class Study:
+    """With `redraw` it has no platforms, experiments or matrices: only files that are at hand."""
+
+    def __init__(self, config: Mapping[str, Any], on_cluster: bool = False) -> None:
+        self.config = config = settings.check_config(config)
+        self.on_cluster = on_cluster
+        self.folder = RESULTS / config["study"]
+        self.platforms: dict[str, Platform] = {}
+        self.experiments: dict[str, Experiment] = {}
+        self.matrices: dict[str, Matrix] = {}
+        self.variants: dict[str, Any] = {}
+        self.calibration = "full"
+        self.downloads = Path(config["suitesparse"]["cache"]).expanduser()
+        self.notices: list[str] = []
+        if config["redraw"]:
+            self._check_there_are_samples()
+            return
+
+        self.platforms = {
+            name: self._platform(name) for name in settings.listed(config["platform"])
+        }
+        self.variants = settings.read_builds()
+        study = settings.read_study(config, self.variants)
+        self.calibration = study.get("calibration", self.calibration)
+        specs = settings.listed(config["matrices"])
+        catalogue = Catalogue(study.get("generated", {}), specs, self.downloads)
+        self.notices = catalogue.notices
+        self.matrices = {matrix.key: matrix for matrix in catalogue.users}
+        for name, given in study["experiments"].items():
+            experiment, used = Experiment.resolve(
+                name, study["timing"] | given, catalogue, self.variants
+            )
+            if not used:
+                self.notices.append(f"The experiment {name} is left out: it has no matrices.")
+                continue
+            self.experiments[name] = experiment
+            parents = [matrix.parent for matrix in used if matrix.parent]
+            self.matrices |= {matrix.key: matrix for matrix in [*parents, *used]}
+        for platform in self.platforms:
+            for name in self.experiments:
+                self.memory_mb(platform, name)
+
+    def memory_mb(self, platform: str, experiment: str) -> int:
+        """What to reserve for a sweep: its estimate and a margin, within the node."""
+        memory, cores = self._memory(platform), self._cores(platform)
+        peak = estimates.peak_bytes(self.experiments[experiment], self._sizes(), cores, memory)
+        return math.ceil(min(1.5 * peak + estimates.GIB, memory) / MIB)
+
+    def calibration_mb(self, platform: str) -> int:
+        gib = 2 if self.calibration == "tiny" else 6
+        return math.ceil(min(gib * estimates.GIB, self._memory(platform)) / MIB)
+
+    def minutes(self, platform: str, experiment: str) -> int:
+        return estimates.minutes(self.experiments[experiment], self._sizes(), self._cores(platform))
+
+    def variants_of(self, experiment: str) -> list[str]:
+        return [name for name in self.experiments[experiment].values("build") if name != PEER]
+
+    def code_of(self, platform: str, experiment: str) -> dict[str, Any]:
+        """All but its grid and its matrices that a sweep's timings depend on."""
+        variants = [name for name in self.variants_of(experiment) if name != PACKAGE]
+        return {
+            "harness": digests.of(*digests.HARNESS),
+            "kernels": digests.of_kernels(self.experiments[experiment].kernels()),
+            "flags": {name: self.variants[name] for name in variants},
+            "compiler": self.platforms[platform].compiler if variants else None,
+            "modules": list(self.platforms[platform].modules),
+        }
+
+    def experiment_names(self) -> list[str]:
+        """The study's own, and those of the platforms whose results are only at hand."""
+        others = (name for other in self._others() for name in store.at_hand(other, "samples"))
+        return list(dict.fromkeys([*self.experiments, *others]))
+
+    def experiment_files(self, kind: str, names: Iterable[str] | None = None) -> list[str]:
+        """The "samples" or the "plans" of these experiments, or of all, on every platform."""
+        wanted = self.experiment_names() if names is None else list(names)
+        planned = [f"{kind}/{name}.json" for name in wanted if name in self.experiments]
+        found = (store.at_hand(other, kind) for other in self._others())
+        return self._files(planned, (at[name] for at in found for name in wanted if name in at))
+
+    def machine_files(self) -> list[str]:
+        found = (store.at_hand(other, "", "machine") for other in self._others())
+        return self._files(["machine.json"], (file for at in found for file in at.values()))
+
+    def build_files(self) -> list[str]:
+        variants = [PACKAGE, *self.variants] if self.platforms else []
+        found = (file for at in self._others() for file in sorted(at.glob("builds/*/build.json")))
+        return self._files([f"builds/{variant}/build.json" for variant in variants], found)
+
+    def matrix_files(self) -> list[str]:
+        planned = [self.matrix_file(key, "json") for key in self.matrices]
+        if self.platforms:
+            return planned
+        # Not those of an earlier run, which no samples at hand speak of.
+        samples = (store.read_json(Path(file)) for file in self.experiment_files("samples"))
+        timed = {record["name"] for content in samples for record in content["matrices"].values()}
+        records = sorted(self.folder.glob("matrices/[!.]*.json"))
+        return [str(file) for file in records if store.read_json(file)["name"] in timed]
+
+    def matrix_file(self, key: str, suffix: str) -> str:
+        return f"{self.folder}/matrices/{self.matrices[key].stem}.{suffix}"
+
+    def _files(self, planned: list[str], found: Iterable[Path]) -> list[str]:
+        own = [
+            f"{self.folder}/{platform}/{name}" for platform in self.platforms for name in planned
+        ]
+        return own + [str(file) for file in found]
+
+    def _others(self) -> list[Path]:
+        """The folders of platforms that have samples, but on which this run times nothing."""
+        return [at for at in _sampled_platforms(self.folder) if at.name not in self.platforms]
+
+    def _platform(self, name: str) -> Platform:
+        known = self.config["platforms"]
+        if name not in known:
+            raise StudyError(
+                f"There is no platform {name!r}. {schema.choices(name, known)} "
+                f"Or add `{name}: {{}}` under `platforms` in config/config.yaml."
+            )
+        return Platform(name, **known[name] or {})
+
+    def _sizes(self) -> dict[str, Size]:
+        return {key: matrix.size for key, matrix in self.matrices.items()}
+
+    def _cores(self, platform: str) -> int:
+        return self.platforms[platform].cores or detect().cores
+
+    def _memory(self, platform: str) -> float:
+        if gib := self.platforms[platform].memory_gib:
+            return gib * estimates.GIB
+        return math.inf if self.on_cluster else estimates.memory_here()
+
+    def _check_there_are_samples(self) -> None:
+        if not self._others():
+            studies = [at.name for at in sorted(RESULTS.glob("*")) if _sampled_platforms(at)]
+            mend = f"Add study={' or study='.join(studies)}" if studies else "Run it without redraw"
+            raise StudyError(f"There are no samples in {self.folder} to redraw. {mend}.")
+
+
+def _sampled_platforms(study: Path) -> list[Path]:
+    return [folder for folder in sorted(study.glob("*")) if store.at_hand(folder, "samples")]

@@ -1,0 +1,159 @@
+"""The jobs that own a node, calibration and sweeps, and the plan of a sweep for the models."""
+
+import contextlib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ..machine.record import Machine
+from ..machine.topology import Topology, detect
+from ..matrices.generators import generate
+from ..matrices.statistics import describe
+from ..measure import calibration, pinned, provenance, sweep
+from ..measure.points import PACKAGE, Point, Size
+from . import estimates, logs, store
+from .experiment import Experiment
+
+Records = dict[str, dict[str, Any]]
+
+
+def node(threads: int) -> Topology:
+    """This machine, as far as a job of so many threads may use it."""
+    return replace(detect(), cores=min(threads, detect().cores))
+
+
+def calibrate(output: Path, threads: int, effort: str) -> None:
+    platform, topology = output.parent, node(threads)
+    store.claim(platform, topology)
+    notes = provenance.collect(topology)
+    machine = calibration.calibrate(
+        platform.name, effort=effort, topology=topology, provenance=notes
+    )
+    with _archived(platform, output) as draft:
+        machine.save(draft)
+
+
+def plan(experiment: Experiment, record_files: Iterable[str], machine: Path, output: Path) -> None:
+    """A samples file less all that is measured, so that no timing can reach a prediction."""
+    records = _read_records(record_files)
+    points = _points(experiment, records, Machine.load(machine).topology.cores)
+    described = [_describe(point, records) for point in points]
+    head = {"platform": machine.parent.name, "experiment": experiment.name}
+    store.write_json(output, head | {"matrices": records, "points": described})
+
+
+def measure(
+    experiment: Experiment,
+    record_files: Iterable[str],
+    build_files: Iterable[str],
+    threads: int,
+    output: Path,
+    log: Path,
+) -> None:
+    platform, topology = output.parents[1], node(threads)
+    store.claim(platform, topology)
+    files = [Path(file) for file in record_files]
+    records = _read_records(files)
+    builds = {Path(file).parent.name: Path(file) for file in build_files}
+    sizes = {key: Size(*(record[f] for f in Size._fields)) for key, record in records.items()}
+    memory = estimates.memory_here()
+    estimates.peak_bytes(experiment, sizes, topology.cores, memory)
+
+    whole = sweep.Sweep(
+        points=_points(experiment, records, topology.cores),
+        matrix_files={key: f.with_suffix(".npz") for key, f in zip(records, files, strict=True)},
+        sizes=sizes,
+        build_folders={name: file.parent for name, file in builds.items() if name != PACKAGE},
+        topology=topology,
+        rounds=experiment.rounds,
+        least_seconds=experiment.least_seconds,
+        batch_bytes=estimates.batch_bytes(experiment, memory),
+        dense_seed=experiment.dense_seed,
+        repeatability=experiment.repeatability,
+    )
+    origin = provenance.collect(topology)
+    outcome = _run_each_binding(whole, logs.Progress(log, f"{experiment.name} on {platform.name}"))
+    origin |= outcome.provenance | {"peers": outcome.peers}
+    origin["builds"] = {name: store.read_json(file)["hash"] for name, file in builds.items()}
+
+    notices = list(_notices(experiment, records, topology.cores, outcome.absent))
+    for notice in notices:
+        logs.tell(log, "{}: {kind}: {subject}: {reason}".format(experiment.name, **notice))
+    records[sweep.CONTROL] = _control_record()
+    content = {
+        "platform": platform.name,
+        "experiment": experiment.name,
+        "provenance": origin,
+        "matrices": records,
+        "points": [_describe(point, records) | facts for point, facts in outcome.measured.items()],
+        "notices": notices,
+    }
+    with _archived(platform, output) as draft:
+        store.write_json(draft, content)
+
+
+def _run_each_binding(whole: sweep.Sweep, progress: logs.Progress) -> sweep.Outcome:
+    outcome = sweep.Outcome({}, {}, {}, {})
+    bindings = list(dict.fromkeys(point.cell.binding for point in whole.points))
+    for binding in bindings:
+        part = replace(whole, points=[p for p in whole.points if p.cell.binding == binding])
+        new = pinned.call(partial(sweep.run, part, progress), binding, whole.topology.cores)
+        outcome = sweep.Outcome(
+            outcome.measured | new.measured,
+            outcome.peers | new.peers,
+            outcome.absent | new.absent,
+            (outcome.provenance or new.provenance) | {"binding": ", ".join(bindings)},
+        )
+    return outcome
+
+
+@contextlib.contextmanager
+def _archived(platform: Path, output: Path) -> Iterator[Path]:
+    """A file to write, of which the archive has a copy before it becomes the output."""
+    with store.replacing(output) as draft:
+        yield draft
+        store.archive(platform, output, draft.read_bytes())
+
+
+def _read_records(files: Iterable[str | Path]) -> Records:
+    records = (store.read_json(Path(file)) for file in files)
+    return {record["key"]: record for record in records}
+
+
+def _points(experiment: Experiment, records: Records, cores: int) -> list[Point]:
+    return [point for point in experiment.points(cores) if records[point.cell.matrix]["nnz"]]
+
+
+def _describe(point: Point, records: Records) -> dict[str, Any]:
+    record = records[point.cell.matrix]
+    return point.cell._asdict() | {
+        "matrix": record["name"],
+        "seed": record["seed"],
+        "kernel": point.kernel,
+        "build": point.build,
+        "knobs": dict(point.knobs),
+        "control": point.cell.matrix == sweep.CONTROL,
+    }
+
+
+def _control_record() -> dict[str, Any]:
+    parameters = dict(sweep.CONTROL_MATRIX)
+    family, seed = parameters.pop("generator"), parameters.pop("seed")
+    label = {"key": sweep.CONTROL, "name": sweep.CONTROL, "family": family, "seed": seed}
+    label |= {"parameters": parameters, "stratum": None, "parent": None}
+    return describe(generate(**sweep.CONTROL_MATRIX)) | label
+
+
+def _notices(
+    experiment: Experiment, records: Records, cores: int, absent: Mapping[str, str]
+) -> Iterator[dict[str, str]]:
+    if counts := experiment.threads_above(cores):
+        subject = f"{', '.join(map(str, counts))} threads"
+        yield {"kind": "skipped", "subject": subject, "reason": f"there are only {cores} cores"}
+    for key, record in records.items():
+        if not record["nnz"]:
+            yield {"kind": "skipped", "subject": key, "reason": "it has no entries"}
+    for peer, reason in absent.items():
+        yield {"kind": "absent", "subject": peer, "reason": reason}

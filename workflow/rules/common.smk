@@ -1,0 +1,150 @@
+"""The study, checked before any job, and the functions that the rules share."""
+
+import os
+import re
+import sys
+from contextlib import contextmanager
+from dataclasses import asdict
+
+# With these set, loading OpenMP would pin Snakemake to one CPU, and every job would inherit that.
+for variable in ("OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY"):
+    os.environ.pop(variable, None)
+
+from spmm_cy.measure.points import PACKAGE
+from spmm_cy.study import StudyError, digests, start
+from spmm_cy.study.estimates import SET_UP_MINUTES
+from spmm_cy.study.study import Study
+
+
+@contextmanager
+def mistakes_end_the_run():
+    try:
+        yield
+    except StudyError as mistake:
+        print(f"Error: {mistake}", file=sys.stderr, flush=True)
+        sys.exit(1)
+
+
+def profile_partition():
+    """Unlike the executor, the profile's resources are known here, and inside its jobs too."""
+    partition = (workflow.resource_settings.default_resources or {}).get("slurm_partition")
+    return getattr(partition, "value", partition)
+
+
+ON_CLUSTER = profile_partition() is not None
+
+with mistakes_end_the_run():
+    if ON_CLUSTER and config.get("platform") == "local":
+        if "platform" not in workflow.config_settings.overwrite_config:
+            raise StudyError(
+                "--configfile has replaced the profile's settings. Give both: "
+                "--configfile profiles/slurm/settings.yaml YOURS.yaml"
+            )
+    STUDY = Study(config, ON_CLUSTER)
+    EXPERIMENTS = STUDY.experiment_names()
+    MATRIX_FILES = STUDY.matrix_files()
+
+if workflow.is_main_process:
+    for notice in STUDY.notices:
+        logger.warning(notice)
+
+RESULTS = str(STUDY.folder)
+CONDA = "../envs/study.yaml"
+MATRICES = {matrix.stem: matrix for matrix in STUDY.matrices.values()}
+DOWNLOADS = [matrix for matrix in MATRICES.values() if matrix.download]
+
+
+def one_of(names):
+    """A wildcard constraint. With no names, as under `redraw`, the rule can make nothing."""
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+wildcard_constraints:
+    platform=one_of(STUDY.platforms),
+    experiment=one_of(STUDY.experiments),
+    matrix=one_of(MATRICES),
+
+
+def before_the_first_job():
+    with mistakes_end_the_run():
+        start.lock()
+        if workflow.local_exec:
+            rules = {job.rule.name for job in workflow.dag.needrun_jobs()}
+            start.check_this_machine(STUDY, rules, workflow.cores)
+    start.announce_modules(STUDY)
+
+
+# What the models, tables and figures read: of this run's platforms, and of others at hand.
+
+
+def sample_files(experiments=None):
+    return STUDY.experiment_files("samples", experiments)
+
+
+def plan_files(experiments=None):
+    return STUDY.experiment_files("plans", experiments)
+
+
+def machine_files():
+    return STUDY.machine_files()
+
+
+def build_files():
+    return STUDY.build_files()
+
+
+def matrix_files():
+    return MATRIX_FILES
+
+
+# Matrices
+
+
+def matrix_source(wildcards):
+    matrix = MATRICES[wildcards.matrix]
+    if matrix.parent:
+        return [STUDY.matrix_file(matrix.parent.key, "npz")]
+    # A file's digest is among the params: its date tells neither a touch from an edit, nor
+    # an older file from the same one.
+    return [ancient(str(matrix.file))] if matrix.file else []
+
+
+def matrix_version(wildcards):
+    matrix = MATRICES[wildcards.matrix]
+    return [matrix.digest, digests.of(*(digests.READERS if matrix.file else digests.GENERATORS))]
+
+
+def matrices_of(suffix):
+    def files(wildcards):
+        keys = STUDY.experiments[wildcards.experiment].values("matrix")
+        return [STUDY.matrix_file(key, suffix) for key in keys]
+
+    return files
+
+
+# Jobs on a node
+
+
+def node_settings(wildcards):
+    platform = STUDY.platforms[wildcards.platform]
+    return {name: getattr(platform, name) for name in ("compiler", "isa", "modules")}
+
+
+def partition(wildcards):
+    return STUDY.platforms[wildcards.platform].partition or profile_partition()
+
+
+def whole_node(wildcards):
+    """Claiming every core is also what keeps other jobs away on one machine."""
+    return (ON_CLUSTER and STUDY.platforms[wildcards.platform].cores) or workflow.cores
+
+
+def experiment_settings(wildcards):
+    return asdict(STUDY.experiments[wildcards.experiment])
+
+
+def builds_of(wildcards):
+    """Ancient: a build holds all the kernels, and the sweep's params tell if its own changed."""
+    folder = f"{RESULTS}/{wildcards.platform}/builds"
+    variants = dict.fromkeys([PACKAGE, *STUDY.variants_of(wildcards.experiment)])
+    return [ancient(f"{folder}/{variant}/build.json") for variant in variants]

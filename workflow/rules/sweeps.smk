@@ -1,0 +1,42 @@
+rule sweep:
+    """Time one whole experiment, alone on a node."""
+    input:
+        arrays=matrices_of("npz"),
+        records=matrices_of("json"),
+        builds=builds_of,
+    output:
+        f"{RESULTS}/{{platform}}/samples/{{experiment}}.json",
+    log:
+        f"{RESULTS}/{{platform}}/logs/sweeps/{{experiment}}.log",
+    conda:
+        CONDA
+    threads: whole_node
+    resources:
+        slurm_partition=partition,
+        slurm_extra="--exclusive",
+        mem_mb=lambda wildcards: STUDY.memory_mb(wildcards.platform, wildcards.experiment),
+        runtime=lambda wildcards: STUDY.minutes(wildcards.platform, wildcards.experiment),
+    params:
+        experiment=experiment_settings,
+        version=lambda wildcards: STUDY.code_of(wildcards.platform, wildcards.experiment),
+    script:
+        "../scripts/sweep.py"
+
+
+rule plan:
+    """List the points of a sweep for the models, which must never see its timings."""
+    localrule: True
+    input:
+        records=matrices_of("json"),
+        machine=f"{RESULTS}/{{platform}}/machine.json",
+    output:
+        f"{RESULTS}/{{platform}}/plans/{{experiment}}.json",
+    log:
+        f"{RESULTS}/{{platform}}/logs/plans/{{experiment}}.log",
+    priority: 1
+    conda:
+        CONDA
+    params:
+        experiment=experiment_settings,
+    script:
+        "../scripts/plan.py"

@@ -1,0 +1,52 @@
+$schema: https://json-schema.org/draft/2020-12/schema
+description: config/config.yaml, with what --configfile and --config add to it
+type: object
+additionalProperties: false
+required: [study, platform, matrices, redraw, suitesparse, platforms]
+properties:
+  study: { $ref: "#/$defs/name" }
+  platform:
+    description: a platform's name, or a list of them
+    anyOf:
+      - { $ref: "#/$defs/name" }
+      - { type: array, minItems: 1, items: { $ref: "#/$defs/name" } }
+  matrices:
+    description: a file, a folder, suitesparse:Group/Name, or a list of these
+    type: [string, array, "null"]
+    items: { type: string, minLength: 1 }
+  redraw: { type: boolean }
+  suitesparse:
+    type: object
+    additionalProperties: false
+    required: [url, cache]
+    properties:
+      url: { type: string, pattern: "^https?://", description: an http or https address }
+      cache: { type: string, minLength: 1 }
+  platforms:
+    type: object
+    propertyNames:
+      allOf: [{ $ref: "#/$defs/name" }]
+      description: a name other than figures, logs, matrices and tables, which are folders of results
+      not: { enum: [figures, logs, matrices, tables] }
+    additionalProperties:
+      type: [object, "null"]
+      additionalProperties: false
+      properties:
+        partition: { type: string, pattern: "^[\\w.,-]+$", description: a Slurm partition }
+        cores: { type: integer, minimum: 1 }
+        memory_gib: { type: number, exclusiveMinimum: 0 }
+        modules:
+          type: array
+          items: { type: string, pattern: "^[^\\s]+$", description: one module's name }
+        isa: { enum: [scalar, avx2, avx512, neon, sve, null] }
+        compiler: { type: string, minLength: 1 }
+  # These go over the study's own, and are checked with it.
+  timing: { type: object }
+  calibration: { type: string }
+  generated: { type: object }
+  experiments: { type: object }
+$defs:
+  name:
+    description: a name of letters, digits, _ and -
+    type: string
+    pattern: "^[A-Za-z0-9][A-Za-z0-9_-]*$"

@@ -1,0 +1,74 @@
+$schema: https://json-schema.org/draft/2020-12/schema
+description: >-
+  A file in config/studies, after `extends`. spmm_cy.study.settings completes the definitions
+  marked "filled in" from the registries of kernels, peers, builds and generators.
+type: object
+additionalProperties: false
+required: [timing, experiments]
+properties:
+  timing:
+    type: object
+    additionalProperties: false
+    required: [rounds, least_seconds]
+    properties:
+      rounds: { $ref: "#/$defs/count" }
+      least_seconds: { $ref: "#/$defs/seconds" }
+      batch_gib: { type: number, exclusiveMinimum: 0 }
+  calibration: { enum: [full, tiny] }
+  generated:
+    type: object
+    propertyNames: { $ref: "#/$defs/name" }
+    additionalProperties: { $ref: "#/$defs/generated" }
+  experiments:
+    type: object
+    minProperties: 1
+    propertyNames: { $ref: "#/$defs/name" }
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      required: [matrices, n, kernels]
+      properties: # and the axes
+        kernels:
+          type: array
+          minItems: 1
+          items:
+            if: { type: object }
+            then: { $ref: "#/$defs/entry" }
+            else: { $ref: "#/$defs/kernel" }
+        rounds: { $ref: "#/$defs/count" }
+        least_seconds: { $ref: "#/$defs/seconds" }
+        seeds: { $ref: "#/$defs/count" }
+        dense_seed: { $ref: "#/$defs/seed" }
+        repeatability: { type: boolean }
+$defs:
+  name:
+    description: a name of letters, digits, _ and -
+    type: string
+    pattern: "^[A-Za-z0-9][A-Za-z0-9_-]*$"
+  count: { description: a whole number from 1, type: integer, minimum: 1 }
+  seed: { description: a whole number from 0, type: integer, minimum: 0 }
+  seconds: { description: seconds from 0 to 60, type: number, minimum: 0, maximum: 60 }
+  kernel: {} # filled in: the names of kernels and peers
+  entry: # filled in: for each kernel, the axes and its knobs, and nothing else
+    required: [kernel]
+    properties:
+      kernel: { $ref: "#/$defs/kernel" }
+  generated: # filled in: for each generator, these and its parameters, and nothing else
+    type: object
+    required: [generator, rows, per_row, seed]
+    properties:
+      generator: {}
+      rows: { $ref: "#/$defs/count" }
+      per_row: { type: number, exclusiveMinimum: 0 }
+      seed: { $ref: "#/$defs/seed" }
+  axes: # one value of each; an experiment or a kernel's entry gives a value or a list of them
+    $defs:
+      matrices: { type: string, description: "a generated matrix's name, or user" }
+      n: { $ref: "#/$defs/count" }
+      threads:
+        description: a whole number from 1, or all
+        anyOf: [{ type: integer, minimum: 1 }, { const: all }]
+      dtype: { enum: [float32, float64] }
+      placement: { enum: [first_touch, serial, interleave] }
+      binding: { enum: [close, spread] }
+      build: {} # filled in: the variants of config/builds.yaml

@@ -1,0 +1,14 @@
+from pathlib import Path
+
+from spmm_cy.measure.builds import build_variant
+from spmm_cy.study import logs
+
+with logs.job(snakemake.log[0]):
+    build_variant(
+        snakemake.wildcards.variant,
+        snakemake.params.flags,
+        source_root=Path.cwd(),
+        folder=Path(snakemake.output.record).parent,
+        compiler=snakemake.params.node["compiler"],
+        require_isa=snakemake.params.node["isa"],
+    )

@@ -1,0 +1,7 @@
+from pathlib import Path
+
+from spmm_cy.measure.builds import describe_package
+from spmm_cy.study import logs
+
+with logs.job(snakemake.log[0]):
+    describe_package(Path(snakemake.output.record).parent, snakemake.params.node["isa"])

@@ -1,0 +1,12 @@
+from pathlib import Path
+
+from spmm_cy.study import logs, timing_jobs
+from spmm_cy.study.experiment import Experiment
+
+with logs.job(snakemake.log[0]):
+    timing_jobs.plan(
+        Experiment(**snakemake.params.experiment),
+        record_files=snakemake.input.records,
+        machine=Path(snakemake.input.machine),
+        output=Path(snakemake.output[0]),
+    )

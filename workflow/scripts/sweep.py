@@ -1,0 +1,14 @@
+from pathlib import Path
+
+from spmm_cy.study import logs, timing_jobs
+from spmm_cy.study.experiment import Experiment
+
+with logs.job(snakemake.log[0]) as log:
+    timing_jobs.measure(
+        Experiment(**snakemake.params.experiment),
+        record_files=snakemake.input.records,
+        build_files=snakemake.input.builds,
+        threads=snakemake.threads,
+        output=Path(snakemake.output[0]),
+        log=log,
+    )
