@@ -10,6 +10,7 @@ py = import('python').find_installation(pure: false)
 cc = meson.get_compiler('c')
 
 subdir('src/spmm_cy/kernels')
+subdir('src/spmm_cy/matrices')
 
 # The Python modules. C sources and headers stay behind: only the sdist needs them.
 install_subdir(
@@ -21,5 +22,6 @@ install_subdir(
     'kernels/papers',
     'kernels/probes',
     'kernels/tuned',
+    'matrices/scanner',
   ],
 )

@@ -1,1 +1,5 @@
 """Fast sparse x dense products on CPUs."""
+
+from .matrices.reading import read_matrix
+
+__all__ = ["read_matrix"]

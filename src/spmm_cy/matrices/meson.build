@@ -1,0 +1,6 @@
+py.extension_module(
+  '_scanner',
+  ['_scanner.pyx', 'scanner/scanner.c'],
+  install: true,
+  subdir: 'spmm_cy/matrices',
+)

@@ -1,0 +1,78 @@
+"""From arrays to canonical CSR. SciPy's compiled code trusts indices, so all are checked first."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import coo_array, csc_array, csr_array
+
+from . import limits
+from .errors import Refusal
+from .table import Array
+
+Shape = tuple[int, int]
+
+
+def index_type(*sizes: int) -> Any:
+    return np.int32 if max(sizes) < 2**31 else np.int64
+
+
+def from_entries(rows: Array, cols: Array, values: Array, shape: Shape) -> csr_array:
+    """Repeated entries are summed, and stored zeros are kept."""
+    limits.check_shape(*shape, values.size)
+    if not rows.shape == cols.shape == values.shape == (values.size,):
+        raise Refusal("the rows, columns and values are not three lists of one length")
+    index = index_type(*shape, values.size)
+    rows = _checked(rows, shape[0], "row").astype(index, copy=False)
+    cols = _checked(cols, shape[1], "column").astype(index, copy=False)
+    A = csr_array(coo_array((values, (rows, cols)), shape=shape))
+    if A.nnz < values.size and values.dtype.kind in "iu":
+        sums = csr_array(coo_array((values.astype(float), (rows, cols)), shape=shape))
+        if np.any(abs(sums.data - A.data) > np.iinfo(values.dtype).max / 2):
+            raise Refusal(f"the sum of a repeated entry does not fit into {values.dtype}")
+    return A
+
+
+def from_compressed(
+    pointers: Array, indices: Array, values: Array, shape: Shape, *, by_column: bool = False
+) -> csr_array:
+    limits.check_shape(*shape, values.size)
+    if values.ndim != 1:
+        raise Refusal("the values are not a list")
+    pointers, indices, values = checked_compressed(pointers, indices, values, shape, by_column)
+    A = csr_array((csc_array if by_column else csr_array)((values, indices, pointers), shape=shape))
+    A.sum_duplicates()
+    return A
+
+
+def checked_compressed(
+    pointers: Array, indices: Array, values: Array, shape: Shape, by_column: bool = False
+) -> tuple[Array, Array, Array]:
+    """The three arrays, without spare room and in the narrowest index type."""
+    major, minor = ("column", "row") if by_column else ("row", "column")
+    count, bound = shape[::-1] if by_column else shape
+    if pointers.shape != (count + 1,) or pointers.dtype.kind not in "iu":
+        raise Refusal(
+            f"{count} {major}s need {count + 1} whole pointers; there are {pointers.size}"
+        )
+    if pointers[0] != 0 or np.any(pointers[1:] < pointers[:-1]):
+        raise Refusal(f"the {major} pointers must start at 0 and never go down")
+    entries = int(pointers[-1])
+    if indices.ndim != 1 or not entries <= indices.size == len(values):
+        raise Refusal(
+            f"the pointers claim {entries} entries, "
+            f"but there are {indices.size} indices and {len(values)} values"
+        )
+    index = index_type(*shape, entries)
+    indices = _checked(indices[:entries], bound, minor).astype(index, copy=False)
+    return pointers.astype(index, copy=False), indices, values[:entries]
+
+
+def _checked(indices: Array, bound: int, what: str) -> Array:
+    if indices.size == 0:
+        return indices.real
+    if indices.dtype.kind not in "iu":
+        raise Refusal(f"the {what} indices are {indices.dtype}, not integers")
+    for index in int(indices.min()), int(indices.max()):
+        if not 0 <= index < bound:
+            raise Refusal(f"{what} index {index} is out of the range 0 to {bound - 1}")
+    return indices

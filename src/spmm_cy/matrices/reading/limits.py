@@ -1,0 +1,63 @@
+"""What a file may ask for. Claims are held against these before anything is allocated."""
+
+import os
+import resource
+from contextlib import suppress
+from pathlib import Path
+
+from .errors import Refusal
+
+MIB = 1 << 20
+LINE_BYTES = 16 * MIB
+ARCHIVE_MEMBERS = 10_000
+
+# Text may unpack to this size, or to this multiple of its packed size. Real files reach 3 to 50.
+UNPACKED_BYTES = 256 * MIB
+UNPACKED_RATIO = 300
+DEFLATE_RATIO = 1032  # the most that deflate can reach
+
+# CSR spends memory on empty rows too. Beyond this many, entries must be there to justify them.
+FREE_ROWS = 1 << 28
+ROWS_PER_ENTRY = 64
+
+
+def check_shape(rows: int, cols: int, entries: int, line: int | None = None) -> None:
+    if not (0 <= rows < 2**63 and 0 <= cols < 2**63):
+        raise Refusal(f"{rows} x {cols} is not a possible shape", line)
+    if rows > max(FREE_ROWS, ROWS_PER_ENTRY * entries):
+        raise Refusal(
+            f"{rows:,} rows for {entries:,} entries would spend memory on empty rows; the limit is "
+            f"{FREE_ROWS:,} rows or {ROWS_PER_ENTRY} an entry. Number the rows from 0 without gaps",
+            line,
+        )
+    check_memory(8 * rows + 28 * entries, f"{rows:,} rows with {entries:,} entries", line)
+
+
+def check_memory(size: int, what: str, line: int | None = None) -> None:
+    if size > 16 * MIB and size > (limit := memory_bytes()):
+        raise Refusal(
+            f"reading {what} takes {size / 2**30:,.1f} GiB of memory, "
+            f"over this process's limit of {limit / 2**30:,.1f} GiB",
+            line,
+        )
+
+
+def memory_bytes() -> int:
+    """The least of the machine's memory, `ulimit -v` and the limits of our control groups."""
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
+    for file in _cgroup_limit_files():
+        with suppress(OSError, ValueError):  # no such file, or "max"
+            limits.append(int(file.read_text()))
+    return min(limit for limit in limits if limit > 0)
+
+
+def _cgroup_limit_files() -> list[Path]:
+    root, files = Path("/sys/fs/cgroup"), []
+    with suppress(OSError):
+        for line in Path("/proc/self/cgroup").read_text().splitlines():
+            _, controllers, name = line.split(":", 2)
+            file = {"": "memory.max", "memory": "memory.limit_in_bytes"}.get(controllers)
+            group = Path(name.lstrip("/"))
+            files += [root / controllers / up / file for up in (group, *group.parents) if file]
+    return files

@@ -1,0 +1,82 @@
+"""Text in any common encoding and with any line ends: a header line by line, a body in blocks."""
+
+import codecs
+import re
+from collections.abc import Iterator
+
+from . import limits
+from .content import Content
+from .errors import Refusal
+
+BLOCK_BYTES = 1 << 20
+
+BLANKS = re.compile(rb"[ \t\r\n]*")
+# Lines of comment, and lines of nothing but empty fields. As in scanner.c, #N/A is no comment.
+COMMENTS = re.compile(
+    rb'(?:(?:[ \t]*+(?:%|#(?![Nn]/[Aa]|[A-Z/0]{3,}[!?]))[^\r\n]*+|(?:[ \t,;]|"")*+)[\r\n]++)*+'
+)
+LINE = re.compile(rb"([^\r\n]*)(?:\r\n|\r|\n)")
+
+
+class Lines:
+    def __init__(self, content: Content, longest: int = limits.LINE_BYTES) -> None:
+        self.number = 1  # of the next line
+        self._blocks = _blocks(content, longest)
+        self._block = b""
+        self._at = 0
+
+    def peek(self, skipping: re.Pattern[bytes] = COMMENTS) -> bytes | None:
+        """Moves to the next line that says something, and gives it; None at the end."""
+        while True:
+            skipped = skipping.match(self._block, self._at)
+            assert skipped is not None
+            self._at = skipped.end()
+            self.number += _count_lines(skipped[0])
+            if line := LINE.match(self._block, self._at):
+                return line[1]
+            self._block, self._at = next(self._blocks, b""), 0
+            if not self._block:
+                return None
+
+    def advance(self) -> None:
+        """Moves past the line that `peek` gave."""
+        line = LINE.match(self._block, self._at)
+        assert line is not None
+        self._at = line.end()
+        self.number += 1
+
+    def sample(self) -> bytes:
+        """Some of the text ahead."""
+        return self._block[self._at : self._at + (1 << 16)]
+
+    def rest(self) -> Iterator[bytes]:
+        """All that is left, in blocks of whole lines."""
+        yield self._block[self._at :]
+        yield from self._blocks
+
+
+def _count_lines(text: bytes) -> int:
+    return text.count(b"\n") + text.count(b"\r") - text.count(b"\r\n")
+
+
+def _blocks(content: Content, longest: int) -> Iterator[bytes]:
+    unfinished = bytearray()
+    for piece in _utf8(content):
+        # A closing CR is held back: its LF may open the next piece.
+        end = max(newline := piece.rfind(b"\n"), piece.rfind(b"\r", newline + 1, -1)) + 1
+        if end:
+            yield b"".join((unfinished, memoryview(piece)[:end]))
+            unfinished.clear()
+        unfinished += piece[end:]
+        if len(unfinished) > longest:
+            raise Refusal(f"a line is longer than the limit of {longest:,} bytes")
+    if unfinished := unfinished.removesuffix(b"\x1a"):  # DOS's end of file
+        yield bytes(unfinished + b"\n")
+
+
+def _utf8(content: Content) -> Iterator[bytes]:
+    encoding = content.wide_encoding
+    if content.head.startswith(codecs.BOM_UTF8):
+        content.stream.read(len(codecs.BOM_UTF8))
+    pieces = iter(lambda: content.stream.read(BLOCK_BYTES), b"")
+    return (text.encode() for text in codecs.iterdecode(pieces, encoding)) if encoding else pieces

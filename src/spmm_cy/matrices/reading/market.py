@@ -1,0 +1,172 @@
+"""Matrix Market: a banner, a size line, and then entries (coordinate) or every value (array)."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from . import limits, symmetry
+from .assembly import Shape, index_type
+from .content import Content
+from .errors import Refusal, quoted
+from .lines import BLANKS, Lines
+from .table import Array, Layout, Records, Table, decimal_mark, scan_blocks, separator_of
+
+BANNER = "%%MatrixMarket matrix coordinate real general"
+FIELDS: dict[str, tuple[str, Any, list[str]]] = {  # kinds to scan, type, and the fields' names
+    "real": ("f", np.float64, ["value"]),
+    "double": ("f", np.float64, ["value"]),
+    "integer": ("i", np.int64, ["integer value"]),
+    "unsigned-integer": ("u", np.uint64, ["unsigned value"]),
+    "complex": ("ff", np.complex128, ["real part", "imaginary part"]),
+    "pattern": ("", np.float64, []),
+}
+WORDS = {
+    "object": ["matrix"],
+    "format": ["coordinate", "array"],
+    "field": list(FIELDS),
+    "symmetry": ["general", *symmetry.MIRRORS],
+}
+
+
+@dataclass(frozen=True)
+class Header:
+    coordinate: bool
+    field: str
+    symmetry: str
+    shape: Shape
+    records: int  # that must follow
+    line: int  # of the sizes
+
+
+def recognises(content: Content) -> bool:
+    """Takes mistyped and missing banners too: as an edge list, such a file would be misread."""
+    banner = rb'(?im)^[ \t"]*%+(?:[ \t]*matrixmarket\b|.*\bmatrix[ \t]+(?:coordinate|array)\b)'
+    head = content.text_head.replace(b"\r", b"\n")
+    return content.suffix == "mtx" or re.match(banner, head.lstrip()) is not None
+
+
+def read(content: Content) -> csr_array:
+    lines = Lines(content)
+    header = _read_header(lines)
+    layout = _layout(lines, header)
+    if header.records * 2 * len(layout.kinds) > content.most_bytes:
+        raise Refusal(
+            f"the size line claims {header.records:,} entries, more than a file of this size holds",
+            header.line,
+        )
+    stored = header.records if header.coordinate else 0  # of an array, the zeros are not
+    limits.check_shape(*header.shape, stored * (1 + (header.symmetry != "general")), header.line)
+
+    index = index_type(*header.shape)
+    table = Table([index, index, FIELDS[header.field][1]], stored)
+    for first, records in _counted(scan_blocks(lines.rest(), layout, lines.number), header):
+        if header.coordinate:
+            _append_entries(table, records, header)
+        else:
+            _append_cells(table, records, header, first)
+    return symmetry.expand(table, header.shape, header.symmetry, content.name)
+
+
+def _read_header(lines: Lines) -> Header:
+    _, format, field, symmetry_ = _read_banner(lines)
+    coordinate = format == "coordinate"
+    names = "rows, columns, entries" if coordinate else "rows, columns"
+    text, line = lines.peek(), lines.number
+    if text is None:
+        raise Refusal(f"the file ends before its size line ({names})", line)
+    lines.advance()
+    layout = Layout("iii" if coordinate else "ii", f"the size line: {names}", separator_of(text))
+    sizes = [int(c[0]) for one in scan_blocks([text + b"\n"], layout, line) for c in one.columns]
+    if min(sizes, default=-1) < 0:
+        raise Refusal(f"the size line must give {names}, none negative, not {quoted(text)}", line)
+    rows, cols = sizes[:2]
+    if symmetry_ != "general" and rows != cols:
+        raise Refusal(f"a {symmetry_} matrix must be square, not {rows} x {cols}", line)
+    if coordinate:
+        records = sizes[2]
+    elif symmetry_ == "general":
+        records = rows * cols
+    else:
+        records = rows * (rows + (-1 if symmetry_ == "skew-symmetric" else 1)) // 2
+    return Header(coordinate, field, symmetry_, (rows, cols), records, line)
+
+
+def _read_banner(lines: Lines) -> list[str]:
+    text, line = lines.peek(BLANKS), lines.number
+    if text is None:
+        raise Refusal("the file is empty")
+    lines.advance()
+    tag, *words = re.findall(r'[^\s,;"]+', text.decode(errors="replace").lower()) or [""]
+    if tag == "%" and words[:1] == ["matrixmarket"]:
+        tag += words.pop(0)
+    if tag not in ("%%matrixmarket", "%matrixmarket") or len(words) != len(WORDS):
+        raise Refusal(f"expected a banner of five words like {BANNER!r}, not {quoted(text)}", line)
+    for word, (role, known) in zip(words, WORDS.items(), strict=True):
+        if word not in known:
+            raise Refusal(
+                f"the banner's {role} is {quoted(word.encode())}; known are: {', '.join(known)}",
+                line,
+            )
+    if words[1:3] == ["array", "pattern"] or words[2:] == ["unsigned-integer", "skew-symmetric"]:
+        raise Refusal(f"the banner's words contradict each other: {' '.join(words[1:])}", line)
+    return words
+
+
+def _layout(lines: Lines, header: Header) -> Layout:
+    kinds, _, names = FIELDS[header.field]
+    first = lines.peek() or b""
+    separator = separator_of(first) if header.coordinate else " "
+    if header.coordinate:
+        kinds, names = "ii" + kinds, ["row", "column", *names]
+    expected = f"{', '.join(names)}, as the banner says {header.field}"
+    return Layout(kinds, expected, separator, decimal_mark(lines.sample(), separator))
+
+
+def _counted(blocks: Iterator[Records], header: Header) -> Iterator[tuple[int, Records]]:
+    """Each block with the number of records before it, while they agree with the size line."""
+    count, last_line = 0, header.line
+    declared = f"the {header.records:,} entries that line {header.line} declares"
+    for records in blocks:
+        if count + len(records) > header.records:
+            raise Refusal(f"there are more than {declared}", records.line(header.records - count))
+        yield count, records
+        count, last_line = count + len(records), records.line(-1)
+    if count < header.records:
+        raise Refusal(f"the file ends after {count:,} of {declared}; is it cut off?", last_line)
+
+
+def _append_entries(table: Table, records: Records, header: Header) -> None:
+    for axis, name in enumerate(("row index", "column index")):
+        records.check_range(axis, 1, header.shape[axis], name, " (Matrix Market counts from 1)")
+    rows, cols, *parts = records.columns
+    rows -= 1
+    cols -= 1
+    table.append(records, [rows, cols, _values(parts)])
+
+
+def _append_cells(table: Table, records: Records, header: Header, first: int) -> None:
+    """An array lists its columns in turn: whole, or from the diagonal down, or from below it."""
+    values = _values(records.columns)
+    kept = np.flatnonzero(values)
+    if kept.size == 0:
+        return
+    cells, height = first + kept, header.shape[0]
+    if header.symmetry == "general":
+        cols, rows = np.divmod(cells, height)
+    else:
+        below = int(header.symmetry == "skew-symmetric")
+        ends = np.cumsum(np.arange(height - below, 0, -1))
+        cols = np.searchsorted(ends, cells, side="right")
+        rows = height - (ends[cols] - cells)
+    nonzero = Records([], records.first_line, records.line_offsets[kept])
+    table.append(nonzero, [rows, cols, values[kept]])
+
+
+def _values(parts: list[Array]) -> Array:
+    if len(parts) == 2:
+        return np.stack(parts, axis=1).view(np.complex128).ravel()
+    return parts[0] if parts else np.ones(1)
