@@ -1,7 +1,6 @@
 from pathlib import Path
 
 from spmm_cy.matrices.suitesparse import fetch
-
 from spmm_cy.study import logs
 
 with logs.job(snakemake.log[0]):

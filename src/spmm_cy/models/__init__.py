@@ -1,0 +1,1 @@
+"""Performance models: a matrix's statistics and a machine's calibration in, a time out."""

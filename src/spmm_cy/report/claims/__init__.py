@@ -1,0 +1,1 @@
+"""The papers' claims: read from config, tested on each platform, judged."""

@@ -1,0 +1,89 @@
+"""config/claims.yaml as objects."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+TESTS = ["about", "at_least", "at_most"]
+
+
+@dataclass(frozen=True)
+class Implied:
+    """What the paper's other numbers give for a claimed one."""
+
+    value: str
+    source: str
+    test: str = "about"
+
+
+@dataclass(frozen=True)
+class Aside:
+    """A second figure that explains the first."""
+
+    says: str
+    measure: str
+
+
+@dataclass(frozen=True)
+class Claim:
+    name: str
+    says: str
+    published: float
+    unit: str
+    measure: str
+    tolerance: float
+    test: str = "about"
+    needs: str | None = None  # a machine, or `threads` for the paper's thread count on any
+    implied: Implied | None = None
+    aside: Aside | None = None
+
+    @property
+    def paper(self) -> str:
+        return self.name.partition("_")[0].upper()
+
+
+@dataclass(frozen=True)
+class Ledger:
+    claims: dict[str, Claim]
+    series: dict[str, dict[str, Any]]
+    machines: dict[str, str]
+    rounding: float
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Ledger":
+        data = yaml.safe_load(Path(path).read_text(encoding="utf-8-sig"))
+        claims = {}
+        for name, entry in data["claims"].items():
+            try:
+                claims[name] = _claim(name, {"tolerance": data["tolerance"]} | entry, data)
+            except (TypeError, ValueError) as error:
+                raise ValueError(f"{path}: claim {name}: {error}") from error
+        series = {name: data["papers"][s["paper"]] | s for name, s in data["series"].items()}
+        return cls(claims, series, data["machines"], data["rounding"])
+
+
+def agrees(value: float, target: float, test: str, tolerance: float) -> bool:
+    """The tolerance is a share of the target, or an amount where the target is 0."""
+    slack = tolerance * (abs(target) or 1)
+    high_enough, low_enough = value >= target - slack, value <= target + slack
+    return {"at_least": high_enough, "at_most": low_enough}.get(test, high_enough and low_enough)
+
+
+def _claim(name: str, entry: dict[str, Any], data: dict[str, Any]) -> Claim:
+    if formula := entry.pop("derived", None):
+        entry |= {"measure": formula, "implied": {"value": formula, "source": "its own figures"}}
+    for key, kind in {"implied": Implied, "aside": Aside}.items():
+        if key in entry:
+            entry[key] = kind(**entry[key])
+    claim = Claim(name, **entry)
+    choices = [
+        (claim.paper, list(data["papers"])),
+        (claim.needs, [None, "threads", *data["machines"]]),
+        *((each.test, TESTS) for each in (claim, claim.implied) if each),
+    ]
+    for chosen, allowed in choices:
+        if chosen not in allowed:
+            raise ValueError(f"{chosen!r} is not one of {', '.join(filter(None, allowed))}")
+    return claim

@@ -1,0 +1,20 @@
+import pytest
+from report.synthetic import FX700, HOSTILE, LAPTOP, ROOT, write_study
+
+from spmm_cy.report.claims.ledger import Ledger
+
+
+@pytest.fixture(scope="session")
+def paper_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("paper")
+
+
+@pytest.fixture(scope="session")
+def paper(paper_folder):
+    """The paper study on a laptop and on an fx700, with a user's badly named matrices."""
+    return write_study(paper_folder, "paper", {"laptop": LAPTOP, "fx700": FX700}, HOSTILE)
+
+
+@pytest.fixture(scope="session")
+def ledger():
+    return Ledger.load(ROOT / "config/claims.yaml")

@@ -1,0 +1,133 @@
+from dataclasses import replace
+
+import pytest
+import yaml
+from report.synthetic import FX700, LAPTOP, ROOT, plausible_gflops, write_study
+
+from spmm_cy.report.claims.arithmetic import contradiction
+from spmm_cy.report.claims.formula import evaluate
+from spmm_cy.report.claims.ledger import Ledger, agrees
+from spmm_cy.report.claims.verdicts import VERDICTS, claims_table
+
+PUBLISHED_REFERENCE = {1: 3.771, 2: 7.331, 4: 14.005, 8: 27.634, 16: 48.417, 128: 79.995}
+
+
+def like_the_paper(point):
+    """The paper's reference kernel, and a tiled kernel that is no faster."""
+    if point["experiment"] == "width":
+        return PUBLISHED_REFERENCE.get(point["n"], 60)
+    return plausible_gflops(point)
+
+
+def judged(folder, ledger, study, topology, **options):
+    options = {"gflops": like_the_paper, "noise": 0, "only": ["width", "threads"]} | options
+    results = write_study(folder, study, {"here": topology}, **options)
+    return claims_table(results, ledger).set_index("claim")
+
+
+def test_every_claim_finds_its_points_in_the_paper_study(paper, ledger):
+    table = claims_table(paper, ledger)
+    assert len(ledger.claims) >= 35
+    assert len(table) == 2 * len(ledger.claims)
+    assert set(table.verdict) == set(VERDICTS)
+    assert table.measured.notna().all()
+    fx700 = table[table.platform == "fx700"]
+    assert list(fx700.needs[fx700.verdict == "needs_platform"].unique()) == ["xeon"]
+    assert not fx700.reason.str.contains(r"A64FX \(").any()  # no departure from the papers
+
+
+def test_on_the_papers_machine_an_absolute_figure_is_judged(tmp_path, ledger):
+    table = judged(tmp_path, ledger, "paper", FX700)
+    assert table.verdict["sr_reference_n128"] == "reproduced"
+    assert table.measured["sr_reference_bandwidth"] == pytest.approx(167.5, rel=1e-3)
+    assert table.verdict["sr_tiled_n4"] == "not_reproduced"
+    assert "more than 15% from the paper's 59.884" in table.reason["sr_tiled_n4"]
+
+
+def test_elsewhere_only_ratios_and_trends_are_judged(tmp_path, ledger):
+    table = judged(tmp_path, ledger, "paper", LAPTOP)
+    assert table.measured["sr_reference_n128"] == pytest.approx(79.995)
+    assert table.verdict["sr_reference_n128"] == "needs_platform"
+    assert table.verdict["sr_reference_efficiency"] == "needs_platform"
+    assert table.verdict["sr_reference_cliff"] == "reproduced"
+    assert table.verdict["sr_reference_peak_width"] == "reproduced"
+    assert "on Example CPU 7 (2 threads, not 48)" in table.reason["sr_reference_cliff"]
+
+
+def test_a_small_study_on_the_papers_machine_judges_no_absolute_figure(tmp_path, ledger):
+    table = judged(tmp_path, ledger, "quick", FX700)
+    assert table.verdict["sr_reference_n128"] == "needs_platform"
+    assert "rows, not 120,000" in table.reason["sr_reference_n128"]
+    assert table.verdict["sl_collapse"] == "needs_platform"
+    assert "did not time v1" in table.reason["sl_collapse"]
+
+
+def test_the_headline_gain_shows_the_honest_ratio_and_the_padded_count(tmp_path, ledger):
+    claim = judged(tmp_path, ledger, "paper", LAPTOP).loc["sr_robustness_n1"]
+    assert (claim.verdict, claim.measured, claim.aside) == ("not_reproduced", 1, 16)
+    assert "padded tile of 16 as work would give 16" in claim.reason
+
+
+def test_each_paper_is_read_with_its_own_statistic_and_team(paper, ledger):
+    table = claims_table(paper, ledger).query("platform == 'fx700'").set_index("claim")
+    points = paper.points.query("platform == 'fx700' and threads == 32 and kernel == 'v1'")
+    best = points.query("experiment == 'validation' and n == 16").seconds_min.min()
+    assert table.measured["sl_validation_seconds"] == best
+    (off,) = points.query("experiment == 'prefetch_ablation' and distance == 0 and n == 32").index
+    flops = 2 * 3_200_000 * 32
+    assert table.measured["sl_off_n32"] == pytest.approx(flops / points.seconds_mean[off] / 1e9)
+    method = table.loc["sl_off_n32", ["statistic", "build", "placement", "threads"]]
+    assert list(method) == ["mean", "strict", "serial", "32"]
+
+
+def test_inconsistency_is_worked_out_from_the_published_numbers(ledger):
+    assert "3.651 follows" in contradiction(ledger.claims["sr_simd_slowdown"], ledger)
+    assert contradiction(ledger.claims["sr_reference_efficiency"], ledger) is None
+    novec = replace(ledger.claims["sr_novec"], published=80.33 / 4.18)
+    mended = replace(ledger, claims=ledger.claims | {"sr_novec": novec})
+    assert contradiction(mended.claims["sr_simd_slowdown"], mended) is None
+
+
+def test_the_docs_name_exactly_the_claims_that_their_paper_contradicts(ledger):
+    text = (ROOT / "docs/papers.md").read_text()
+    section = text.split("### By arithmetic")[1].split("\n#")[0]
+    named = {name for name in ledger.claims if f"`{name}`" in section}
+    assert named == {name for name, claim in ledger.claims.items() if contradiction(claim, ledger)}
+
+
+@pytest.mark.parametrize(
+    ("test", "target", "holds", "fails"),
+    [
+        ("about", 10, [9.1, 10.9], [8.9, 11.1, float("nan")]),
+        ("at_least", 10, [9.1, 99], [8.9]),
+        ("at_most", 10, [0, 10.9], [11.1]),
+        ("about", 0, [0.09], [0.11]),
+    ],
+)
+def test_tolerances(test, target, holds, fails):
+    assert all(agrees(value, target, test, 0.1) for value in holds)
+    assert not any(agrees(value, target, test, 0.1) for value in fails)
+
+
+@pytest.mark.parametrize("formula", ["a.real", "a[0]", "[x for x in a]", "2 ** 9"])
+def test_a_formula_is_arithmetic_only(formula):
+    with pytest.raises(ValueError, match="cannot hold"):
+        evaluate(formula, {"a": 1}.get)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"tolerence": 1}, "tolerence"),
+        ({"needs": "fx7000"}, "not one of threads, fx700"),
+        ({"test": "near"}, "not one of about"),
+        ({"measure": "gflops(nothing)"}, "nothing"),
+        ({"measure": "1 +"}, "mend its formula"),
+    ],
+)
+def test_a_mistake_in_the_ledger_names_the_claim(change, message, paper, tmp_path):
+    data = yaml.safe_load((ROOT / "config/claims.yaml").read_text())
+    data["claims"] = {"sr_triad": data["claims"]["sr_triad"] | change}
+    (tmp_path / "claims.yaml").write_text(yaml.safe_dump(data))
+    with pytest.raises(ValueError, match=f"sr_triad.*{message}"):
+        claims_table(paper, Ledger.load(tmp_path / "claims.yaml"))

@@ -1,0 +1,77 @@
+import pytest
+from report.synthetic import FX700, LAPTOP, machine
+
+from spmm_cy.matrices.generators import generate
+from spmm_cy.matrices.statistics import describe
+from spmm_cy.models.catalogue import MODELS
+from spmm_cy.models.ceilings import Ceilings
+from spmm_cy.models.roofline import roofline_seconds, stratum_published_seconds
+from spmm_cy.models.traffic import Work
+from spmm_cy.report.predictions import predictions_table
+
+CEILINGS = Ceilings(100e9, triad_bytes=10e9, read_bytes=12e9, load_bytes=200e9, cache_bytes=10**6)
+
+
+@pytest.mark.parametrize(
+    ("count", "per_row", "n", "gflops", "gbytes"),
+    [
+        ("sr_bytes", 32, 128, 79.995, 167.5),
+        ("sr_bytes", 32, 32, 68.527, 150.0),
+        ("sl_bytes", 16, 16, 26.220541, 65.551353),
+        ("sl_bytes", 16, 8, 15.913, 43.761),
+        ("sl_bytes", 16, 512, 20.86, 47.09),
+    ],
+)
+def test_byte_counts_give_back_the_papers_pairs(count, per_row, n, gflops, gbytes):
+    work = Work(1000, 1000, 1000 * per_row, n)
+    assert gflops * getattr(work, count) / work.flops == pytest.approx(gbytes, rel=5e-4)
+
+
+def test_roofline_takes_the_slower_of_memory_and_arithmetic():
+    sparse, dense = Work(1000, 1000, 2000, 1), Work(1000, 1000, 10**6, 256)
+    assert roofline_seconds(sparse, CEILINGS) == pytest.approx((16000 + 4004 + 8000) / 10e9)
+    assert roofline_seconds(dense, CEILINGS) == pytest.approx(512e6 / 100e9)
+    double = Work(1000, 1000, 10**6, 256, itemsize=8)
+    assert roofline_seconds(double, CEILINGS) == pytest.approx(512e6 / 50e9)
+
+
+def test_the_published_model_averages_rates_and_not_times():
+    short, long = Work(1000, 10, 1000, 1), Work(10, 10, 3000, 1)
+    rate = 0.25 * 10e9 * 2000 / 20000 + 0.75 * 10e9 * 6000 / 36080
+    empty = Work(0, 10, 0, 1)
+    assert stratum_published_seconds([short, empty, long], CEILINGS) == pytest.approx(8000 / rate)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_models_take_real_statistics_and_follow_the_calibration(name):
+    matrix = describe(generate("power_law", rows=3000, per_row=16, seed=1))
+    point, node = {"n": 16, "dtype": "float32"}, machine("x", FX700)
+    one, twelve = (MODELS[name](point | {"threads": t}, matrix, node) for t in (1, 12))
+    assert one == pytest.approx(12 * twelve)
+
+
+def test_memory_limits_only_what_the_last_cache_cannot_hold():
+    inside, outside = Work(1000, 1000, 8000, 16), Work(10**5, 10**5, 10**5, 16)
+    assert CEILINGS.least_seconds(inside) == {
+        "fma": pytest.approx(256_000 / 100e9),
+        "loads": pytest.approx(8000 * 72 / 200e9),
+        "memory": 0,
+    }
+    beyond = 800_000 + 400_004 + 12_800_000 - 10**6
+    assert CEILINGS.least_seconds(outside)["memory"] == pytest.approx(beyond / 12e9)
+
+
+def test_a_team_reaches_the_caches_of_its_groups():
+    assert Ceilings.of(machine("x", FX700), 12).cache_bytes == 8 * 2**20
+    assert Ceilings.of(machine("x", FX700), 48).cache_bytes == 32 * 2**20
+    assert Ceilings.of(machine("x", LAPTOP), 2).cache_bytes == 32 * 2**20
+
+
+def test_forecasts_meet_every_point_of_ours(paper):
+    table, ours = predictions_table(paper), paper.points[paper.points.build != "peer"]
+    assert table.model.value_counts().to_dict() == dict.fromkeys(MODELS, len(ours))
+    assert sorted(table.measured_seconds[table.model == "roofline"]) == sorted(ours.seconds)
+    row = table.query(
+        "platform == 'fx700' and experiment == 'simd' and model == 'stratum_published'"
+    ).iloc[0]
+    assert row.predicted_seconds == pytest.approx(120_000 * (32 * 520 + 516) / 240e9)

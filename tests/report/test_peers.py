@@ -1,0 +1,92 @@
+import math
+
+import numpy as np
+import pytest
+from report.synthetic import FX700, LAPTOP, write_study
+
+from spmm_cy.report.peers import peers_table, summary_table
+from spmm_cy.report.ratios import speedup
+
+RATES = {"scipy": 1, "mkl": 2, "aocl": 3, "graphblas": 50, "tuned": 8, "tuned_oneshot": 5}
+
+
+def rate(point):
+    """MKL's second variant is the best peer but at n = 64; tuned has one loss and one cliff."""
+    if point["knobs"].get("variant") == "optimized" and point["n"] != 64:
+        return 4
+    if point["kernel"] == "tuned" and (point["matrix"], point["n"]) == ("banded", 4):
+        return 2
+    return 4 if point["n"] == 100 else RATES.get(point["kernel"], 1)
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("peers")
+    return write_study(folder, "peers", {"laptop": LAPTOP, "fx700": FX700}, gflops=rate, noise=0)
+
+
+@pytest.fixture(scope="module")
+def cells(results):
+    table = peers_table(results).query("experiment == 'peers'")
+    return table.set_index(["platform", "matrix", "n"])
+
+
+@pytest.fixture(scope="module")
+def figure(results):
+    table = summary_table(results).query("platform == 'laptop'").fillna({"n": 0})
+    return table.set_index(["experiment", "measure", "n"]).value
+
+
+def test_each_cell_meets_its_own_fastest_peer_and_variant(cells):
+    best = cells[["best_peer", "best_variant", "ratio"]]
+    assert list(best.loc["laptop", "uniform", 16]) == ["mkl", "optimized", pytest.approx(2)]
+    assert list(best.loc["laptop", "uniform", 64]) == ["aocl", "plain", pytest.approx(8 / 3)]
+    assert list(best.loc["fx700", "uniform", 64]) == ["scipy", "plain", pytest.approx(8)]
+    assert cells.graphblas_seconds.notna().all()
+
+
+def test_set_up_and_the_limit(cells):
+    cell, flops = cells.loc["laptop", "uniform", 1], 2 * 3_840_000
+    assert cell.tuned_payoff_products == math.ceil(0.01 / (flops / 1e9 - flops / 8e9))
+    assert cell.plan_cost_products == pytest.approx(0.01 / (flops / 1e9))
+    assert cell.plan_bytes_ratio == pytest.approx(1e6 / (3_840_000 * 8 + 120_001 * 4))
+    assert cell.limited_by == "loads"  # its operands just fit the last cache
+    assert cell.limit_share == pytest.approx(3_840_000 * 12 / 200e9 / (flops / 8e9))
+    assert cells.limited_by.loc["laptop", "banded", 1] == "memory"
+
+
+def test_the_summary_keeps_the_loss_and_shows_the_cliff(figure):
+    overall = (2**31 * 0.5 * (8 / 3) ** 4) ** (1 / 36)
+    assert figure["peers", "ratio_geomean", 0] == pytest.approx(overall)
+    assert figure["peers", "ratio_geomean", 4] == pytest.approx(4 ** (1 / 4))
+    assert figure["peers", "losing_cells", 0] == 1
+    assert figure["peers", "oneshot_ratio_geomean", 0] == pytest.approx(5)
+    assert figure["peers", "oneshot_losing_cells", 0] == 0
+    assert figure["peers_float64", "ratio_geomean", 128] == pytest.approx(2)
+    assert figure["peers_odd", "over_next_power_geomean", 100] == pytest.approx(2 * 100 / 128)
+    assert figure["peers_odd", "over_next_power_geomean", 7] == pytest.approx(7 / 8)
+    assert figure["peers_odd", "over_single_columns_max", 0] == pytest.approx(4)
+
+
+def test_drift_that_both_feel_leaves_the_interval_narrow():
+    drift = np.array([1, 3, 1.2, 2.5, 1, 2, 1.7])
+    assert speedup(2 * drift, drift) == pytest.approx((2, 2, 2))
+
+
+def test_the_interval_holds_the_true_ratio_about_as_often_as_it_says():
+    noise = np.random.default_rng(1).lognormal(0, 0.1, size=(200, 2, 7))
+    ratios = [speedup(2 * theirs, ours) for theirs, ours in noise]
+    assert 0.9 <= np.mean([ratio.low <= 2 <= ratio.high for ratio in ratios]) < 1
+
+
+def test_too_few_rounds_give_no_interval_and_no_benefit_of_the_doubt(tmp_path):
+    def slow(point):
+        return 0.9 if point["kernel"] == "tuned" else 1
+
+    results = write_study(tmp_path, "smoke", {"x": LAPTOP}, gflops=slow, noise=0, only=["peers"])
+    for point in results.sweeps[0]["points"]:
+        del point["seconds"][2:]
+    table = peers_table(results)
+    assert table.ratio_high.isna().all()
+    assert table.loses.all()
+    assert (table.tuned_payoff_products == math.inf).all()

@@ -1,0 +1,92 @@
+# What each figure reads: experiments, and the calibration. It is drawn if the study has the first.
+FIGURES = {
+    "peers": ["peers", "peers_float64"],
+    "width": ["width", "calibration"],
+    "scaling": ["threads"],
+    "roofline": ["width", "strata", "simd", "calibration"],
+    "kblocked": ["kblocked"],
+    "operating_points": ["root", "kblocked", "validation", "packing"],
+    "prefetch": ["prefetch_ablation"],
+    "tile": ["tile"],
+    "prefetch_distance": ["prefetch_distance"],
+    "simd": ["simd"],
+    "strata": ["strata", "calibration"],
+    "placement": ["placement"],
+    "calibration": ["calibration"],
+}
+DRAWN = [name for name, reads in FIGURES.items() if reads[0] in [*EXPERIMENTS, "calibration"]]
+
+
+def figure_file(name, suffix):
+    return report(
+        f"{RESULTS}/figures/{name}.{suffix}",
+        caption=f"../report/{name}.rst",
+        category="Figures",
+        labels={"figure": name, "format": suffix},
+    )
+
+
+def samples_of_figure(name):
+    def files(_):
+        with mistakes_end_the_run():
+            if name not in DRAWN:
+                raise StudyError(
+                    f"fig_{name} shows the experiment {FIGURES[name][0]}, which is not in the "
+                    f"study {config['study']}. Choose another with --config study=NAME."
+                )
+        return sample_files(FIGURES[name])
+
+    return files
+
+
+def report_targets():
+    stages = rules.measurement_tables, rules.calibration_table, rules.build_table
+    figures = [f"{RESULTS}/figures/{name}.{suffix}" for name in DRAWN for suffix in ("png", "pdf")]
+    others = [file for stage in (*stages, rules.claims_table, rules.page) for file in stage.output]
+    return figures + others
+
+
+for figure_name in FIGURES:
+
+    rule:
+        name:
+            f"fig_{figure_name}"
+        input:
+            samples=samples_of_figure(figure_name),
+            machines=machine_files() if "calibration" in FIGURES[figure_name] else [],
+            code=REPORT_CODE + code("report/figures/*.py"),
+        output:
+            figure_file(figure_name, "png"),
+            figure_file(figure_name, "pdf"),
+        log:
+            f"{RESULTS}/logs/fig_{figure_name}.log",
+        localrule: True
+        conda:
+            CONDA
+        params:
+            figure=figure_name,
+        script:
+            "../scripts/figure.py"
+
+
+rule page:
+    input:
+        samples=sample_files(),
+        machines=machine_files(),
+        builds=build_files(),
+        forecasts=rules.predict.output,
+        claims=CLAIMS,
+        figures=[f"{RESULTS}/figures/{name}.png" for name in DRAWN],
+        captions=[f"workflow/report/{name}.rst" for name in DRAWN],
+        code=REPORT_CODE + CLAIMS_CODE + code("report/page.html"),
+    output:
+        report(f"{RESULTS}/report.html", caption="../report/page.rst", category="Findings"),
+    log:
+        f"{RESULTS}/logs/page.log",
+    localrule: True
+    conda:
+        CONDA
+    params:
+        study=config["study"],
+    script:
+        "../scripts/page.py"

@@ -1,0 +1,66 @@
+REPORT_CODE = code("models/*.py", "report/*.py")
+CLAIMS_CODE = code("report/claims/*.py")
+CLAIMS = "config/claims.yaml"
+
+
+def tables(*names):
+    return [
+        report(f"{RESULTS}/tables/{name}.csv", caption="../report/table.rst", category="Tables")
+        for name in names
+    ]
+
+
+rule measurement_tables:
+    input:
+        samples=sample_files(),
+        machines=machine_files(),
+        forecasts=rules.predict.output,
+        code=REPORT_CODE,
+    output:
+        tables("measurements", "matrices", "best_kernels", "drift", "notices", "predictions"),
+        tables("peers", "peers_summary", "all_results", "best_results_by_N"),
+    log:
+        f"{RESULTS}/logs/measurement_tables.log",
+    localrule: True
+    conda:
+        CONDA
+    script:
+        "../scripts/tables.py"
+
+
+use rule measurement_tables as calibration_table with:
+    input:
+        machines=machine_files(),
+        code=REPORT_CODE,
+    output:
+        tables("calibration"),
+    log:
+        f"{RESULTS}/logs/calibration_table.log",
+
+
+use rule measurement_tables as build_table with:
+    input:
+        builds=build_files(),
+        code=REPORT_CODE,
+    output:
+        tables("builds"),
+    log:
+        f"{RESULTS}/logs/build_table.log",
+
+
+rule claims_table:
+    input:
+        samples=sample_files(),
+        machines=machine_files(),
+        builds=build_files(),
+        claims=CLAIMS,
+        code=REPORT_CODE + CLAIMS_CODE,
+    output:
+        tables("claims"),
+    log:
+        f"{RESULTS}/logs/claims_table.log",
+    localrule: True
+    conda:
+        CONDA
+    script:
+        "../scripts/claims.py"

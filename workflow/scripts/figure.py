@@ -1,0 +1,6 @@
+from spmm_cy.report.figures import draw_figure
+from spmm_cy.report.results import Results
+from spmm_cy.study import logs
+
+with logs.job(snakemake.log[0]):
+    draw_figure(snakemake.params.figure, Results.named(snakemake.input), snakemake.output)
