@@ -76,6 +76,16 @@ def test_a_new_sweep_kernel_and_knob_need_no_code(small):
     assert tables.best_kernels(results).iloc[0].settings == "depth 3"
 
 
+def test_the_best_knobs_show_even_where_tuned_wins(tmp_path):
+    def rate(point):
+        return 9 if point["kernel"] == "tuned" else 2 if point["knobs"].get("tile") == 32 else 1
+
+    results = write_study(tmp_path, "smoke", {"x": LAPTOP}, gflops=rate, only=["tile"])
+    best = tables.best_kernels(results)
+    assert set(best.kernel) == {"tuned"}
+    assert best.other_settings.str.contains("tile 32").all()
+
+
 def test_absent_peers_are_listed_with_the_reason(paper):
     assert tables.notices(paper).to_numpy().tolist() == [
         ["fx700", "peers", "absent", name, "it is for x86 only"] for name in ("mkl", "aocl")

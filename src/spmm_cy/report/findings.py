@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from spmm_cy.kernels.registry import PAPER_KERNELS
 from spmm_cy.models.ceilings import Ceilings
 from spmm_cy.report import tables
 from spmm_cy.report.peers import RIVALS, peers_table
@@ -23,7 +24,7 @@ def findings(results: Results, claims: pd.DataFrame, platform: str) -> list[str]
 
     points = here(results.points)
     return [
-        *_against_peers(here(peers_table(results))),
+        *_against_peers(here(peers_table(results)), results.peer_notes(platform)),
         *_winners(here(tables.best_kernels(results)), points),
         *_ceilings(results, platform, points),
         *_models(here(predictions_table(results))),
@@ -33,7 +34,7 @@ def findings(results: Results, claims: pd.DataFrame, platform: str) -> list[str]
     ]
 
 
-def _against_peers(table: pd.DataFrame) -> Iterator[str]:
+def _against_peers(table: pd.DataFrame, notes: dict[str, str]) -> Iterator[str]:
     for (experiment, dtype), cells in table.dropna(subset="ratio").groupby(["experiment", "dtype"]):
         worst = cells.loc[cells.ratio.idxmin()]
         timed = [peer for peer in RIVALS if cells[f"{peer}_seconds"].count()]
@@ -49,6 +50,8 @@ def _against_peers(table: pd.DataFrame) -> Iterator[str]:
                 f"With no plan, spmm(A, X) runs at {geometric_mean(cells.oneshot_ratio):.2f} times "
                 f"the speed of SciPy's A @ X, and at worst {cells.oneshot_ratio.min():.2f} times."
             )
+    if table.mkl_seconds.count() and "mkl" in notes:  # its code path qualifies every ratio above
+        yield f"As timed here, mkl is {notes['mkl'].rstrip('.')}."
 
 
 def _winners(best: pd.DataFrame, points: pd.DataFrame) -> Iterator[str]:
@@ -60,6 +63,14 @@ def _winners(best: pd.DataFrame, points: pd.DataFrame) -> Iterator[str]:
         yield (
             f"Of {count(len(best), 'contest')} (a matrix and a width within one experiment), the "
             f"fastest kernel is {wins}. The next section lists each winner with its knobs."
+        )
+    published = best[best.other_kernel.isin(PAPER_KERNELS) & (best.experiment == "width")]
+    if len(published):
+        ways = published.groupby(["other_kernel", "other_settings"]).size()
+        (kernel, knobs), wins = ways.idxmax(), ways.max()
+        yield (
+            f"Among the papers' kernels in the width sweep, {kernel}{knobs and f' ({knobs})'} is "
+            f"the fastest most often: in {wins} of {count(len(published), 'contest')}."
         )
 
 

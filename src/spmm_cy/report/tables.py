@@ -76,10 +76,11 @@ def best_results_by_width(results: Results) -> pd.DataFrame:
 def best_kernels(results: Results) -> pd.DataFrame:
     """Winners within an experiment: times from different jobs were not interleaved."""
     cell = ["platform", "experiment", "matrix", "dtype", "n"]
-    best = fastest(results.points, cell)
-    return best[
-        [*cell, "kernel", "settings", "build", "threads", "placement", "gflops", "unstable"]
-    ]
+    who = ["kernel", "settings", "build", "threads", "placement", "gflops", "unstable"]
+    points = results.points
+    best = fastest(points, cell)[[*cell, *who]]
+    other = fastest(points[~points.kernel.str.startswith("tuned")], cell).set_index(cell)[who]
+    return whole_numbers(best.join(other.add_prefix("other_"), on=cell))
 
 
 def drift(results: Results) -> pd.DataFrame:
