@@ -3,11 +3,8 @@ CLAIMS_CODE = code("report/claims/*.py")
 CLAIMS = "config/claims.yaml"
 
 
-def tables(*names):
-    return [
-        report(f"{RESULTS}/tables/{name}.csv", caption="../report/table.rst", category="Tables")
-        for name in names
-    ]
+def table(name):
+    return report(f"{RESULTS}/tables/{name}.csv", caption="../report/table.rst", category="Tables")
 
 
 rule measurement_tables:
@@ -17,8 +14,16 @@ rule measurement_tables:
         forecasts=rules.predict.output,
         code=REPORT_CODE,
     output:
-        tables("measurements", "matrices", "best_kernels", "drift", "notices", "predictions"),
-        tables("peers", "peers_summary", "all_results", "best_results_by_N"),
+        table("measurements"),
+        table("matrices"),
+        table("predictions"),
+        table("peers"),
+        table("peers_summary"),
+        table("best_kernels"),
+        table("all_results"),
+        table("best_results_by_N"),
+        table("drift"),
+        table("notices"),
     log:
         f"{RESULTS}/logs/measurement_tables.log",
     localrule: True
@@ -33,7 +38,7 @@ use rule measurement_tables as calibration_table with:
         machines=machine_files(),
         code=REPORT_CODE,
     output:
-        tables("calibration"),
+        table("calibration"),
     log:
         f"{RESULTS}/logs/calibration_table.log",
 
@@ -43,7 +48,7 @@ use rule measurement_tables as build_table with:
         builds=build_files(),
         code=REPORT_CODE,
     output:
-        tables("builds"),
+        table("builds"),
     log:
         f"{RESULTS}/logs/build_table.log",
 
@@ -56,7 +61,7 @@ rule claims_table:
         claims=CLAIMS,
         code=REPORT_CODE + CLAIMS_CODE,
     output:
-        tables("claims"),
+        table("claims"),
     log:
         f"{RESULTS}/logs/claims_table.log",
     localrule: True
