@@ -1,4 +1,4 @@
-"""Builds are made on the node that will run them, ahead of any timing: they fail soonest."""
+# Builds are made on the node that will run them, ahead of any timing: they fail soonest.
 
 
 rule build:

@@ -1,4 +1,4 @@
-"""The study, checked before any job, and the functions that the rules share."""
+# The study, checked before any job, and the functions that the rules share.
 
 import os
 import re
@@ -42,7 +42,6 @@ with mistakes_end_the_run():
             )
     STUDY = Study(config, ON_CLUSTER)
     EXPERIMENTS = STUDY.experiment_names()
-    MATRIX_FILES = STUDY.matrix_files()
 
 if workflow.is_main_process:
     for notice in STUDY.notices:
@@ -91,10 +90,6 @@ def machine_files():
 
 def build_files():
     return STUDY.build_files()
-
-
-def matrix_files():
-    return MATRIX_FILES
 
 
 # Matrices

@@ -1,9 +1,8 @@
-"""Matrices are the same for every platform, so they are made where Snakemake runs."""
+# Matrices are the same for every platform, so they are made where Snakemake runs.
 
 
 rule download:
     """Fetch a matrix of the SuiteSparse collection, once for all studies."""
-    localrule: True
     output:
         f"{STUDY.downloads}/{{group}}/{{name}}.tar.gz",
     log:
@@ -12,6 +11,7 @@ rule download:
         group=one_of(matrix.file.parent.name for matrix in DOWNLOADS),
         name=r"[\w.+-]+",
     priority: 3
+    localrule: True
     conda:
         CONDA
     script:
@@ -20,7 +20,6 @@ rule download:
 
 rule matrix:
     """Generate a matrix, read the user's file, or take one stratum of another."""
-    localrule: True
     input:
         matrix_source,
     output:
@@ -29,6 +28,7 @@ rule matrix:
     log:
         f"{RESULTS}/logs/matrices/{{matrix}}.log",
     priority: 3
+    localrule: True
     conda:
         CONDA
     params:

@@ -25,7 +25,6 @@ rule sweep:
 
 rule plan:
     """List the points of a sweep for the models, which must never see its timings."""
-    localrule: True
     input:
         records=matrices_of("json"),
         machine=f"{RESULTS}/{{platform}}/machine.json",
@@ -34,6 +33,7 @@ rule plan:
     log:
         f"{RESULTS}/{{platform}}/logs/plans/{{experiment}}.log",
     priority: 1
+    localrule: True
     conda:
         CONDA
     params:

@@ -79,7 +79,7 @@ def run(sweep: Sweep, progress: Callable[[int, int], None]) -> Outcome:
     roster = Roster(sweep.build_folders)
     points = [entrant for point in sweep.points for entrant in roster.entrants(point)]
     bench = Bench(sweep, roster, lambda done: progress(done, len(points) * (1 + sweep.rounds)))
-    measured = {}
+    measured: dict[Point, dict[str, Any]] = {}
     for batch in batches(points, sweep.sizes, sweep.batch_bytes):
         measured |= bench.measure(batch.cells)
     if measured:

@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..matrices import generators, read_matrix, sources
+from ..matrices import generators, sources, suitesparse
+from ..matrices.reading import read_matrix
 from ..matrices.statistics import STRATA
 from ..measure.points import Size
 from ..measure.sweep import CONTROL
 from . import StudyError, schema, store
 
 USER = "user"  # in an experiment's matrices: all that the user gave
-SUITESPARSE = "suitesparse:"
 SIZES = Path(".snakemake/matrix-sizes")  # of the user's files, so that each is read here only once
 MOST_INDICES = np.iinfo(np.int32).max
 
@@ -65,7 +65,10 @@ class Catalogue:
         for name, settings in generated.items():
             _check_generated(name, settings)
         try:
-            found, self.notices = sources.discover(specs) if specs else ([], [])
+            found, passed_over = sources.discover(specs, reserved=[*generated, CONTROL])
+            self.notices += [
+                f"{file.subject} is passed over: {file.reason}" for file in passed_over
+            ]
             for source in found:
                 self._add(source, downloads)
         except (ValueError, OSError) as error:
@@ -94,12 +97,12 @@ class Catalogue:
         return Matrix(key, name, family, size, generators.defaults(family) | parameters, seed)
 
     def _add(self, source: sources.Source, downloads: Path) -> None:
-        name, location = source.name, str(source.location)
-        if re.split(r"[@\[]", name)[0] in (*self._generated, CONTROL):
-            name = f"{name} (file)"
+        name, location = source.name, source.location
+        if re.split(r"[@\[]", name)[0] in self._generated:  # it looks like a seed, or a stratum
+            name = f"file {name}"
         matrix = Matrix(name, name, "file", Size(0, 0, 0), {})
-        if location.startswith(SUITESPARSE):
-            file = downloads / f"{location.removeprefix(SUITESPARSE)}.tar.gz"
+        if source.suitesparse:
+            file = suitesparse.cache_path(source.suitesparse, downloads)
             size = _survey(file)[0] if file.exists() else matrix.size
             self.users.append(replace(matrix, file=file, size=size, download=True))
             return
@@ -109,7 +112,7 @@ class Catalogue:
         if size.nnz:
             self.users.append(replace(matrix, file=file, size=size, digest=digest))
         else:
-            self.notices.append(f"{location} is passed over: it has no entries to time.")
+            self.notices.append(f"{location} is passed over: it has no entries to time")
 
 
 def read_for_study(file: Path) -> csr_array:

@@ -13,7 +13,7 @@ from .catalogue import Catalogue, Matrix
 from .settings import listed
 
 ALL = "all"
-DEFAULTS = {
+DEFAULTS: dict[str, Any] = {
     "threads": ALL,
     "dtype": "float32",
     "placement": "first_touch",
@@ -44,7 +44,8 @@ class Experiment:
     ) -> tuple[Self, list[Matrix]]:
         """The experiment and its matrices, from its settings together with the study's timing."""
         settings = DEFAULTS | dict(given)
-        grids, matrices = [], {}
+        grids = []
+        matrices: dict[str, Matrix] = {}
         try:
             for entry in settings["kernels"]:
                 own = settings | (entry if isinstance(entry, dict) else {"kernel": entry})

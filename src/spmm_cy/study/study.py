@@ -54,7 +54,6 @@ class Study:
         specs = settings.listed(config["matrices"])
         catalogue = Catalogue(study.get("generated", {}), specs, self.downloads)
         self.notices = catalogue.notices
-        self.matrices = {matrix.key: matrix for matrix in catalogue.users}
         for name, given in study["experiments"].items():
             experiment, used = Experiment.resolve(
                 name, study["timing"] | given, catalogue, self.variants
@@ -65,6 +64,11 @@ class Study:
             self.experiments[name] = experiment
             parents = [matrix.parent for matrix in used if matrix.parent]
             self.matrices |= {matrix.key: matrix for matrix in [*parents, *used]}
+        if any(matrix.key not in self.matrices for matrix in catalogue.users):
+            raise StudyError(
+                f"No experiment of the study {config['study']} takes your matrices. "
+                "Add `user` to the `matrices` of one."
+            )
         for platform in self.platforms:
             for name in self.experiments:
                 self.memory_mb(platform, name)
@@ -116,16 +120,6 @@ class Study:
         variants = [PACKAGE, *self.variants] if self.platforms else []
         found = (file for at in self._others() for file in sorted(at.glob("builds/*/build.json")))
         return self._files([f"builds/{variant}/build.json" for variant in variants], found)
-
-    def matrix_files(self) -> list[str]:
-        planned = [self.matrix_file(key, "json") for key in self.matrices]
-        if self.platforms:
-            return planned
-        # Not those of an earlier run, which no samples at hand speak of.
-        samples = (store.read_json(Path(file)) for file in self.experiment_files("samples"))
-        timed = {record["name"] for content in samples for record in content["matrices"].values()}
-        records = sorted(self.folder.glob("matrices/[!.]*.json"))
-        return [str(file) for file in records if store.read_json(file)["name"] in timed]
 
     def matrix_file(self, key: str, suffix: str) -> str:
         return f"{self.folder}/matrices/{self.matrices[key].stem}.{suffix}"

@@ -1,0 +1,48 @@
+"""What the shipped Slurm profile would submit. tests/slurm submits it."""
+
+import re
+
+import pytest
+from checkout import Checkout, jobs_in
+
+pytestmark = pytest.mark.workflow
+
+PROFILE = "--profile", "profiles/slurm"
+
+
+@pytest.fixture
+def plain(tmp_path):
+    return Checkout(Checkout.create(tmp_path).root, config=())
+
+
+@pytest.mark.parametrize(
+    ("config", "study"), [(["matrices=[]"], "paper"), (["study=quick"], "quick")]
+)
+def test_timing_jobs_own_48_cores_of_fx700(plain, config, study):
+    output = plain.run("--dry-run", *PROFILE, config=config)
+    jobs = jobs_in(output)
+    for job in jobs["sweep"] + jobs["calibrate"]:
+        assert (job["platform"], job["threads"]) == ("fx700", "48")
+        assert "slurm_partition=fx700" in job["resources"]
+        assert "slurm_extra=--exclusive" in job["resources"]
+    assert len({job["resources"] for job in jobs["sweep"]}) > 5  # each its own memory and time
+    assert set(re.findall(r"results/(\w+)/", output)) == {study}
+    assert set(re.findall(r"^rule (\w+):", output, re.MULTILINE)) - {"all"} == {
+        "build",
+        "package",
+        "calibrate",
+        "sweep",
+    }
+
+
+def test_each_platform_goes_to_its_own_partition(plain):
+    jobs = plain.pending(*PROFILE, config=["platform=[fx700,xeon]"])
+    assert {job["platform"] for job in jobs["sweep"]} == {"fx700", "xeon"}
+    for job in jobs["sweep"] + jobs["build"]:
+        assert f"slurm_partition={job['platform']}" in job["resources"]
+
+
+def test_a_configfile_never_drops_the_profiles_platform_in_silence(plain):
+    (plain.root / "mine.yaml").write_text("study: quick\n")
+    output = plain.run("--dry-run", *PROFILE, "--configfile", "mine.yaml", fails=True)
+    assert "--configfile profiles/slurm/settings.yaml" in output

@@ -1,0 +1,130 @@
+"""A change reruns what depends on it, and nothing else; no run loses samples."""
+
+import json
+import os
+import shutil
+
+import psutil
+import pytest
+import scipy.sparse
+from checkout import jobs_in, swept, wait_for
+
+pytestmark = pytest.mark.workflow
+
+TIMING = {"build", "package", "calibrate", "sweep"}
+SIMD = "results/smoke/local/samples/simd.json"
+
+
+def test_a_second_run_does_nothing_even_elsewhere_with_files_touched(again):
+    for name in ("src/spmm_cy/kernels/papers/reference.c", "my matrices/uniform.npz"):
+        (again.root / name).touch()
+    assert "Nothing to be done" in again.run()
+
+
+def test_a_deleted_figure_is_redrawn_without_timing(again):
+    figure = again.results / "figures/width.png"
+    figure.unlink()
+    assert not TIMING & jobs_in(again.run("fig_width")).keys()
+    assert figure.exists()
+
+
+def test_a_figure_alone_runs_only_the_sweep_that_it_needs(fresh):
+    assert swept(fresh.pending("fig_width")) == {"width"}
+
+
+def test_changed_figure_code_reruns_no_timing(again):
+    for file in (again.root / "src/spmm_cy/report").rglob("*.py"):
+        again.append(file, "# changed\n")
+    jobs = again.pending()
+    assert jobs
+    assert not TIMING & jobs.keys()
+
+
+def test_an_edited_grid_reruns_that_sweep_alone(again):
+    again.edit("config/studies/smoke.yaml", "root: { n: [8, 32] }", "root: { n: [8, 24] }")
+    jobs = again.pending()
+    assert swept(jobs) == {"root"}
+    assert not {"matrix", "build", "calibrate"} & jobs.keys()
+
+
+def test_a_changed_kernel_reruns_the_builds_and_the_sweeps_that_time_it(again):
+    again.append("src/spmm_cy/kernels/papers/kblocked.c", "// changed\n")
+    jobs = again.pending()
+    assert swept(jobs) == {"kblocked"}
+    assert len(jobs["build"]) == 5
+    assert not {"matrix", "calibrate"} & jobs.keys()
+
+
+def test_changed_flags_rerun_that_build_and_its_sweeps(again):
+    again.edit("config/builds.yaml", "-O3 -std=c11", "-O2 -std=c11")
+    jobs = again.pending()
+    assert [job["variant"] for job in jobs["build"]] == ["serial"]
+    assert swept(jobs) == {"serial"}
+
+
+def test_a_matrix_replaced_by_an_older_file_reruns_its_sweeps(again):
+    file = again.root / "my matrices/uniform.npz"
+    scipy.sparse.save_npz(file, scipy.sparse.identity(9, format="csr"))
+    os.utime(file, (1e9, 1e9))
+    jobs = again.pending()
+    assert swept(jobs) == {"width", "peers"}
+    assert len(jobs["matrix"]) == 1
+
+
+def test_a_killed_run_leaves_no_orphan_and_goes_on(again):
+    slow = "experiments: {simd: {least_seconds: 0.4}}\n"
+    again.append("config/config.yaml", slow)
+    log = again.results / "local/logs/sweeps/simd.log"
+    log.unlink()
+    with again.start(SIMD) as process:
+        wait_for(lambda: log.exists() and "steps" in log.read_text())
+        children = psutil.Process(process.pid).children(recursive=True)
+        process.kill()
+        psutil.wait_procs(children, timeout=1)
+        assert all(not c.is_running() or c.status() == psutil.STATUS_ZOMBIE for c in children)
+    assert not (again.root / SIMD).exists()
+
+    assert jobs_in(again.run(SIMD)).keys() == {"sweep"}
+    assert len(list(again.results.glob("local/archive/samples/simd.*.json"))) == 2
+
+
+def test_redraw_times_nothing_and_finds_other_platforms_and_lost_samples(again):
+    """As on a laptop: only results/ came along, the sources are newer, and a rerun had failed."""
+    shutil.rmtree(again.root / ".snakemake")
+    shutil.rmtree(again.root / "my matrices")
+    again.append("src/spmm_cy/kernels/papers/reference.c", "// changed\n")
+    other = shutil.copytree(again.results / "local", again.results / "elsewhere")
+    for file in other.rglob("*.json"):
+        file.write_text(file.read_text().replace('"platform": "local"', '"platform": "elsewhere"'))
+    (again.root / SIMD).unlink()
+
+    jobs = jobs_in(again.run("results/smoke/tables/measurements.csv", config=["redraw=true"]))
+    assert not TIMING & jobs.keys()
+    rows = again.table("measurements")
+    assert {row["platform"] for row in rows if row["experiment"] == "simd"} == {
+        "local",
+        "elsewhere",
+    }
+    assert not {*TIMING, "matrix", "plan"} & again.pending(config=["redraw=true"]).keys()
+
+
+def test_another_cpu_is_refused_before_anything_is_deleted(again):
+    identity = again.results / "local/archive/identity.json"
+    identity.write_text(json.dumps(json.loads(identity.read_text()) | {"cpu": "Fujitsu A64FX"}))
+    output = again.run(SIMD, "--force", fails=True)
+    assert "are from Fujitsu A64FX" in output
+    assert "Traceback" not in output
+    assert (again.root / SIMD).exists()
+
+
+def test_a_missing_compiler_stops_the_run_before_any_job(fresh):
+    fresh.edit("config/config.yaml", "local: {}", "local: {compiler: no-such-cc}")
+    output = fresh.run(fails=True)
+    assert "'no-such-cc' is not on the PATH" in output
+    assert not jobs_in(output)
+
+
+def test_a_mistake_in_the_config_is_one_short_message(fresh):
+    output = fresh.run(config=["matrics=x"], fails=True)
+    assert "Did you mean matrices?" in output
+    assert len(output.splitlines()) <= 4

@@ -1,0 +1,96 @@
+"""What one real run of the smoke study leaves behind."""
+
+import json
+
+import pytest
+import yaml
+from checkout import ROOT
+from spmm_cy.measure.peers import PEERS
+
+from spmm_cy.kernels.registry import KERNELS
+from spmm_cy.machine.threads import usable_cores
+
+pytestmark = pytest.mark.workflow
+
+EXPERIMENTS = list(yaml.safe_load((ROOT / "config/studies/paper.yaml").read_text())["experiments"])
+USERS = {"a b, v1.2 {x}", "uniform.npz", "tiny"}
+
+
+def test_every_experiment_and_kernel_has_rows(finished):
+    rows = finished.table("measurements")
+    assert {row["experiment"] for row in rows} == set(EXPERIMENTS)
+    assert {row["kernel"] for row in rows} >= {*KERNELS, "scipy"}
+    assert (finished.results / "report.html").stat().st_size
+
+
+def test_the_users_matrices_are_timed_and_described(finished):
+    for experiment in ("width", "peers"):
+        assert {point["matrix"] for point in finished.samples(experiment)["points"]} >= USERS
+    assert {row["matrix"] for row in finished.table("matrices")} >= USERS
+    assert "README.md" in finished.first_output
+
+
+@pytest.mark.parametrize("experiment", EXPERIMENTS)
+def test_a_sweep_times_what_it_planned_and_a_control(finished, experiment):
+    def identities(points):
+        keys = "matrix", "seed", "kernel", "build", "n", "threads", "placement", "binding", "knobs"
+        ours = (point for point in points if point["build"] != "peer" and not point["control"])
+        return sorted(json.dumps([point[key] for key in keys]) for point in ours)
+
+    plan = json.loads((finished.results / f"local/plans/{experiment}.json").read_text())
+    points = finished.samples(experiment)["points"]
+    assert identities(points) == identities(plan["points"]) != []
+    assert "seconds" not in json.dumps(plan)
+    assert {p["binding"] for p in points if p["control"]} == {p["binding"] for p in points}
+    for point in points:
+        assert len(point["seconds"]) >= 2
+        assert min(point["seconds"]) > 0
+        assert point["max_abs_error"] < 1e-2
+
+
+def test_teams_fill_the_cores_and_never_exceed_them(finished):
+    samples = finished.samples("threads")
+    teams = {(p["threads"], p["team"]) for p in samples["points"] if p["kernel"] == "reference"}
+    assert max(teams) == (usable_cores(), usable_cores())
+    assert all(threads == team for threads, team in teams)
+    if usable_cores() < 48:
+        assert "48 threads" in samples["notices"][0]["subject"]
+
+
+def test_each_peer_is_timed_or_absent_with_a_reason(finished):
+    samples = finished.samples("peers")
+    absent = {n["subject"] for n in samples["notices"] if n["kind"] == "absent" and n["reason"]}
+    timed = {point["kernel"] for point in samples["points"] if point["build"] == "peer"}
+    assert timed == set(samples["provenance"]["peers"]) == set(PEERS) - absent
+
+
+def test_seeds_differ_and_each_repeats(finished):
+    points = [p for p in finished.samples("seeds")["points"] if p["kernel"] == "reference"]
+    points = [point for point in points if point["n"] == 16]
+    assert len({point["checksum"] for point in points}) == len(points) == 2
+    for point in points:
+        assert point["checksums"] == [point["checksum"]] * 5
+        assert point["reference_difference"] == 0
+
+
+def test_provenance_holds_the_binding_and_no_secret(finished):
+    provenance = finished.samples("placement")["provenance"]
+    assert provenance["binding"] == "close, spread"
+    assert provenance["environment"]["OMP_PLACES"] == "cores"
+    assert set(provenance["builds"]) == {"native", "package"}
+    assert not any("hunter2" in file.read_text() for file in finished.results.rglob("*.json"))
+
+
+def test_a_download_is_made_once_and_a_cut_off_one_is_not_kept(fresh, collection):
+    target = "results/smoke/matrices/tiny.json"
+    collection.cut_off = True
+    try:
+        assert "Test/tiny" in fresh.run(target, fails=True)
+    finally:
+        collection.cut_off = False
+    assert not list(fresh.root.glob("results/downloads/*/*"))
+
+    collection.requests.clear()
+    fresh.run(target)
+    assert "download" not in fresh.pending(config=["study=quick"])
+    assert collection.requests == ["/Test/tiny.tar.gz"]

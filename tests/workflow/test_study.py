@@ -1,0 +1,136 @@
+"""From YAML to points, and the messages for what is wrong with it."""
+
+import numpy as np
+import pytest
+import scipy.sparse
+import yaml
+from checkout import Checkout
+
+from spmm_cy.study import StudyError, store
+from spmm_cy.study.settings import merge
+from spmm_cy.study.study import Study
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Checkout.create(tmp_path)
+
+
+def study(changes="{}"):
+    with open("config/config.yaml") as stream:  # noqa: PTH123
+        return Study(merge(yaml.safe_load(stream), yaml.safe_load(changes)))
+
+
+def test_quick_and_smoke_have_every_experiment_of_the_papers():
+    names = [list(study(f"study: {name}").experiments) for name in ("paper", "quick", "smoke")]
+    assert names[0] == names[1] == names[2]
+
+
+def test_the_papers_thread_counts_stand_beside_the_machines_own():
+    experiment = study("study: paper").experiments["validation"]
+    for cores, expected in [(48, {1, 4, 16, 32, 48}), (32, {1, 4, 16, 32}), (6, {1, 4, 6})]:
+        points = experiment.points(cores)
+        assert {point.cell.threads for point in points} == expected
+        assert len(points) == len(expected) * 5 * 3 * 2  # widths, seeds, kernels
+
+
+@pytest.mark.parametrize("name", ["quick", "paper", "peers"])
+def test_the_shipped_studies_fit_in_8_gib(name):
+    small = study(f"{{study: {name}, platforms: {{local: {{memory_gib: 8, cores: 2}}}}}}")
+    assert all(small.memory_mb("local", experiment) <= 8192 for experiment in small.experiments)
+
+
+def test_a_new_sweep_is_yaml_alone():
+    new = study("""
+        generated: {thin: {generator: banded, rows: 500, per_row: 3, seed: 7, half_width: 9}}
+        experiments:
+          tile: null
+          mine:
+            matrices: thin
+            n: [3, 5]
+            kernels: [{kernel: tiled, tile: [2, 4], n: 7}, scipy]
+    """)
+    points = {(p.kernel, p.cell.n, p.knobs) for p in new.experiments["mine"].points(2)}
+    tiled = {("tiled", 7, (("tile", tile),)) for tile in (2, 4)}
+    assert points == tiled | {("scipy", 3, ()), ("scipy", 5, ())}
+    assert "tile" not in new.experiments
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ("studdy: quick", "no key 'studdy'. Did you mean study?"),
+        ("study: Paper", "no study 'Paper' .* Did you mean paper?"),
+        ("platform: fx70", "no platform 'fx70'. Did you mean fx700?"),
+        ("redraw: maybe", "at redraw: 'maybe' should be true or false"),
+        ("redraw: true", "no samples in results/quick"),
+        ("matrices: nowhere.mtx", "nowhere.mtx"),
+        ("platforms: {fx700: {core: 4}}", "at platforms.fx700: .* Did you mean cores?"),
+        ("platforms: {tables: {}}", "a name other than figures"),
+        ("timing: {rounds: 0}", "timing.rounds: 0 will not do. Give a whole number from 1"),
+        ("experiments: {width: {n: [1, 2.0]}}", r"width.n\[1\]: 2.0 will not do"),
+        ("experiments: {width: {n: []}}", "width.n: it is empty"),
+        ("experiments: {width: {threads: many}}", "Give a whole number from 1, or all"),
+        ("experiments: {widht: {n: 4}}", "experiments.widht: add matrices and kernels"),
+        ("experiments: {width: {kernels: [tuend]}}", "Did you mean tuned?"),
+        ("experiments: {width: {kernels: [{kernel: tiled, til: 4}]}}", "Did you mean tile?"),
+        ("experiments: {width: {kernels: [{kernel: v1, unroll: 5}]}}", "Choose from: 4, 8"),
+        ("experiments: {width: {build: nativ}}", "Did you mean native?"),
+        ("experiments: {width: {build: serial}}", "has no OpenMP. Give reference `threads: 1`"),
+        ("experiments: {width: {dtype: float64}}", "reference is float32 only"),
+        ("experiments: {width: {matrices: unifrom}}", "experiment width: .* Did you mean uniform?"),
+        ("experiments: {width: {matrices: 'uniform[2_9]'}}", "names no stratum"),
+        ("experiments: {width: {n: 10000000}}", r"width needs about [\d,.]+ GiB .*uniform at n ="),
+        ("generated: {banded: {halfwidth: 4}}", "Did you mean half_width?"),
+        ("generated: {banded: {half_width: 4}}", "generated matrix banded: 32 distinct columns"),
+    ],
+)
+def test_a_mistake_names_its_cause(changes, message):
+    with pytest.raises(StudyError, match=message):
+        study(changes)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("extends: quick\ntiming:\n\trounds: 3\n", "line 3 is not valid YAML.* not tabs"),
+        ("extends: quick\ntiming: {}\ntiming: {}\n", "line 3 .* timing is given twice"),
+        ("extends: mine\n", "extends itself"),
+        ("- quick\n", "key: value"),
+    ],
+)
+def test_a_broken_study_file_is_refused(here, text, message):
+    (here.root / "config/studies/mine.yaml").write_text(text)
+    with pytest.raises(StudyError, match=message):
+        study("study: mine")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_study_saved_on_windows_reads_the_same(here, encoding):
+    text = "extends: quick\r\n\r\ntiming: {least_seconds: 1e-3}\r\n"
+    (here.root / "config/studies/mine.yaml").write_bytes(text.encode(encoding))
+    assert study("study: mine").experiments["width"].least_seconds == 0.001
+
+
+def test_a_complex_matrix_is_refused_by_name_and_an_empty_one_passed_over():
+    scipy.sparse.save_npz("waves.npz", scipy.sparse.csr_array(1j * np.eye(3)))
+    with pytest.raises(StudyError, match=r"waves\.npz is a complex matrix"):
+        study("matrices: waves.npz")
+    scipy.sparse.save_npz("void.npz", scipy.sparse.csr_array((3, 3)))
+    assert "void.npz is passed over" in study("matrices: void.npz").notices[0]
+
+
+def test_a_failed_write_keeps_the_old_file_and_leaves_no_other(tmp_path):
+    file = tmp_path / "out/result.json"
+    store.write_json(file, {"value": 1})
+    with pytest.raises(TypeError):
+        store.write_json(file, {"value": object()})
+    assert list(file.parent.iterdir()) == [file]
+    assert store.read_json(file) == {"value": 1}
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    (tmp_path / "new.json").write_text('{"format": 2}')
+    with pytest.raises(StudyError, match="has format 2"):
+        store.read_json(tmp_path / "new.json")

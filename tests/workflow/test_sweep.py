@@ -1,0 +1,121 @@
+"""The sweep runner: its check of results, its order of rounds, its timer and its process."""
+
+import itertools
+import os
+import time
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+from scipy.sparse import save_npz
+
+from spmm_cy.machine.topology import detect
+from spmm_cy.matrices.generators import generate
+from spmm_cy.measure import pinned, sweep
+from spmm_cy.measure.contenders import Roster
+from spmm_cy.measure.oracle import Oracle, WrongResult
+from spmm_cy.measure.points import PACKAGE, Cell, Point, Size, batches
+from spmm_cy.measure.timer import Timer
+
+A = generate("power_law", rows=3000, per_row=8, seed=1)
+SIZES = {"A": Size(*A.shape, A.nnz)}
+POINTS = [
+    Point(Cell("A", "float32", n, 1, "serial", "close"), kernel, PACKAGE)
+    for n in (1, 5, 16)
+    for kernel in ("reference", "tuned")
+]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_the_oracles_error_is_that_from_the_full_float64_product(dtype):
+    oracle = Oracle(A, seed=1)
+    X = oracle.dense(37, dtype)
+    Y = A.astype(dtype) @ X
+    error = np.abs(Y - A.astype(np.float64) @ X.astype(np.float64)).max()
+    assert oracle.check(Y, 37, "SciPy") == pytest.approx(error, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    "fault", ["entry lost", "wrong row of X", "columns swapped", "nan", "half"]
+)
+def test_the_oracle_catches(fault):
+    oracle, B = Oracle(A, seed=1), A.copy()
+    X = oracle.dense(37, "float32")
+    if fault == "entry lost":
+        B.data[-1] = 0
+    elif fault == "wrong row of X":
+        B.indices[-1] -= 1
+    Y = B @ X
+    if fault == "columns swapped":
+        Y[:, [3, 35]] = Y[:, [35, 3]]
+    elif fault == "nan":
+        Y[2999, 36] = np.nan
+    elif fault == "half":
+        Y[:] = Y.astype(np.float16)
+    with pytest.raises(WrongResult, match=r"mine is wrong: Y\["):
+        oracle.check(Y, 37, "mine")
+
+
+@pytest.fixture
+def small(tmp_path):
+    save_npz(tmp_path / "A.npz", A)
+    files = {"A": tmp_path / "A.npz"}
+    return sweep.Sweep(POINTS, files, SIZES, {}, detect(), 4, 0, 1e9, 1, repeatability=False)
+
+
+def test_a_kernel_that_writes_nothing_does_not_pass_on_its_predecessors_result(small, monkeypatch):
+    bind = Roster.bind
+
+    def sabotage(roster, point, *arrays):
+        contender = bind(roster, point, *arrays)
+        return replace(contender, run=lambda: None) if point.kernel == "tuned" else contender
+
+    monkeypatch.setattr(Roster, "bind", sabotage)
+    with pytest.raises(WrongResult, match=r"tuned .* n=1"):
+        sweep.run(small, lambda *_: None)
+
+
+def test_each_round_has_every_point_and_the_control_in_a_new_but_seeded_order(small, monkeypatch):
+    turns, take_turn = [], sweep.Bench._take_turn
+
+    def watched(bench, trial):
+        turns.append(trial.point)
+        take_turn(bench, trial)
+
+    monkeypatch.setattr(sweep.Bench, "_take_turn", watched)
+    measured = [sweep.run(small, lambda *_: None).measured for _ in range(2)][-1]
+    rounds = [tuple(turns[start : start + 7]) for start in range(0, len(turns), 7)]
+    assert [set(order) for order in rounds] == [set(measured)] * 8
+    assert rounds[:4] == rounds[4:]
+    assert len(set(rounds)) == 4
+
+
+def test_batches_keep_to_their_budget_and_never_split_a_cell():
+    (whole,) = batches(POINTS, SIZES, budget=np.inf)
+    parts = batches(POINTS, SIZES, budget=whole.nbytes - 1)
+    assert len(parts) == 2
+    assert parts[0].cells | parts[1].cells == whole.cells
+
+
+def test_repeats_grow_to_the_least_time_and_the_cold_call_is_not_timed(monkeypatch):
+    now, costs = [0.0], itertools.chain([5.0], itertools.repeat(0.001))
+    monkeypatch.setattr(time, "perf_counter", lambda: now[0])
+
+    def call():
+        now[0] += next(costs)
+
+    timer = Timer(call, least_seconds=0.02)
+    timer.take()
+    timer.take()
+    assert 20 <= timer.repeats <= 30
+    assert [sample.seconds for sample in timer.samples] == pytest.approx([0.001, 0.001])
+
+
+def test_the_timing_process_is_pinned_and_its_errors_come_back():
+    if len(os.sched_getaffinity(0)) > 2 or detect().caches[0].shared_by < detect().cores:
+        assert pinned.call(partial(os.sched_getaffinity, 0), "close", 2) < os.sched_getaffinity(0)
+    with pytest.raises(ValueError, match="invalid literal"):
+        pinned.call(partial(int, "x"), "close", 1)
+    with pytest.raises(RuntimeError, match="exit status 3"):
+        pinned.call(partial(os._exit, 3), "close", 1)

@@ -1,0 +1,5 @@
+#!/bin/bash
+# Snakemake runs this from the checkout's root, once it has made the conda environment.
+set -euo pipefail
+python -m pip install --no-index --no-deps --no-build-isolation \
+    --config-settings=build-dir="$CONDA_PREFIX/build" --editable .

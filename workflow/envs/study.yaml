@@ -1,0 +1,17 @@
+# For `--sdm conda`. study.post-deploy.sh installs the checkout into it.
+channels:
+  - conda-forge
+dependencies:
+  - python =3.11
+  - pip
+  - c-compiler
+  - cython >=3.0
+  - meson-python >=0.16
+  - ninja
+  - numpy >=2
+  - scipy >=1.15
+  - jinja2
+  - jsonschema
+  - matplotlib-base >=3.9
+  - pandas >=2.2
+  - pyyaml
