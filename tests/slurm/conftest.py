@@ -45,7 +45,10 @@ KillWait=2
 {nodes}
 PartitionName=fx700 Nodes=ALL MaxTime=24:00:00 State=UP
 """
-NODE = "NodeName={name} NodeHostname=localhost NodeAddr=127.0.0.1 Port={port} CPUs={cpus} RealMemory=4096"
+NODE = (
+    "NodeName={name} NodeHostname=localhost NodeAddr=127.0.0.1 Port={port} "
+    "CPUs={cpus} RealMemory=4096"
+)
 
 
 @dataclass
@@ -66,11 +69,12 @@ def free_port():
 
 
 def write_shims(folder, configuration):
+    srun, uname = shutil.which("srun"), shutil.which("uname")
     shims = {
         # Snakemake's job step drops SLURM_CONF, and srun would then look for a controller by DNS.
-        "srun": f'SLURM_CONF={configuration} exec {shutil.which("srun")} "$@"',
+        "srun": f'SLURM_CONF={configuration} exec {srun} "$@"',
         # To the set-up script the nodes are of another architecture; to the compiler they are not.
-        "uname": f'[ -n "$SLURM_JOB_ID" ] && [ "$*" = -m ] && echo second || {shutil.which("uname")} "$@"',
+        "uname": f'[ "${{SLURM_JOB_ID:+job}}$*" = job-m ] && echo second || {uname} "$@"',
     }
     folder.mkdir()
     for name, line in shims.items():

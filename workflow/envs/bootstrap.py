@@ -101,7 +101,7 @@ class Environment:
             f"`./run --download-wheels {self.architecture} {python_version()}` on one that has."
         )
         with self.step(name, version):
-            self.pip("--no-compile", *source, "-r", requirements, "-c", PINS, mend=mend)
+            self.pip(*source, "-r", requirements, "-c", PINS, mend=mend)
 
     def install_peer(self, name: str) -> None:
         try:
