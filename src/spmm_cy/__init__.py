@@ -1,5 +1,12 @@
 """Fast sparse x dense products on CPUs."""
 
-from .matrices.reading import read_matrix
+# First: it notes the affinity mask, which loading OpenMP may narrow.
+from .machine import threads as _threads  # noqa: F401
 
-__all__ = ["read_matrix"]
+# isort: split
+from .matrices.reading import read_matrix
+from .product.oneshot import spmm
+from .product.plans import Plan, plan
+from .product.runtime import info
+
+__all__ = ["Plan", "info", "plan", "read_matrix", "spmm"]

@@ -28,3 +28,4 @@ endforeach
 kernel_headers = include_directories('.')
 
 subdir('papers')
+subdir('tuned')

@@ -4,3 +4,5 @@ py.extension_module(
   install: true,
   subdir: 'spmm_cy/matrices',
 )
+
+py.extension_module('_reuse', '_reuse.pyx', install: true, subdir: 'spmm_cy/matrices')

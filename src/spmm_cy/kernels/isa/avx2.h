@@ -3,7 +3,7 @@
 
 #define ISA avx2
 #define VEC_CHAINS 4
-#define VEC_FREE_MASKS 0
+#define VECS_PER_LINE 2
 
 typedef vec256 vec;
 

@@ -3,7 +3,7 @@
 
 #define ISA avx512
 #define VEC_CHAINS 4
-#define VEC_FREE_MASKS 1
+#define VECS_PER_LINE 1
 
 typedef BY_PRECISION(__m512, __m512d) vec;
 
@@ -38,8 +38,14 @@ INLINE vec vec_load_part(const real *p, int count, int span) {
 
 INLINE void vec_store_part(real *p, vec v, int count, int span) {
     unsigned mask = (1u << count) - 1;
-    if (span <= LANES128) REAL(_mm_mask_storeu)(p, mask, low128(low256(v)));
-    else if (span <= 2 * LANES128) REAL(_mm256_mask_storeu)(p, mask, low256(v));
+    vec256 half = low256(v);
+    vec128 quarter = low128(half);
+    /* Or GCC 12 merges narrowing and storing into a vextract, which faults on masked lanes. */
+    if (span <= LANES128) __asm__("" : "+v"(quarter));
+    else if (span <= 2 * LANES128) __asm__("" : "+v"(half));
+
+    if (span <= LANES128) REAL(_mm_mask_storeu)(p, mask, quarter);
+    else if (span <= 2 * LANES128) REAL(_mm256_mask_storeu)(p, mask, half);
     else REAL(_mm512_mask_storeu)(p, mask, v);
 }
 

@@ -3,7 +3,7 @@
 
 #define ISA neon
 #define VEC_CHAINS 8
-#define VEC_FREE_MASKS 0
+#define VECS_PER_LINE 4
 
 typedef BY_PRECISION(float32x4_t, float64x2_t) vec;
 

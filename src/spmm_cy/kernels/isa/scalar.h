@@ -1,7 +1,7 @@
 /* The vocabulary in plain C, one lane wide: for any CPU, and the easiest place to read it. */
 #define ISA scalar
 #define VEC_CHAINS 4
-#define VEC_FREE_MASKS 1
+#define VECS_PER_LINE 8
 
 typedef real vec;
 

@@ -3,7 +3,7 @@
 
 #define ISA sve
 #define VEC_CHAINS 8 /* the A64FX's FMA takes 9 cycles */
-#define VEC_FREE_MASKS 1
+#define VECS_PER_LINE 4 /* on the A64FX; elsewhere the hardware fetches the rest */
 
 typedef BY_PRECISION(svfloat32_t, svfloat64_t) vec;
 

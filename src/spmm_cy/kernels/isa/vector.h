@@ -20,7 +20,7 @@
  *   prefetch_l1(p), prefetch_l2(p)     the two hints that the A64FX obeys
  *
  *   VEC_CHAINS                         independent sums that a loop which also loads needs
- *   VEC_FREE_MASKS                     1 if a part costs no more than a whole vec
+ *   VECS_PER_LINE                      vectors that one prefetch brings in
  */
 #pragma once
 

@@ -1,0 +1,334 @@
+# cython: language_level=3, cdivision=True, auto_pickle=False
+"""The tuned kernels' binding: layouts of a sparse matrix, which multiply dense ones."""
+
+from cpython.buffer cimport (
+    PyBUF_ND, PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
+)
+from libc.stdint cimport int32_t, int64_t, uint16_t, uintptr_t
+from tuned_c cimport (
+    INSTRUCTION_SETS, ROWS_IN_FLIGHT, Csr, Dense, Kernels, Multiply, Pack, RowKernels, Slice,
+    Slices, Window, cut_slices, fill_window, instruction_sets, most_windows, restore_rows
+)
+
+import numpy as np
+from scipy.sparse import csr_array, csr_matrix
+
+from .buffers import aligned_empty, borrow_scratch, return_scratch
+
+include "team.pxi"
+include "driver.pxi"
+include "chores.pxi"
+
+
+cdef extern from *:
+    """
+    #ifdef __clang__
+    #define COMPILER __VERSION__
+    #else
+    #define COMPILER "GCC " __VERSION__
+    #endif
+    """
+    const char *COMPILER
+    bint cpu_runs_sve()
+
+compiler = COMPILER.decode()
+isa_numbers = {
+    instruction_sets[i].name.decode(): i
+    for i in range(<int>INSTRUCTION_SETS)
+    if instruction_sets[i].cpu_runs()
+}
+sve_left_out = cpu_runs_sve() and "sve" not in isa_numbers
+cdef int chosen_isa = 0
+
+
+def use_isa(name):
+    """Layouts made from now on run on this instruction set."""
+    global chosen_isa
+    chosen_isa = isa_numbers[name]
+
+
+def current_isa():
+    return instruction_sets[chosen_isa].name.decode()
+
+
+def vector_bytes():
+    return 4 * instruction_sets[chosen_isa].kernels[0].slices.lanes()
+
+
+cdef void *address(array) except? NULL:
+    """Of a contiguous array, which the caller keeps alive."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_ND)
+    PyBuffer_Release(&view)
+    return view.buf
+
+
+ctypedef struct Matrix:  # a dense operand; strides are in numbers
+    char *start
+    char *low
+    char *high
+    int64_t rows, columns, row_stride, column_stride
+    bint writable
+
+
+cdef bint view_matrix(array, int64_t itemsize, Matrix *m) except -1:
+    """False unless it is an aligned vector or matrix of the right type of float."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_RECORDS_RO)
+    cdef char letter = view.format[view.format[0] in b"=<"]  # past a mark of the native byte order
+    try:
+        if not 1 <= view.ndim <= 2 or letter != (c"f" if itemsize == 4 else c"d"):
+            return False
+        m.start, m.writable = <char *>view.buf, not view.readonly
+        m.rows = view.shape[0]
+        m.columns = view.shape[1] if view.ndim == 2 else 1
+        m.row_stride = view.strides[0] if m.rows > 1 else itemsize * m.columns
+        m.column_stride = view.strides[1] if m.columns > 1 else itemsize
+    finally:
+        PyBuffer_Release(&view)
+    cdef int64_t down = (m.rows - 1) * m.row_stride, across = (m.columns - 1) * m.column_stride
+    m.low = m.start + min(down, 0) + min(across, 0)
+    m.high = m.start + max(down, 0) + max(across, 0) + itemsize
+    if (<uintptr_t>m.start | m.row_stride | m.column_stride) & (itemsize - 1):
+        return m.rows == 0 or m.columns == 0
+    m.row_stride //= itemsize
+    m.column_stride //= itemsize
+    return True
+
+
+cdef class Layout:
+    cdef const Kernels *kernels
+    cdef Job job  # the part that is the same for every product
+    cdef int64_t rows, cols, entries
+    cdef bint gathers
+
+    cdef int64_t work(self, int64_t n) noexcept:
+        return (self.entries + 2 * self.rows) * (1 + n * self.job.itemsize // 32)
+
+    def team(self, int64_t n, int64_t threads):
+        return team_size(threads, self.work(n) // THREAD_WORK)
+
+    cpdef int multiply(
+        self, X, Y, double alpha, double beta, int64_t threads, schedule
+    ) except -1:
+        """Y = alpha * A @ X + beta * Y. Returns the threads used; or 0, having done nothing, if
+        the operands' types, shapes or strides do not suit, or they overlap."""
+        cdef Job job = self.job
+        cdef Matrix x, y
+        if not (view_matrix(X, job.itemsize, &x) and view_matrix(Y, job.itemsize, &y)):
+            return 0
+        if (x.rows, y.rows) != (self.cols, self.rows) or x.columns != y.columns or not y.writable:
+            return 0
+        if y.rows == 0 or y.columns == 0:
+            return 1
+        if y.column_stride != 1 or y.row_stride < y.columns or (self.gathers and x.columns > 1):
+            return 0
+        if x.rows and x.low < y.high and y.low < x.high:
+            return 0
+
+        cdef tuple fields = <tuple>schedule
+        job.dense = Dense(
+            x=x.start, y=y.start, n=x.columns, ldx=x.row_stride, ldy=y.row_stride,
+            alpha=alpha, beta=beta, prefetch=fields[3], stream=fields[4],
+        )
+        job.x_rows, job.x_column_stride = x.rows, x.column_stride
+        job.panel, job.packing = min(<int64_t>fields[1], x.columns), fields[2]
+        self.suit_operands(&job)
+
+        cdef int64_t work = self.work(x.columns)
+        cdef int team = team_size(threads, work // THREAD_WORK)
+        scratch = None
+        if job.packing != DIRECT:
+            scratch = borrow_scratch(job.packed_bytes * (team if job.packing == PRIVATE else 1))
+            job.packed = <char *>address(scratch)
+        if work < THREAD_WORK:
+            team = run_job(&job, work, team)
+        else:
+            with nogil:
+                team = run_job(&job, work, team)
+        if scratch is not None:
+            return_scratch(scratch)
+        return team
+
+    cdef void suit_operands(self, Job *job) noexcept:
+        """The choices that depend on where X and Y lie. None changes a bit of the result."""
+        cdef Dense *d = &job.dense
+        cdef int64_t row_bytes = job.itemsize
+        while row_bytes < min(job.panel * job.itemsize, 64):  # a short row crosses no line
+            row_bytes *= 2
+        job.packed_ld = (job.panel * job.itemsize + row_bytes - 1) // row_bytes * row_bytes
+        job.packed_bytes = (job.x_rows * job.packed_ld // PANEL_ALIGNMENT + 2) * PANEL_ALIGNMENT
+        job.packed_ld //= job.itemsize
+
+        if job.x_column_stride != 1 or (self.gathers and d.ldx != 1):
+            if job.packing == DIRECT:
+                job.packing = SHARED
+        elif d.ldx == job.packed_ld and <uintptr_t>d.x % row_bytes == 0:
+            job.packing = DIRECT  # as good as packed already
+
+        cdef int64_t vector = self.kernels.slices.lanes()
+        d.stream = (
+            d.stream and d.alpha == 1 and d.beta == 0
+            and (<uintptr_t>d.y | d.ldy * job.itemsize) % 16 == 0
+            and d.n % vector == 0 and job.panel % vector == 0
+        )
+
+
+cdef class Rows(Layout):
+    """CSR, in the caller's own arrays: contiguous, aligned, and with one type of index.
+
+    Values of any type can be checked, but only floats multiplied."""
+
+    cdef Csr csr
+    cdef readonly object indptr, indices, values
+
+    def __init__(self, indptr, indices, values, int64_t cols):
+        self.indptr, self.indices, self.values = indptr, indices, values
+        self.rows, self.cols = len(indptr) - 1, cols
+        self.entries = min(len(indices), len(values))
+        self.csr = Csr(
+            indptr=address(indptr), indices=address(indices), values=address(values),
+            rows=self.rows, cols=cols, nnz=self.entries, longest=self.entries,
+        )
+        self.job.itemsize = values.itemsize
+        self.kernels = &instruction_sets[chosen_isa].kernels[self.job.itemsize == 8]
+        self.job.rows = self.kernels.rows[<bint>(indices.itemsize == 8)]
+        self.job.layout, self.job.units = &self.csr, self.rows
+        self.job.multiply, self.job.pack = self.job.rows.multiply, self.kernels.pack
+
+    @property
+    def nbytes(self):
+        return self.indptr.nbytes + self.indices.nbytes + self.values.nbytes
+
+    def arrays(self):
+        return self.indptr, self.indices, self.values
+
+    def longest_row(self):
+        return self.job.rows.longest_row(&self.csr)
+
+    def skip_rows_over(self, int64_t entries):
+        self.csr.longest = entries
+
+    cpdef int64_t check(self, int64_t threads) except -2:
+        """The length of the longest row, or -1 if the arrays are not a matrix of this shape."""
+        cdef Check check = Check(
+            A=&self.csr, rows=self.job.rows, first=0, count=0, parts=1, failed=False
+        )
+        cdef int64_t longest = check.rows.longest_row(check.A)
+        if longest < 0:
+            return -1
+        if check.rows == self.kernels.rows[0]:
+            check.first = (<const int32_t *>self.csr.indptr)[0]
+            check.count = (<const int32_t *>self.csr.indptr)[self.rows] - check.first
+        else:
+            check.first = (<const int64_t *>self.csr.indptr)[0]
+            check.count = (<const int64_t *>self.csr.indptr)[self.rows] - check.first
+        check.parts = team_size(threads, check.count // (2 * THREAD_WORK))
+        if check.count < THREAD_WORK:
+            check_task(&check, 0, 0)
+        else:
+            with nogil:
+                share_out(check_task, &check, check.parts, check.parts, False)
+        return -1 if check.failed else longest
+
+
+cdef class Sliced(Layout):
+    """The slices of checked Rows with 32-bit indices: for gathers, or for rows in flight."""
+
+    cdef Slices slices
+    cdef Csr csr
+    cdef object indptr, windows, headers, order, columns
+    cdef readonly object values
+
+    def __init__(self, Rows source, bint gathers):
+        self.kernels, self.gathers = source.kernels, gathers
+        self.rows, self.cols, self.entries = source.rows, source.cols, source.entries
+        self.indptr, self.csr = source.indptr, source.csr
+
+        self.windows = np.empty((most_windows(&self.csr) + 1) * sizeof(Window), np.uint8)
+        self.headers = np.empty(self.rows * sizeof(Slice), np.uint8)
+        self.order = np.empty(self.rows, np.uint16)
+        cdef Slices *S = &self.slices
+        S.height = self.kernels.slices.lanes() if gathers else ROWS_IN_FLIGHT
+        S.windows, S.slices = <Window *>address(self.windows), <Slice *>address(self.headers)
+        S.order = <uint16_t *>address(self.order)
+        with nogil:
+            cut_slices(&self.csr, S)
+
+        cdef Window end = S.windows[S.window_count]
+        self.headers = self.headers[: end.slice * sizeof(Slice)].copy()
+        self.columns = aligned_empty((end.column,), np.dtype(np.uint16))
+        self.values = aligned_empty((end.value,), source.values.dtype)
+        S.slices, S.columns = <Slice *>address(self.headers), <uint16_t *>address(self.columns)
+        S.values = address(self.values)
+
+        self.job = source.job
+        self.job.layout, self.job.units, self.job.rows = S, S.window_count, NULL
+        self.job.multiply = (
+            self.kernels.slices.multiply_vector if gathers else self.kernels.slices.multiply
+        )
+        cdef Fill fill = Fill(A=&self.csr, S=S, itemsize=self.job.itemsize)
+        cdef int team = team_size(0, self.entries // THREAD_WORK)
+        with nogil:
+            share_out(fill_task, &fill, S.window_count, team, False)
+
+    @property
+    def nbytes(self):
+        arrays = self.indptr, self.windows, self.headers, self.order, self.columns, self.values
+        return sum([array.nbytes for array in arrays])
+
+    def arrays(self):
+        """The CSR arrays that it was made from. The entries of skipped rows are left unset."""
+        indices, values = np.empty(self.entries, np.int32), np.empty(self.entries, self.values.dtype)
+        cdef Csr csr = self.csr
+        csr.indices, csr.values = address(indices), address(values)
+        with nogil:
+            restore_rows(&csr, &self.slices, self.job.itemsize)
+        return self.indptr, indices, values
+
+
+def copy(array):
+    """Of a contiguous vector, with each page first touched by the thread that will read it."""
+    result = aligned_empty(array.shape, array.dtype)
+    cdef Copy job = Copy(
+        source=<char *>address(array), target=<char *>address(result), size=array.nbytes, parts=1
+    )
+    job.parts = team_size(0, job.size >> 18)
+    with nogil:
+        share_out(copy_task, &job, job.parts, job.parts, False)
+    return result
+
+
+cdef object ndarray = np.ndarray, empty = np.empty
+cdef object int32 = np.dtype(np.int32), int64 = np.dtype(np.int64)
+cdef object float32 = np.dtype(np.float32), float64 = np.dtype(np.float64)
+
+
+cdef bint is_plain_vector(array, dtype) except -1:
+    return (
+        type(array) is ndarray and array.dtype is dtype and array.ndim == 1 and array.flags.carray
+    )
+
+
+def multiply_tiny(A, X, double alpha, schedule):
+    """alpha * A @ X, if it is small and needs no conversion; or None, and the caller looks closer.
+
+    Such a product takes less time than checking its operands in Python would."""
+    if type(X) is not ndarray or not (type(A) is csr_array or type(A) is csr_matrix):
+        return None
+    indptr, indices, values, shape, dtype = A.indptr, A.indices, A.data, A.shape, X.dtype
+    if not (dtype is float32 or dtype is float64) or not is_plain_vector(values, dtype):
+        return None
+    index = int32 if is_plain_vector(indptr, int32) else int64
+    if not is_plain_vector(indices, index) or not (index is int32 or is_plain_vector(indptr, int64)):
+        return None
+    dense_shape = X.shape
+    if len(shape) != 2 or len(indptr) != shape[0] + 1 or not 1 <= len(dense_shape) <= 2:
+        return None
+    cdef Rows rows = Rows(indptr, indices, values, shape[1])
+    cdef int64_t n = dense_shape[1] if len(dense_shape) == 2 else 1
+    if dense_shape[0] != shape[1] or rows.work(n) >= THREAD_WORK or not X.flags.c_contiguous:
+        return None
+    Y = empty((shape[0],) + dense_shape[1:], dtype)
+    if rows.check(1) >= 0 and rows.multiply(X, Y, alpha, 0, 1, schedule):
+        return Y

@@ -1,0 +1,40 @@
+# The team's other tasks: checking a matrix, and laying it out.
+
+from libc.string cimport memcpy
+
+ctypedef struct Check:
+    const Csr *A
+    const RowKernels *rows
+    int64_t first, count, parts
+    bint failed
+
+
+cdef void check_task(void *shared, int64_t part, int thread) noexcept nogil:
+    cdef Check *check = <Check *>shared
+    cdef int64_t begin = check.first + check.count * part // check.parts
+    cdef int64_t end = check.first + check.count * (part + 1) // check.parts
+    if not check.rows.columns_in_range(check.A, begin, end):
+        check.failed = True
+
+
+ctypedef struct Fill:
+    const Csr *A
+    const Slices *S
+    int itemsize
+
+
+cdef void fill_task(void *shared, int64_t window, int thread) noexcept nogil:
+    cdef const Fill *fill = <const Fill *>shared
+    fill_window(fill.A, fill.S, window, fill.itemsize)
+
+
+ctypedef struct Copy:
+    const char *source
+    char *target
+    int64_t size, parts
+
+
+cdef void copy_task(void *shared, int64_t part, int thread) noexcept nogil:
+    cdef const Copy *job = <const Copy *>shared
+    cdef int64_t begin = job.size * part // job.parts, end = job.size * (part + 1) // job.parts
+    memcpy(job.target + begin, job.source + begin, end - begin)

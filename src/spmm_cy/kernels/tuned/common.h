@@ -1,0 +1,24 @@
+/* The few idioms that the tuned kernels have in common. */
+#pragma once
+
+#include "isa/vector.h"
+#include "tuned.h"
+
+/* EXPORT(pack) is pack_f32_avx2. */
+#define EXPORT(name) PASTE(BY_PRECISION(name##_f32_, name##_f64_), ISA)
+
+/* A kernel has eight sums, sum0 to sum7, since SVE's vectors fit in no array. EACH(f) is the loop
+ * over them. Conditions on k fold away, because the shape of a tile is a constant. */
+#define EACH(f) f(0) f(1) f(2) f(3) f(4) f(5) f(6) f(7)
+#define DECLARE_SUM(k) vec sum##k = vec_zero();
+
+/* Writes `count` sums to y. */
+INLINE void put(const Dense *d, bool plain, real *y, vec sum, int count, int span) {
+    if (!likely(plain)) {
+        sum = vec_mul(vec_broadcast(d->alpha), sum);
+        if (d->beta != 0) sum = vec_fma(vec_broadcast(d->beta), vec_load_part(y, count, span), sum);
+    }
+    vec_store_part(y, sum, count, span);
+}
+
+INLINE bool is_plain(const Dense *d) { return d->alpha == 1 && d->beta == 0; }

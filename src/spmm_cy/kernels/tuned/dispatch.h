@@ -1,0 +1,29 @@
+/* The table of every compilation of the tuned kernels in this build. */
+#pragma once
+
+#include "isa/detect.h"
+#include "tuned.h"
+
+typedef struct {
+    const RowKernels *rows[2]; /* for 32-bit and 64-bit indices */
+    const SliceKernels *slices;
+    Pack *pack;
+} Kernels;
+
+typedef struct {
+    const char *name;
+    bool (*cpu_runs)(void);
+    Kernels kernels[2]; /* for float32 and float64 */
+} InstructionSet;
+
+#define DECLARE(suffix) \
+    extern const RowKernels rows32_##suffix, rows64_##suffix; \
+    extern const SliceKernels slices_##suffix; \
+    extern Pack pack_##suffix;
+#define DECLARE_ISA(isa) DECLARE(f32_##isa) DECLARE(f64_##isa)
+FOR_EACH_ISA(DECLARE_ISA)
+
+#define LIST(suffix) {{&rows32_##suffix, &rows64_##suffix}, &slices_##suffix, pack_##suffix}
+#define LIST_ISA(isa) {#isa, cpu_runs_##isa, {LIST(f32_##isa), LIST(f64_##isa)}},
+static const InstructionSet instruction_sets[] = {FOR_EACH_ISA(LIST_ISA)};
+enum { INSTRUCTION_SETS = sizeof instruction_sets / sizeof *instruction_sets };

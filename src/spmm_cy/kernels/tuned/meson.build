@@ -1,0 +1,34 @@
+openmp = dependency('openmp', language: 'c', required: false)
+if not openmp.found()
+  error(
+    'The C compiler has no OpenMP. Install its runtime (libgomp for GCC, libomp for clang),',
+    'or set CC to a compiler that has one.',
+  )
+endif
+
+# The same three files, once for each instruction set and precision.
+compilations = []
+foreach isa, flags : isas
+  foreach precision, precision_flags : {'f32': [], 'f64': ['-DSPMM_FLOAT64']}
+    foreach index, sources : {'32': ['rows.c', 'slices.c', 'pack.c'], '64': ['rows.c']}
+      compilations += static_library(
+        '_'.join('tuned', isa, precision, 'i' + index),
+        sources,
+        c_args: flags + precision_flags + ['-DSPMM_ISA_' + isa, '-DSPMM_INDEX' + index],
+        include_directories: kernel_headers,
+        gnu_symbol_visibility: 'hidden',
+      )
+    endforeach
+  endforeach
+endforeach
+
+py.extension_module(
+  '_tuned',
+  ['_tuned.pyx', 'slicing.c'],
+  c_args: has_isas,
+  include_directories: kernel_headers,
+  dependencies: openmp,
+  link_with: compilations,
+  install: true,
+  subdir: 'spmm_cy/kernels',
+)

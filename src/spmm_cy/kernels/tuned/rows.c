@@ -1,0 +1,139 @@
+/* The tuned kernel on CSR: a row at a time, with its sums in registers. */
+#include "common.h"
+
+#ifdef SPMM_INDEX64
+typedef int64_t index_t;
+typedef uint64_t unsigned_index_t;
+#define ROW_KERNELS EXPORT(rows64)
+#else
+typedef int32_t index_t;
+typedef uint32_t unsigned_index_t;
+#define ROW_KERNELS EXPORT(rows32)
+#endif
+
+enum { TILE = 8 /* vectors */, ROW_COST = 4 /* entries that a row's own work is worth */ };
+
+/* One row of A times `vectors` vectors of x, the last with `count` lanes in use. A narrow tile
+ * takes several entries at a time, so that there are always enough independent sums. */
+INLINE void multiply_tile(const Dense *d, bool plain, const index_t *columns, const real *values,
+                          int64_t j, int64_t end, int ahead, const real *x, real *y,
+                          const int vectors, const int count, const int span) {
+    const int depth = vectors < VEC_CHAINS ? VEC_CHAINS / vectors : 1;
+    const int lanes = vec_lanes();
+    const int64_t ldx = d->ldx;
+    EACH(DECLARE_SUM)
+
+/* Sum k belongs to vector k % vectors of entry j + k / vectors. */
+#define ADDRESS(k, j) (x + columns[(j) + k / vectors] * ldx + k % vectors * lanes)
+#define LOAD(k) \
+    (k % vectors < vectors - 1 ? vec_load(ADDRESS(k, j)) : vec_load_part(ADDRESS(k, j), count, span))
+#define ADD(k) \
+    if (k < entries * vectors) \
+        sum##k = vec_fma(vec_broadcast(values[j + k / vectors]), LOAD(k), sum##k);
+#define FETCH(k) \
+    if (k < entries * vectors && k % vectors % VECS_PER_LINE == 0) prefetch_l1(ADDRESS(k, j + ahead));
+#define TAKE(how_many) \
+    for (const int entries = how_many; j + entries <= end; j += entries) { \
+        if (ahead) { EACH(FETCH) } \
+        EACH(ADD) \
+    }
+
+    TAKE(depth)
+    if (depth > 1) TAKE(1)
+
+#define FOLD(into, from) sum##into = vec_add(sum##into, sum##from);
+    if (depth * vectors > 4 && depth > 1) {
+        if (vectors == 3) { FOLD(0, 3) FOLD(1, 4) FOLD(2, 5) }
+        else { FOLD(0, 4) FOLD(1, 5) FOLD(2, 6) FOLD(3, 7) }
+    }
+    if (vectors <= 2) { FOLD(0, 2) FOLD(1, 3) }
+    if (vectors == 1) { FOLD(0, 1) }
+
+#define STREAM(k) if (k < vectors) vec_stream(y + k * lanes, sum##k);
+#define PUT(k) \
+    if (k < vectors) put(d, plain, y + k * lanes, sum##k, k < vectors - 1 ? lanes : count, span);
+    if (span == VEC_ANY_SPAN && d->stream) { EACH(STREAM) }
+    else { EACH(PUT) }
+}
+
+/* Out of line, or each kind of last tile below would have a copy. */
+static __attribute__((noinline)) void multiply_full_tiles(const Dense *d, const index_t *columns,
+                                                          const real *values, int64_t j,
+                                                          int64_t end, int ahead, real *y,
+                                                          int64_t width) {
+    const Dense dense = *d;
+    for (int64_t at = 0; at < width; at += TILE * vec_lanes())
+        multiply_tile(&dense, is_plain(d), columns, values, j, end, ahead,
+                      (const real *)dense.x + at, y + at, TILE, vec_lanes(), VEC_ANY_SPAN);
+}
+
+/* `full` columns in full tiles, then a last tile of `vectors` vectors. */
+INLINE void multiply_rows(const Csr *A, const Dense *d, int64_t begin, int64_t end, int64_t full,
+                          const int vectors, const int count, const int span) {
+    const Dense dense = *d; /* a copy that stores to y cannot change */
+    const bool plain = is_plain(d);
+    const index_t *indptr = A->indptr, *columns = A->indices;
+    const real *values = A->values, *x = (const real *)dense.x + full;
+    const int64_t longest = A->longest, last_to_fetch_from = A->nnz - dense.prefetch;
+    real *y = (real *)dense.y + begin * dense.ldy;
+
+    for (int64_t row = begin; row < end; row++, y += dense.ldy) {
+        int64_t first = indptr[row], stop = indptr[row + 1];
+        if (stop - first > longest) stop = first;
+        /* Prefetching runs on into the next rows: most rows are shorter than its distance. */
+        int ahead = stop <= last_to_fetch_from ? dense.prefetch : 0;
+        if (full) multiply_full_tiles(d, columns, values, first, stop, ahead, y, full);
+        multiply_tile(&dense, plain, columns, values, first, stop, ahead, x, y + full, vectors,
+                      count, span);
+    }
+}
+
+static void multiply(const void *A, const Dense *d, int64_t begin, int64_t end) {
+    const int lanes = vec_lanes();
+    const int64_t full = (d->n - 1) / (TILE * lanes) * (TILE * lanes);
+    const int vectors = (d->n - full - 1) / lanes + 1, count = (d->n - 1) % lanes + 1;
+
+#define NARROW(span) \
+    if (d->n <= span && span < lanes) multiply_rows(A, d, begin, end, 0, 1, count, span); else
+#define WIDE(k) \
+    if (vectors == k + 1) multiply_rows(A, d, begin, end, full, k + 1, count, VEC_ANY_SPAN);
+    if (d->n == 1) multiply_rows(A, d, begin, end, 0, 1, 1, 1);
+    else NARROW(BY_PRECISION(4, 2)) NARROW(BY_PRECISION(8, 4))
+    if (d->n <= lanes) multiply_rows(A, d, begin, end, 0, 1, count, VEC_ANY_SPAN);
+    else { EACH(WIDE) }
+    if (d->stream) vec_stream_fence();
+}
+
+/* The checks are here so that they are vectorised for each instruction set too. */
+
+static int64_t longest_row(const Csr *A) {
+    const index_t *indptr = A->indptr;
+    index_t longest = 0, signs = 0;
+    for (int64_t row = 0; row < A->rows; row++) {
+        index_t length = (unsigned_index_t)indptr[row + 1] - (unsigned_index_t)indptr[row];
+        signs |= length | indptr[row + 1];
+        longest = length > longest ? length : longest;
+    }
+    return signs < 0 || indptr[0] < 0 || indptr[A->rows] > A->nnz ? -1 : longest;
+}
+
+static bool columns_in_range(const Csr *A, int64_t begin, int64_t end) {
+    const unsigned_index_t *columns = A->indices;
+    unsigned_index_t largest = 0;
+    for (int64_t j = begin; j < end; j++) largest = columns[j] > largest ? columns[j] : largest;
+    return begin == end || ((index_t)largest >= 0 && (int64_t)largest < A->cols);
+}
+
+static int64_t row_at(const Csr *A, double share) {
+    const index_t *indptr = A->indptr;
+    const double work = indptr[0] + share * (indptr[A->rows] - indptr[0] + ROW_COST * A->rows);
+    int64_t low = 0, high = A->rows;
+    while (low < high) {
+        int64_t middle = (low + high) / 2;
+        if (indptr[middle] + ROW_COST * middle < work) low = middle + 1;
+        else high = middle;
+    }
+    return low;
+}
+
+const RowKernels ROW_KERNELS = {multiply, longest_row, columns_in_range, row_at};

@@ -1,0 +1,15 @@
+/* From CSR, with 32-bit indices, to slices and back. */
+#pragma once
+
+#include "tuned.h"
+
+/* The most windows that a matrix is cut into. */
+int64_t most_windows(const Csr *A);
+
+/* Decides the layout: fills `windows`, `slices` (up to one a row), `order` and `window_count`.
+ * The last window then gives the sizes of `columns` and `values`. */
+void cut_slices(const Csr *A, Slices *S);
+
+/* Copies the entries, whose values have `itemsize` bytes, into the slices, or back out of them. */
+void fill_window(const Csr *A, const Slices *S, int64_t window, int itemsize);
+void restore_rows(const Csr *A, const Slices *S, int itemsize);

@@ -1,0 +1,68 @@
+"""The C side of the tuned kernels, as Cython sees it."""
+
+from libc.stdint cimport int64_t, uint16_t
+
+
+cdef extern from "dispatch.h" nogil:
+    ctypedef struct Dense:
+        const void *x
+        void *y
+        int64_t n, ldx, ldy
+        double alpha, beta
+        int prefetch
+        bint stream
+
+    ctypedef struct Csr:
+        const void *indptr
+        const void *indices
+        const void *values
+        int64_t rows, cols, nnz, longest
+
+    ctypedef struct Slice:
+        pass
+
+    ctypedef struct Window:
+        int64_t row, slice, column, value
+
+    ctypedef struct Slices:
+        Window *windows
+        Slice *slices
+        uint16_t *order
+        uint16_t *columns
+        void *values
+        int64_t window_count
+        int height
+
+    ctypedef void Multiply(const void *, const Dense *, int64_t, int64_t) noexcept nogil
+    ctypedef void Pack(void *, int64_t, const void *, int64_t, int64_t, int64_t, int64_t) noexcept nogil
+
+    ctypedef struct RowKernels:
+        Multiply *multiply
+        int64_t (*longest_row)(const Csr *) noexcept nogil
+        bint (*columns_in_range)(const Csr *, int64_t, int64_t) noexcept nogil
+        int64_t (*row_at)(const Csr *, double) noexcept nogil
+
+    ctypedef struct SliceKernels:
+        Multiply *multiply
+        Multiply *multiply_vector
+        int (*lanes)() noexcept nogil
+
+    ctypedef struct Kernels:
+        const RowKernels *rows[2]
+        const SliceKernels *slices
+        Pack *pack
+
+    ctypedef struct InstructionSet:
+        const char *name
+        bint (*cpu_runs)() noexcept nogil
+        Kernels kernels[2]
+
+    const InstructionSet *instruction_sets
+    enum: INSTRUCTION_SETS, ROWS_IN_FLIGHT
+
+
+cdef extern from "slicing.h" nogil:
+    int64_t most_windows(const Csr *)
+    void cut_slices(const Csr *, Slices *)
+    void fill_window(const Csr *, const Slices *, int64_t, int)
+    void restore_rows(const Csr *, const Slices *, int)

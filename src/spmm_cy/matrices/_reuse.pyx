@@ -1,0 +1,75 @@
+# cython: language_level=3, cdivision=True
+"""Reuse distances of a stream of column indices, on a sample of the columns."""
+
+from cpython.buffer cimport PyBUF_ND, PyBuffer_Release, PyObject_GetBuffer
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+
+import numpy as np
+
+
+cdef inline uint32_t scramble(uint64_t block) noexcept nogil:
+    """Fibonacci hashing: any run of consecutive blocks gets its fair share of the sample."""
+    return <uint32_t>block * <uint32_t>2654435769U
+
+
+def sample_blocks(indices, int shift, double rate, int64_t most):
+    """indices >> shift, in order, for the share `rate` of the blocks; and how many indices were
+    read to find at most `most` of them."""
+    cdef Py_buffer source, target
+    blocks = np.empty(most + 1, np.int64)
+    PyObject_GetBuffer(indices, &source, PyBUF_ND)
+    PyObject_GetBuffer(blocks, &target, PyBUF_ND)
+    cdef int64_t *kept = <int64_t *>target.buf
+    cdef int64_t read = 0, count = 0, block, length = source.shape[0]
+    cdef uint64_t threshold = <uint64_t>(rate * 4294967296.0)
+    with nogil:
+        while read < length and count < most:
+            if source.itemsize == 4:
+                block = (<const int32_t *>source.buf)[read] >> shift
+            else:
+                block = (<const int64_t *>source.buf)[read] >> shift
+            kept[count] = block
+            count += scramble(block + 1) < threshold
+            read += 1
+    PyBuffer_Release(&source)
+    PyBuffer_Release(&target)
+    return blocks[:count], read
+
+
+def stack_distances(blocks):
+    """For each use of a block, how many others were used since its last; -1 for its first.
+
+    A Fenwick tree counts the times that are no longer some block's latest use."""
+    cdef int64_t count = len(blocks), slots = 2
+    while slots < 2 * count:
+        slots *= 2
+    cdef Py_buffer source, target
+    work = np.zeros(2 * count + 1 + slots, np.int32)
+    PyObject_GetBuffer(blocks, &source, PyBUF_ND)
+    PyObject_GetBuffer(work, &target, PyBUF_ND)
+    cdef const int64_t *stream = <const int64_t *>source.buf
+    cdef int32_t *distances = <int32_t *>target.buf
+    cdef int32_t *stale = distances + count
+    cdef int32_t *latest = stale + count + 1  # an open hash table of times, counted from 1
+    cdef int64_t now, slot, last, node, stale_since, stale_in_all = 0
+    with nogil:
+        for now in range(1, count + 1):
+            slot = (<uint64_t>stream[now - 1] * 0xD6E8FEB86659FD93ULL >> 32) & (slots - 1)
+            while latest[slot] and stream[latest[slot] - 1] != stream[now - 1]:
+                slot = (slot + 1) & (slots - 1)
+            last, latest[slot] = latest[slot], now
+            if last == 0:
+                distances[now - 1] = -1
+                continue
+            stale_since, node = stale_in_all, last
+            while node:
+                stale_since -= stale[node]
+                node &= node - 1
+            distances[now - 1] = now - last - 1 - stale_since
+            stale_in_all, node = stale_in_all + 1, last
+            while node <= count:
+                stale[node] += 1
+                node += node & -node
+    PyBuffer_Release(&source)
+    PyBuffer_Release(&target)
+    return work[:count]

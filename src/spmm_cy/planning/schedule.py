@@ -1,0 +1,47 @@
+"""What the planner is told, and what it answers."""
+
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+from typing import NamedTuple
+
+from ..machine.topology import Topology
+from ..matrices.reuse import Reuse
+
+
+class Layout(StrEnum):
+    ROWS = "rows"  # CSR, a row at a time
+    SLICES = "slices"  # rows of like length, several at a time
+    GATHERS = "gathers"  # slices as tall as a vector, for one column
+
+
+class Packing(IntEnum):
+    DIRECT = 0  # X is read where it lies
+    PRIVATE = 1  # each thread copies a panel for itself
+    SHARED = 2  # the threads copy a panel together
+
+
+class Schedule(NamedTuple):
+    """How to run one width. The kernels' driver reads the fields by position."""
+
+    layout: Layout
+    panel: int  # columns of X a pass over the matrix
+    packing: Packing
+    prefetch: int  # entries ahead, or 0
+    stream: bool  # store Y past the caches
+
+
+@dataclass(frozen=True)
+class Problem:
+    rows: int
+    cols: int
+    nnz: int
+    n: int
+    itemsize: int
+    reuse: Reuse | None  # None for a one-shot product, which has no time to look or to lay out
+    strided: bool = False  # the rows of X are not contiguous, so it has to be packed
+
+
+@dataclass(frozen=True)
+class Target:
+    topology: Topology
+    vector_bytes: int

@@ -1,0 +1,123 @@
+"""The dense operands and scalars of a product, checked and given SciPy's shapes and types."""
+
+import operator
+from collections.abc import Callable
+from functools import cache
+from numbers import Number
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..kernels.buffers import aligned_empty
+from .sparse import Array
+
+DType = np.dtype[Any]
+TUNED_TYPES = np.dtype(np.float32), np.dtype(np.float64)
+ALIGNED_FROM = 1 << 14  # numbers in a result; below, aligning it costs more than it saves
+
+# multiply(X, Y, alpha, beta): Y = alpha * A @ X + beta * Y, or 0 if X or Y does not suit.
+Multiply = Callable[[Array, Array, float, float], int]
+
+
+def as_dense(X: Any, cols: int) -> Array:
+    if type(X) is not np.ndarray:
+        if sparse.issparse(X):
+            raise TypeError(
+                "X must be dense: use X.toarray(), or SciPy's product of sparse matrices"
+            )
+        X = np.asarray(X)
+    if X.ndim not in (1, 2):
+        raise ValueError(f"X must be a vector or a matrix, not of shape {X.shape}")
+    if len(X) != cols:
+        raise ValueError(f"dimension mismatch: A has {cols} columns, and X has {len(X)} rows")
+    return X  # type: ignore[no-any-return]
+
+
+@cache
+def product_type(of_a: DType, of_x: DType) -> DType:
+    if of_a.kind not in "biufc" or of_x.kind not in "biufc":
+        raise TypeError(f"a matrix of {of_a} cannot multiply one of {of_x}")
+    dtype = np.result_type(of_a, of_x)
+    return TUNED_TYPES[0] if dtype == np.float16 else dtype
+
+
+def thread_count(threads: Any) -> int:
+    """As the kernels take it: 0 is the default."""
+    if threads is None:
+        return 0
+    return min(positive_integer(threads, "threads"), 1 << 20)
+
+
+def positive_integer(value: Any, name: str) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an integer or None, not {value!r}")
+    if value < 1:
+        raise ValueError(f"{name} must be at least 1, not {value}")
+    return operator.index(value)
+
+
+def new_result(shape: tuple[int, ...], dtype: DType) -> Array:
+    small = shape[0] * shape[-1] < ALIGNED_FROM or len(shape) == 1
+    return np.empty(shape, dtype) if small else aligned_empty(shape, dtype)
+
+
+def check_scalars(alpha: Any, beta: Any, out: Any) -> bool:
+    """Whether both are real."""
+    for name, value in (("alpha", alpha), ("beta", beta)):
+        if not isinstance(value, Number | np.bool_):
+            raise TypeError(f"{name} must be a number, not {value!r}")
+    if out is None and beta != 0:
+        raise ValueError("beta scales `out`, so it needs one")
+    return not any(isinstance(value, complex | np.complexfloating) for value in (alpha, beta))
+
+
+def check_out(out: Any, shape: tuple[int, ...], dtype: DType) -> None:
+    if not isinstance(out, np.ndarray):
+        raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
+    if out.shape != shape:
+        raise ValueError(f"out has the shape {out.shape}, and the product {shape}")
+    if out.dtype != dtype:
+        raise ValueError(f"out holds {out.dtype}, and the product {dtype}")
+    if not out.flags.writeable:
+        raise ValueError("out is read-only")
+
+
+def run_tuned(
+    multiply: Multiply, rows: int, X: Array, dtype: DType, out: Array | None, alpha: Any, beta: Any
+) -> Array:
+    """Runs the kernels, through a copy of any operand that they cannot take as it is."""
+    shape = rows, *X.shape[1:]
+    if X.dtype != dtype or not X.flags.aligned:
+        X = X.astype(dtype, order="C")
+    real = check_scalars(alpha, beta, out)
+    if real and out is not None:
+        check_out(out, shape, dtype)
+        if multiply(X, out, float(alpha), float(beta)):
+            return out
+    Y = new_result(shape, dtype)
+    if not multiply(X, Y, float(alpha) if real else 1.0, 0.0):
+        raise RuntimeError(f"the kernels refused an X of {X.dtype}, with strides {X.strides}")
+    return scale_into(out, Y, 1 if real else alpha, beta)
+
+
+def scale_into(out: Array | None, Y: Array, alpha: Any, beta: Any) -> Array:
+    """alpha * Y + beta * out, in NumPy. Whole scalars leave a product of integers whole."""
+    check_scalars(alpha, beta, out)
+    alpha, beta = (_weakest(value, Y.dtype) for value in (alpha, beta))
+    if alpha != 1:
+        Y = alpha * Y
+    if out is None:
+        return Y
+    check_out(out, Y.shape, Y.dtype if beta in (0, 1) else np.result_type(Y.dtype, beta))
+    if beta != 0:
+        Y = Y + (np.asarray(out) if beta == 1 else beta * np.asarray(out))
+    out[...] = Y
+    return out
+
+
+def _weakest(value: Any, dtype: DType) -> Any:
+    """A Python number, so that it widens the product's type only if it has to."""
+    if isinstance(value, complex | np.complexfloating):
+        return complex(value)
+    return int(value) if dtype.kind in "biu" and float(value).is_integer() else float(value)

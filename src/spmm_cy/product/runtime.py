@@ -1,0 +1,47 @@
+"""What this process runs on: its instruction set and its threads."""
+
+import os
+import warnings
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from ..kernels import _tuned
+from ..kernels.instruction_sets import choose_isa
+from ..machine.threads import cpu_quota
+from ..machine.topology import detect
+from ..planning.schedule import Target
+
+_tuned.use_isa(choose_isa(list(_tuned.isa_numbers)))
+if _tuned.sve_left_out:
+    warnings.warn(
+        "This CPU has SVE, but spmm_cy was built by a compiler without arm_sve.h, so it runs on "
+        "NEON, far slower. Set CC to GCC 10 or later, or to clang, and install it again.",
+        RuntimeWarning,
+        stacklevel=1,
+    )
+if not os.environ.get("OMP_NUM_THREADS"):
+    _tuned.set_thread_ceiling(cpu_quota() or os.cpu_count() or 1)
+os.register_at_fork(before=_tuned.before_fork, after_in_child=_tuned.after_fork_in_child)
+
+
+def info() -> dict[str, Any]:
+    """What a product would run on now.
+
+    `isa` is the instruction set in use, `isas` those that both the CPU and this build have, and
+    `threads` the team of a large product that names no count.
+    """
+    return {
+        "version": version("spmm_cy"),
+        "isa": _tuned.current_isa(),
+        "isas": list(_tuned.isa_numbers),
+        "vector_bits": 8 * _tuned.vector_bytes(),
+        "threads": _tuned.default_threads(),
+        "cpu": detect().cpu,
+        "compiler": _tuned.compiler,
+    }
+
+
+@cache
+def target(vector_bytes: int) -> Target:
+    return Target(detect(), vector_bytes)

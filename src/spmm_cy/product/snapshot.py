@@ -1,0 +1,76 @@
+"""The matrix that a plan holds, in each precision and orientation that it has been asked for."""
+
+import threading
+from typing import Any
+
+import numpy as np
+
+from ..planning.schedule import Schedule
+from .operands import TUNED_TYPES, DType
+from .prepared import Prepared, Width
+from .sparse import INT32, Csr, to_csr
+
+Form = tuple[DType, bool]  # the precision, and whether it is transposed
+Schedules = dict[Form, dict[Width, Schedule]]
+
+
+class Snapshot:
+    """Its values never change: new ones make a new snapshot, which inherits the choices."""
+
+    def __init__(
+        self, csr: Csr, n: int | None, tune: bool, schedules: Schedules | None = None
+    ) -> None:
+        self.shape, self.dtype, self.n, self.tune = csr.shape, csr.values.dtype, n, tune
+        self.nnz = len(csr.indices)
+        self.forms: dict[Form, Prepared] = {}
+        self._inherited = schedules or {}
+        self._lock = threading.Lock()
+        self._exact: Csr | None = None  # of a type that the kernels do not hold
+        if self.dtype in TUNED_TYPES:
+            form = self.dtype, False
+            self.forms[form] = Prepared(csr, n, tune, self._inherited.get(form))
+        else:
+            self._exact = Csr(csr.indptr.copy(), csr.indices.copy(), csr.values.copy(), csr.cols)
+
+    @property
+    def nbytes(self) -> int:
+        exact = sum(array.nbytes for array in self._exact[:3]) if self._exact else 0
+        return exact + sum(prepared.nbytes for prepared in self.forms.copy().values())
+
+    def csr(self) -> Csr:
+        return self._exact or self.forms[self.dtype, False].csr()
+
+    def schedules(self) -> Schedules:
+        made = {form: prepared.schedules.copy() for form, prepared in self.forms.copy().items()}
+        return self._inherited | made
+
+    def prepared(self, dtype: DType, transposed: bool) -> Prepared:
+        form = dtype, transposed
+        with self._lock:
+            if form not in self.forms:
+                csr = self.csr()
+                csr = csr._replace(values=csr.values.astype(dtype, copy=False))
+                if transposed:
+                    csr = compact(to_csr(csr.to_scipy().T))
+                self.forms[form] = Prepared(csr, None, self.tune, self._inherited.get(form))
+            return self.forms[form]
+
+
+def checked_csr(A: Any) -> Csr:
+    csr = to_csr(A)
+    csr.check()
+    if csr.values.dtype.kind not in "biufc":
+        raise TypeError(f"a matrix of {csr.values.dtype} cannot be multiplied")
+    return compact(csr)
+
+
+def compact(csr: Csr) -> Csr:
+    """Without unused entries, in the machine's byte order, with 32-bit indices where they fit."""
+    first, end = int(csr.indptr[0]), int(csr.indptr[-1])
+    index = INT32 if max(end, *csr.shape) <= np.iinfo(INT32).max else np.dtype(np.int64)
+    return Csr(
+        (csr.indptr - first if first else csr.indptr).astype(index, copy=False),
+        csr.indices[first:end].astype(index, copy=False),
+        csr.values[first:end].astype(csr.values.dtype.newbyteorder("="), copy=False),
+        csr.cols,
+    )

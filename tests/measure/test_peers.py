@@ -1,0 +1,26 @@
+import os
+
+import numpy as np
+import pytest
+
+from spmm_cy.matrices.generators import generate
+from spmm_cy.measure import peers
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("n", [1, 3, 32])
+@pytest.mark.parametrize("name", peers.PEERS)
+def test_every_variant_of_a_peer_multiplies(name, n, dtype):
+    try:
+        peer = peers.load(name)
+    except peers.PeerAbsent as absence:
+        if os.environ.get("CI") == "true" and "x86-64 only" not in str(absence):
+            raise
+        pytest.skip(str(absence))
+    A = generate("power_law", rows=500, per_row=8, seed=1).astype(dtype)[:400]
+    X = np.random.default_rng(0).random((500, n), dtype)
+    for variant in peer.variants(n):
+        bound = peer.bind(A, X, np.full((400, n), np.nan, dtype), 2, variant)
+        bound.run()
+        np.testing.assert_allclose(bound.result(), A @ X, atol=1e-3)
+        bound.close()
