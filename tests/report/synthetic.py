@@ -36,6 +36,7 @@ HOSTILE = [
     "-a, b;=c.v2",
     "a very long name " * 6,
     "NA",
+    "行列",
 ]
 
 # What one thread gets from each probe.

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pytest
@@ -93,6 +94,12 @@ def test_the_docs_name_exactly_the_claims_that_their_paper_contradicts(ledger):
     section = text.split("### By arithmetic")[1].split("\n#")[0]
     named = {name for name in ledger.claims if f"`{name}`" in section}
     assert named == {name for name, claim in ledger.claims.items() if contradiction(claim, ledger)}
+
+
+def test_the_docs_point_at_code_that_exists():
+    paths = re.findall(r"`((?:\w+/)+\w+\.(?:py|c))`", (ROOT / "docs/papers.md").read_text())
+    assert len(paths) > 20
+    assert [path for path in paths if not (ROOT / "src/spmm_cy" / path).exists()] == []
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def test_the_peers_figure_shows_every_cell_the_losses_and_the_code_path(tmp_path
     def rate(point):
         return {"banded": 0.5}.get(point["matrix"], 2) if point["kernel"] == "tuned" else 1
 
-    users = [*HOSTILE, *"abcdefg"]
+    users = [*HOSTILE, *"abcdef"]
     results = write_study(tmp_path, "peers", {"x": LAPTOP}, users, rate, noise=0, only=["peers"])
     figure = draw_figure("peers", results, [tmp_path / "peers.png", tmp_path / "peers.pdf"])
     (ax,) = figure.axes
@@ -82,6 +82,17 @@ def test_a_grid_cut_to_one_point_or_to_none_still_draws(name, paper, paper_folde
         sweep["points"] = tuned[:1] if sweep["platform"] == "laptop" else []
     words = [words for _, words in labels(draw_figure(name, results, []))]
     assert words.count("not measured on this platform") == (name != "calibration")
+
+
+@pytest.mark.parametrize(
+    ("name", "axis"), [("tile", "n"), ("peers", "threads"), ("prefetch", "threads")]
+)
+def test_a_figure_grows_with_a_users_grid(name, axis, tmp_path):
+    write_study(tmp_path, "smoke", {"x": FX700}, only=READS[name])
+    results = load(tmp_path)
+    (sweep,) = results.sweeps
+    sweep["points"] = [point | {axis: value} for point in sweep["points"] for value in range(1, 8)]
+    assert_legible(draw_figure(name, results, []))
 
 
 def test_a_platform_without_calibration_is_drawn_without_ceilings(tmp_path):

@@ -46,7 +46,15 @@ def settings_text(knobs: Mapping[str, Any]) -> str:
 
 def whole_numbers(frame: pd.DataFrame) -> pd.DataFrame:
     """Keeps a count a count where some rows lack it: tile 16, not 16.0."""
-    counts = {*KNOBS, "seed", "team", "plan_bytes", "domain", "vector_instructions", "other_threads"}
+    counts = {
+        *KNOBS,
+        "seed",
+        "team",
+        "plan_bytes",
+        "domain",
+        "vector_instructions",
+        "other_threads",
+    }
     found = [name for name in frame if name in counts and frame[name].dtype == float]
     return frame.astype(dict.fromkeys(found, "Int64"))
 

@@ -6,6 +6,8 @@ from matplotlib.figure import Figure
 from spmm_cy.matrices.statistics import STRATA
 from spmm_cy.report.figures.curves import curves, draw, draw_bar, draw_envelope
 from spmm_cy.report.figures.style import (
+    MARGIN_INCHES,
+    PANEL_INCHES,
     ROW_INCHES,
     WIDTH_LABEL,
     Row,
@@ -81,7 +83,9 @@ def strata(figure: Figure, results: Results) -> None:
         whole = row.points[row.points.stratum.isna()].groupby(["matrix", "threads"])
         parts = _in_stratum_order(row.points[row.points.stratum.notna()])
         levels = [level for level in (whole, parts) if len(level)]
-        grid = row.figure.add_gridspec(len(levels), max(map(len, levels)))
+        most = max(map(len, levels))
+        row.make_room(across=MARGIN_INCHES + PANEL_INCHES * most)
+        grid = row.figure.add_gridspec(len(levels), most)
         for down, level in enumerate(levels):
             for across, ((matrix, threads), points) in enumerate(level):
                 ax = row.figure.add_subplot(grid[down, across])

@@ -9,7 +9,15 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.transforms import offset_copy
 
-from spmm_cy.report.figures.style import INK, WIDTH_LABEL, Row, plain, platform_rows, setting
+from spmm_cy.report.figures.style import (
+    INK,
+    MARGIN_INCHES,
+    WIDTH_LABEL,
+    Row,
+    plain,
+    platform_rows,
+    setting,
+)
 from spmm_cy.report.peers import LOSS, RIVALS, peers_table
 from spmm_cy.report.ratios import geometric_mean
 from spmm_cy.report.results import Results, count
@@ -17,7 +25,7 @@ from spmm_cy.report.results import Results, count
 # The colours run from an eighth of the peer's speed to eight times it.
 OCTAVES = 3
 MEAN = "geometric mean"
-LINE_INCHES = 0.25
+CELL_INCHES, LINE_INCHES = 0.53, 0.25
 
 
 def peers(figure: Figure, results: Results) -> None:
@@ -30,7 +38,9 @@ def peers(figure: Figure, results: Results) -> None:
             continue
         matrices = list(cells.matrix.unique())
         maps = [each for _, each in cells.groupby(["dtype", "threads"])]
-        panels = row.panels(len(maps), sharey=True, width_ratios=[m.n.nunique() + 1 for m in maps])
+        columns = [each.n.nunique() + 1 for each in maps]
+        row.make_room(across=MARGIN_INCHES + CELL_INCHES * sum(columns))
+        panels = row.panels(len(maps), sharey=True, width_ratios=columns)
         for ax, each in zip(panels, maps, strict=True):
             _draw_map(ax, each, matrices)
         row.figure.supxlabel(_footnote(row), x=0.005, ha="left", fontsize=7.5)

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
+from matplotlib.font_manager import findfont, get_font
 from matplotlib.ticker import NullLocator
 
 from spmm_cy.report.results import Results, count
@@ -51,6 +52,7 @@ DASHES = ["-", "--", ":", "-."]
 WIDTH_LABEL = "dense width n (columns)"
 RATE_LABELS = {"gflops": "GFLOP/s", "gbytes_per_s_sl": "effective GB/s"}
 PAGE_INCHES, ROW_INCHES = 10.0, 3.2
+MARGIN_INCHES, PANEL_INCHES, LEGEND_LINE_INCHES = 2.5, 1.8, 0.19
 
 
 Look = dict[str, Any]  # keywords of a line
@@ -61,8 +63,12 @@ def colour(kernel: str) -> str:
 
 
 def plain(name: str, most: int = 30) -> str:
-    """A user's name as a label: printable, and cut in the middle if it is long."""
-    text = "".join(letter if letter.isprintable() else "?" for letter in name)
+    """A user's name as a label: escaped where the font has no glyph, and cut if it is long."""
+    font = get_font(findfont("DejaVu Sans"))
+    text = "".join(
+        letter if letter.isprintable() and font.get_char_index(ord(letter)) else ascii(letter)[1:-1]
+        for letter in name
+    )
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
 
@@ -111,7 +117,14 @@ class Row:
     points: pd.DataFrame
     figure: SubFigure
 
+    def make_room(self, across: float = 0, down: float = 0) -> None:
+        """Grows the figure, where a user's grid needs more inches than the usual page has."""
+        whole = self.figure.figure
+        least = across, down * len(whole.subfigs)
+        whole.set_size_inches(*map(max, whole.get_size_inches(), least))
+
     def panels(self, columns: int, **options: Any) -> list[Axes]:
+        self.make_room(across=MARGIN_INCHES + PANEL_INCHES * columns)
         return list(self.figure.subplots(1, max(1, columns), squeeze=False, **options)[0])
 
     def say(self, why_empty: str) -> None:
@@ -126,6 +139,9 @@ class Row:
         }
         if entries:
             labels = [textwrap.fill(label, 44) for label in entries]
+            if not below:
+                lines = sum(1 + label.count("\n") for label in labels)
+                self.make_room(down=LEGEND_LINE_INCHES * (lines + 3))
             place: Any = "outside lower center" if below else "outside right center"
             self.figure.legend(entries.values(), labels, loc=place, ncols=4 if below else 1)
 
