@@ -6,3 +6,5 @@ py.extension_module(
 )
 
 py.extension_module('_reuse', '_reuse.pyx', install: true, subdir: 'spmm_cy/matrices')
+
+py.extension_module('_rows', '_rows.pyx', install: true, subdir: 'spmm_cy/matrices')

@@ -1,15 +1,20 @@
 """From arrays to canonical CSR. SciPy's compiled code trusts indices, so all are checked first."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array, csc_array, csr_array
 
+from .. import _rows
 from . import limits
 from .errors import Refusal
-from .table import Array
+from .table import Array, reading_threads
 
 Shape = tuple[int, int]
+
+FEW_ENTRIES = 1 << 16  # are not worth a thread
 
 
 def index_type(*sizes: int) -> Any:
@@ -24,9 +29,9 @@ def from_entries(rows: Array, cols: Array, values: Array, shape: Shape) -> csr_a
     index = index_type(*shape, values.size)
     rows = _checked(rows, shape[0], "row").astype(index, copy=False)
     cols = _checked(cols, shape[1], "column").astype(index, copy=False)
-    A = csr_array(coo_array((values, (rows, cols)), shape=shape))
+    A = _sum_into_rows(rows, cols, values, shape)
     if A.nnz < values.size and values.dtype.kind in "iu":
-        sums = csr_array(coo_array((values.astype(float), (rows, cols)), shape=shape))
+        sums = _sum_into_rows(rows, cols, values.astype(float), shape)
         if np.any(abs(sums.data - A.data) > np.iinfo(values.dtype).max / 2):
             raise Refusal(f"the sum of a repeated entry does not fit into {values.dtype}")
     return A
@@ -65,6 +70,37 @@ def checked_compressed(
     index = index_type(*shape, entries)
     indices = _checked(indices[:entries], bound, minor).astype(index, copy=False)
     return pointers.astype(index, copy=False), indices, values[:entries]
+
+
+def _sum_into_rows(rows: Array, cols: Array, values: Array, shape: Shape) -> csr_array:
+    """SciPy's conversion has one thread, and on a large file takes as long as the scanning."""
+    if rows.dtype == np.int32 and values.itemsize == 8 and values.size > max(shape[0], FEW_ENTRIES):
+        A = csr_array(_counting_sort(rows, cols, values, shape[0]), shape=shape)
+    else:
+        A = csr_array(coo_array((values, (rows, cols)), shape=shape))
+    A.sum_duplicates()
+    return A
+
+
+def _counting_sort(rows: Array, cols: Array, values: Array, height: int) -> tuple[Array, ...]:
+    """Each thread takes a run of the entries, and a counter for every row."""
+    threads = min(reading_threads(), 2 * values.size // height)
+    words = np.ascontiguousarray(values).view(np.uint64)
+    runs = [np.array_split(np.ascontiguousarray(array), threads) for array in (rows, cols, words)]
+    counters = np.zeros((threads, height), np.int32)
+    indptr = np.zeros(height + 1, np.int32)
+    indices, data = np.empty_like(cols), np.empty_like(words)
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(_rows.count, runs[0], counters))
+        np.cumsum(counters.sum(axis=0, dtype=np.int32), out=indptr[1:])
+        ends = indptr[1:]
+        for counter in counters[::-1]:  # from a run's counts to where its entries start
+            ends = np.subtract(ends, counter, out=counter)
+        list(pool.map(partial(_rows.place, indices=indices, data=data), *runs, counters))
+        step = height // (4 * threads) + 1
+        bands = (indptr[first : first + step + 1] for first in range(0, height, step))
+        list(pool.map(partial(_rows.sort_short_rows, indices=indices, data=data), bands))
+    return data.view(values.dtype), indices, indptr
 
 
 def _checked(indices: Array, bound: int, what: str) -> Array:

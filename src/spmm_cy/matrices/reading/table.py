@@ -101,6 +101,10 @@ class Table:
             column.resize(size, refcheck=False)  # in place: no view of it exists yet
 
 
+def reading_threads() -> int:
+    return min(usable_cores(), MOST_THREADS)
+
+
 def separator_of(line: bytes) -> str:
     """What follows the first field: a comma, a semicolon, a bar, or else blanks."""
     found = re.match(rb'[ \t]*+(?:"[^"]*+"|[^ \t,;|]*+)[ \t]*+([,;|])', line)
@@ -136,7 +140,7 @@ def _scan_ahead(blocks: Iterator[bytes], layout: Layout) -> Iterator[Scanned]:
         return block, scan(block, layout.kinds.encode(), ord(layout.separator), ord(layout.mark))
 
     yield from map(work, islice(blocks, 2))  # a small file starts no thread
-    threads = min(usable_cores(), MOST_THREADS)
+    threads = reading_threads()
     with ThreadPoolExecutor(threads) as pool:
         pending: deque[Future[Scanned]] = deque()
         for block in blocks:
