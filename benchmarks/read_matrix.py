@@ -67,7 +67,9 @@ def read(path: Path, ours: bool) -> Read:
 def compare(path: Path, rounds: int) -> tuple[Read, Read]:
     """The medians of read_matrix and of mmread."""
     reads: dict[bool, list[Read]] = {True: [], False: []}
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
+    with ProcessPoolExecutor(
+        1, multiprocessing.get_context("spawn"), max_tasks_per_child=1
+    ) as pool:
         for round in range(rounds):
             for ours in (True, False) if round % 2 else (False, True):
                 reads[ours].append(pool.submit(read, path, ours).result())

@@ -16,8 +16,9 @@ from . import edges, harwell_boeing, market, matlab, npz, smtx
 from .content import Content, open_content
 from .errors import NotAMatrix
 
-# The first that recognises a file reads it. Edge lists have no signature, so they get the rest.
-FORMATS = (npz, matlab, market, harwell_boeing, smtx)
+FORMATS = (npz, market, harwell_boeing, smtx, matlab)
+# For a file that none recognises: the reader that can say what is wrong with it.
+BY_SUFFIX = {"mtx": market.read, "npz": npz.read, "smtx": smtx.read}
 
 
 def read_matrix(path: str | os.PathLike[str]) -> csr_array:
@@ -61,4 +62,5 @@ _FIRST_STEPS: dict[object, Callable[[Content], object]] = {
 
 
 def _reader(content: Content) -> Callable[[Content], csr_array]:
-    return next((format.read for format in FORMATS if format.recognises(content)), edges.read)
+    otherwise = BY_SUFFIX.get(content.suffix, edges.read)  # edge lists have no signature
+    return next((format.read for format in FORMATS if format.recognises(content)), otherwise)

@@ -52,7 +52,7 @@ def from_compressed(
 def checked_compressed(
     pointers: Array, indices: Array, values: Array, shape: Shape, by_column: bool = False
 ) -> tuple[Array, Array, Array]:
-    """The three arrays, without spare room and in the narrowest index type."""
+    """The three arrays, in the narrowest index type."""
     major, minor = ("column", "row") if by_column else ("row", "column")
     count, bound = shape[::-1] if by_column else shape
     if pointers.shape != (count + 1,) or pointers.dtype.kind not in "iu":
@@ -62,14 +62,14 @@ def checked_compressed(
     if pointers[0] != 0 or np.any(pointers[1:] < pointers[:-1]):
         raise Refusal(f"the {major} pointers must start at 0 and never go down")
     entries = int(pointers[-1])
-    if indices.ndim != 1 or not entries <= indices.size == len(values):
+    if indices.ndim != 1 or not entries == indices.size == len(values):
         raise Refusal(
             f"the pointers claim {entries} entries, "
             f"but there are {indices.size} indices and {len(values)} values"
         )
     index = index_type(*shape, entries)
-    indices = _checked(indices[:entries], bound, minor).astype(index, copy=False)
-    return pointers.astype(index, copy=False), indices, values[:entries]
+    indices = _checked(indices, bound, minor).astype(index, copy=False)
+    return pointers.astype(index, copy=False), indices, values
 
 
 def _sum_into_rows(rows: Array, cols: Array, values: Array, shape: Shape) -> csr_array:

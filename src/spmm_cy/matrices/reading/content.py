@@ -66,7 +66,7 @@ class Content:
 
     @cached_property
     def head(self) -> bytes:
-        head = self.stream.read(HEAD_BYTES)
+        head: bytes = self.stream.read(HEAD_BYTES)
         self.stream.seek(0)
         return head
 
@@ -163,7 +163,7 @@ def _zip_member(content: Content, most_bytes: int) -> Content | None:
     archive = zipfile.ZipFile(content.stream)
     if any(name.endswith(".npy") for name in archive.namelist()):
         return None  # an .npz
-    name, member = _choose(((m.filename, m) for m in archive.infolist() if not m.is_dir()), content)
+    name, member = _choose(((member.filename, member) for member in archive.infolist()), content)
     _check_claim(name, member.file_size, most_bytes)
     stream = _Bounded(archive.open(member), member.file_size)
     return Content(f"{content.name} (member {name!r})", _suffix(name), stream, member.file_size)

@@ -25,12 +25,14 @@ SUFFIXES = ("edges", "edgelist", "el")  # of files that can only be meant as a m
 SOURCE = r"(source|src|from|start|row|origin)(node|vertex)?(id|idx|index)?|(node|vertex|id)1|[iu]"
 TARGET = r"(target|tgt|dst|dest|destination|to|end|col|column)(node|vertex)?(id|idx|index)?"
 TARGET += r"|(node|vertex|id)2|[jv]"
-WEIGHT = r"(edge)?(weights?|values?|val|data|w|x|v)"
-NO_WEIGHT = r"|unnamed\d*|index|key|(edge)?(id|type|label)|name|ts|year|(date|time).*|.*(date|time)"
+WEIGHT = r"(edge)?(weights?|values?|val|data|w|v)"
+ROW_NUMBER = r"|unnamed\d*|index|(edge)?id"
+NO_WEIGHT = ROW_NUMBER + r"|key|(edge)?(type|label)|name|(note|comment|remark)s?"
+NO_WEIGHT += r"|ts|year|(date|time).*|.*(date|time)"
 
 NUMBER = re.compile(r"[-+]?([.,]?\d.*|nan|inf|infinity)", re.IGNORECASE)
 WHOLE = re.compile(r"[-+]?\d+(\.0*|(\.\d*)?[eE]\+?\d+)?")
-NETWORKX = re.compile(rb" \{(?:'weight':( [^,}\r\n]*))?\}")  # 1 2 {'weight': 0.5}
+NETWORKX = re.compile(rb" \{(?:'weight':( [^,{}\r\n]*))?\}")  # 1 2 {'weight': 0.5}
 
 
 @dataclass(frozen=True)
@@ -73,10 +75,12 @@ def read(content: Content) -> csr_array:
 def read_header(content: Content) -> Header:
     """Reads up to the first edge. It is only then that a file is known to be an edge list."""
     refusal = Refusal if content.suffix in SUFFIXES else NotAMatrix
-    if b"\0" in content.text_head:
-        raise refusal("it is in no matrix format that we read (binary, or UTF-16 without a mark)")
+    if b"\0" in content.text_head or re.fullmatch(rb"[^%#\r\n]{4000,}", content.text_head):
+        raise refusal("it is in no matrix format that we read, nor text in lines of UTF-8")
     lines = Lines(content)
     above: list[tuple[int, bytes]] = []
+    if re.fullmatch(rb'"?sep=."?', lines.peek() or b""):  # Excel's hint
+        lines.advance()
     while (text := lines.peek()) is not None and len(above) <= TITLE_LINES:
         text = _plain(text)
         separator = separator_of(text)
@@ -95,7 +99,7 @@ def read_header(content: Content) -> Header:
 
     names = _fields(above[-1][1], separator) if above else []
     try:
-        roles = _roles(names, len(above) > 1) if above else _positions(len(first))
+        roles = _roles(names, len(above) > 1 or len(names) < 2) if above else _positions(len(first))
     except ValueError as error:
         raise refusal(str(error), above[-1][0] if above else lines.number) from None
     for field in (first[column] for column in roles[:2] if column < len(first)):
@@ -103,9 +107,10 @@ def read_header(content: Content) -> Header:
             raise refusal(f"node id {quoted(field.encode())} is not a whole number", lines.number)
 
     kinds = dict(zip(roles, "iif", strict=False))
+    labels = [repr(name[:20]) for name in names] or ["source", "target", "weight"][: len(first)]
     layout = Layout(
-        "".join(kinds.get(column, "-") for column in range(len(names or first))),
-        f"{len(names or first)} fields, as on line {above[-1][0] if above else lines.number}",
+        "".join(kinds.get(column, "-") for column in range(len(labels))),
+        f"the fields {', '.join(labels)}, as on line {above[-1][0] if above else lines.number}",
         separator,
         decimal_mark(lines.sample(), separator),
     )
@@ -132,7 +137,7 @@ def _positions(count: int) -> list[int]:
     return list(range(count))
 
 
-def _roles(header: list[str], under_titles: bool) -> list[int]:
+def _roles(header: list[str], needs_names: bool) -> list[int]:
     """The columns of source, target and weight: by their names, or else by their order."""
     if any(NUMBER.fullmatch(name) for name in header):
         raise ValueError("this is neither an edge (two whole node ids) nor a header (no numbers)")
@@ -146,14 +151,16 @@ def _roles(header: list[str], under_titles: bool) -> list[int]:
 
     source, target, weight = take(SOURCE), take(TARGET), take(WEIGHT)
     if not (source and target):
-        if under_titles:
+        if needs_names:
             raise ValueError("the lines above the edges are not a header such as 'source,target'")
-        first = int(header[0] == "")  # pandas' and R's row numbers
+        first = int(len(header) > 2 and re.fullmatch(ROW_NUMBER, free.get(0, "?")) is not None)
         places = [[first + column] for column in _positions(len(header) - first)]
-        if source not in ([], places[0]) or target not in ([], places[1]):
-            raise ValueError("name the columns of the node ids source and target")
+        expected = zip((source, target, weight), [*places, []], strict=False)
+        if any(named not in ([], place) for named, place in expected) or (first and header[0]):
+            raise ValueError(
+                "it is unclear which columns hold the ids; name them source and target"
+            )
         source, target = places[:2]
-        weight = weight if weight in places[2:] else []
         free = {column: name for column, name in free.items() if [column] in places[2:]}
     others = [column for column, name in free.items() if not re.fullmatch(NO_WEIGHT, name)]
     if not weight and len(others) > 1:

@@ -10,10 +10,11 @@ from .errors import Refusal
 
 BLOCK_BYTES = 1 << 20
 
-BLANKS = re.compile(rb"[ \t\r\n]*")
-# Lines of comment, and lines of nothing but empty fields. As in scanner.c, #N/A is no comment.
-COMMENTS = re.compile(
-    rb'(?:(?:[ \t]*+(?:%|#(?![Nn]/[Aa]|[A-Z/0]{3,}[!?]))[^\r\n]*+|(?:[ \t,;]|"")*+)[\r\n]++)*+'
+# Where a line starts that is not blank; and one that is neither a comment nor only empty fields.
+# As in scanner.c, a spreadsheet's #N/A is no comment.
+NOT_BLANK = re.compile(rb"(?<![^\r\n])[ \t]*[^ \t\r\n]")
+NOT_COMMENT = re.compile(
+    rb'(?<![^\r\n])(?![ \t]*(?:%|#(?![Nn]/[Aa]|[A-Z/0]{3,}[!?])))[ \t,;"]*[^ \t,;"\r\n]'
 )
 LINE = re.compile(rb"([^\r\n]*)(?:\r\n|\r|\n)")
 
@@ -25,13 +26,13 @@ class Lines:
         self._block = b""
         self._at = 0
 
-    def peek(self, skipping: re.Pattern[bytes] = COMMENTS) -> bytes | None:
+    def peek(self, start: re.Pattern[bytes] = NOT_COMMENT) -> bytes | None:
         """Moves to the next line that says something, and gives it; None at the end."""
         while True:
-            skipped = skipping.match(self._block, self._at)
-            assert skipped is not None
-            self._at = skipped.end()
-            self.number += _count_lines(skipped[0])
+            found = start.search(self._block, self._at)
+            end = found.start() if found else len(self._block)
+            self.number += _count_lines(self._block[self._at : end])
+            self._at = end
             if line := LINE.match(self._block, self._at):
                 return line[1]
             self._block, self._at = next(self._blocks, b""), 0

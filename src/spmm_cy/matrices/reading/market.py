@@ -12,7 +12,7 @@ from . import limits, symmetry
 from .assembly import Shape, index_type
 from .content import Content
 from .errors import Refusal, quoted
-from .lines import BLANKS, Lines
+from .lines import NOT_BLANK, Lines
 from .table import Array, Layout, Records, Table, decimal_mark, scan_blocks, separator_of
 
 BANNER = "%%MatrixMarket matrix coordinate real general"
@@ -43,10 +43,11 @@ class Header:
 
 
 def recognises(content: Content) -> bool:
-    """Takes mistyped and missing banners too: as an edge list, such a file would be misread."""
-    banner = rb'(?im)^[ \t"]*%+(?:[ \t]*matrixmarket\b|.*\bmatrix[ \t]+(?:coordinate|array)\b)'
-    head = content.text_head.replace(b"\r", b"\n")
-    return content.suffix == "mtx" or re.match(banner, head.lstrip()) is not None
+    """Takes mistyped and misplaced banners too: as an edge list, such a file would be misread."""
+    banner = (
+        rb'(?i)(?:\s*%.*\n)*?[\s"]*%+ ?(?:matrixmarket\b|\w+\W+matrix\W+(?:coordinate|array)\W)'
+    )
+    return re.match(banner, content.text_head.replace(b"\r", b"\n")) is not None
 
 
 def read(content: Content) -> csr_array:
@@ -96,7 +97,7 @@ def _read_header(lines: Lines) -> Header:
 
 
 def _read_banner(lines: Lines) -> list[str]:
-    text, line = lines.peek(BLANKS), lines.number
+    text, line = lines.peek(NOT_BLANK), lines.number
     if text is None:
         raise Refusal("the file is empty")
     lines.advance()

@@ -16,7 +16,7 @@ from .table import Array
 
 
 def recognises(content: Content) -> bool:
-    return content.suffix == "npz" or content.head.startswith(b"PK\x03\x04")
+    return content.head.startswith(b"PK\x03\x04")
 
 
 def open_members(content: Content) -> zipfile.ZipFile:

@@ -19,7 +19,7 @@ ONE_A_LINE = bytes.maketrans(b" \t", b"\n\n")
 
 def recognises(content: Content) -> bool:
     start = rb"\s*\d+ *, *\d+ *, *\d+[ \t]*[\r\n]\s*0[ \t]+\d[ \t\d]*(?:[\r\n]|\Z)"
-    return content.suffix == "smtx" or re.match(start, content.text_head) is not None
+    return re.match(start, content.text_head) is not None
 
 
 def read(content: Content) -> csr_array:

@@ -28,11 +28,10 @@ def expand(table: Table, shape: Shape, symmetry: str, file: str) -> csr_array:
 
     mirror = MIRRORS[symmetry]
     if np.any(rows < cols) and np.any(rows > cols):
-        twice = _first_stored_twice(rows, cols)
-        if twice is not None:
-            A = from_entries(rows, cols, values, shape)
-            if _is_whole(A, mirror):
-                return A
+        if _is_whole(A := from_entries(rows, cols, values, shape), mirror):
+            return A
+        del A
+        if (twice := _first_stored_twice(rows, cols)) is not None:
             i, j = rows[twice] + 1, cols[twice] + 1
             raise Refusal(
                 f"entries ({i}, {j}) and ({j}, {i}) are both stored, yet the two triangles are not "

@@ -153,7 +153,8 @@ def _scan_ahead(blocks: Iterator[bytes], layout: Layout) -> Iterator[Scanned]:
 
 def _explain(fault: int, block: bytes, offset: int, layout: Layout) -> str:
     ends = rf"[\s{layout.separator}]".encode()
-    field = re.split(ends, block[offset : offset + 80], maxsplit=1)[0]
+    text = block[offset : offset + 80]
+    field = (re.findall(rb'^"[^"\r\n]*"', text) or re.split(ends, text))[0]
     cause = FAULTS[fault].format(field=quoted(field))
     if fault == 3 and re.search(rb"\d[,.]\d", field) and (b"," in field or layout.mark == ","):
         cause += " (write numbers with a decimal point and no thousands separator)"

@@ -94,8 +94,9 @@ static inline scan_fault read_number(const char **at, const char *end, char kind
     if (quoted) p = skip_blanks(p + 1);
     bool negative = *p == '-';
     p += negative | (*p == '+');
-    scan_fault fault = kind == 'f' ? read_real(&p, end, layout.mark, negative, cell)
-                                   : read_integer(&p, end, layout.mark, negative, kind == 'i', cell);
+    char mark = layout.mark;
+    scan_fault fault = kind == 'f' ? read_real(&p, end, mark, negative, cell)
+                                   : read_integer(&p, end, mark, negative, kind == 'i', cell);
     if (fault) return fault;
     if (quoted) {
         p = skip_blanks(p);

@@ -1,0 +1,75 @@
+import pytest
+
+WEIGHTED = [[0, 1.5, 0], [0, 0, 0], [-2, 0, 0]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0 1 1.5\n2 0 -2",
+        "# a comment\r\n% another\r\n0\t1\t1.5\r\n\r\n2\t0\t-2 # why\r\n",
+        "0 1 1\n2 0 -2\n0 1 0.5\n",
+        "0,1,1.5\n,,\n2, 0, -2,\n",
+        "0|1|1.5\n2|0|-2\n",
+        "0.000000000000000000e+00 1.0e+00 1.5e+00\n2.0e+00 0.0e+00 -2.0e+00\n",
+        "0 1 {'weight': 1.5}\n2 0 {'weight': -2}\n",
+        "\ufeffsource,target,weight\n0,1,1.5\n2,0,-2\n",
+        '"a","b","c"\n"0","1","1.5"\n"2","0","-2"\n',
+        "sep=;\nvon;nach;Gewicht\n0;1;1,5\n2;0;-2\n",
+        "Weight,Target,Source\n1.5,1,0\n-2,0,2\n",
+        "My graph\n\nfrom,to,cost\n0,1,1.5\n2,0,-2\n",
+        ",a,b,c\n7,0,1,1.5\n8,2,0,-2\n",
+        'Source,Target,Type,Id,Label,Weight\n0,1,Directed,7,"a, ""b""",1.5\n2,0,Directed,8,,-2\n',
+        "From Node\tTo Node\tLabel\tValue\n0\t1\ta b\t1.5\n2\t0\t\t-2\n",
+        "i j x\n0 1 1.5\n2 0 -2\n",
+    ],
+)
+def test_weighted_edges(read, text):
+    assert read(text).toarray().tolist() == WEIGHTED
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "5 7\n7 5\n",
+        "5, 7\n7, 5\n",
+        "5 7 {}\n7 5 {}\n",
+        "node_1,node_2\n5,7\n7,5\n",
+        "src,dst,timestamp\n5,7,1700000000\n7,5,1700000001\n",
+        "from\tto\tRemarks\n5\t7\tchecked\n7\t5\t\n",
+    ],
+)
+def test_ids_are_taken_as_given_and_weigh_one(read, text):
+    A = read(text).tocoo()
+    assert (A.shape, [*A.row], [*A.col], [*A.data]) == ((8, 8), [5, 7], [7, 5], [1, 1])
+
+
+def test_a_long_list(read):
+    A = read("".join(f"{i} {i + 1} {i}\n" for i in range(200_000)))
+    assert A.nnz == 200_000
+    assert A.diagonal(1).tolist() == list(range(200_000))
+
+
+@pytest.mark.parametrize(
+    ("text", "start"),
+    [
+        ("0 1\n2 3 4\n", ", line 2: '4' is a field too many"),
+        ("0 1 2\n2 3\n", ", line 2: a field is missing"),
+        ("0 1\n-1 3\n", ", line 2: node id -1"),
+        ("0 1\nalice bob\n", ", line 2: 'alice' is not a number"),
+        ("alice bob\ncarol dan\n", ", line 1: it is no matrix"),
+        ("a b\nc d\n0 1\n", ", line 2: the lines above the edges are not a header"),
+        ("0 x\n0 1\n", ", line 1: this is neither an edge"),
+        ("0.5 0.25\n", ", line 1: node id '0.5'"),
+        ("0,1\n#N/A,1\n", ", line 2: '#N/A' is not a number"),
+        ("0;1\n1.000;1\n", ", line 2: '1.000' may or may not"),
+        ("0 1 2 3\n", ", line 1: an edge has 2 or 3 fields"),
+        ("source,target,a,b\n0,1,2,3\n", ", line 1: several columns could be the weight"),
+        ("weight,a,b\n2,0,1\n", ", line 1: it is unclear"),
+        ("id,a,b\n2,0,1\n", ", line 1: it is unclear"),
+        ("3 3 2\n1 1 1.5\n2 3 4\n", ", line 1: this could be an edge, or the size line"),
+        ("0 1\n# x\n1234567890123456 1\n", ", line 3: 1,234,567,890,123,457 rows"),
+    ],
+)
+def test_what_is_broken_or_ambiguous_is_refused(refusal, text, start):
+    assert refusal(text).startswith(start)
