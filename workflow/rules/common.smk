@@ -28,18 +28,18 @@ def mistakes_end_the_run():
 def profile_partition():
     """Unlike the executor, the profile's resources are known here, and inside its jobs too."""
     partition = (workflow.resource_settings.default_resources or {}).get("slurm_partition")
-    return getattr(partition, "value", partition)
+    return None if partition is None else partition.raw
 
 
 ON_CLUSTER = profile_partition() is not None
 
 with mistakes_end_the_run():
-    if ON_CLUSTER and config.get("platform") == "local":
-        if "platform" not in workflow.config_settings.overwrite_config:
-            raise StudyError(
-                "--configfile has replaced the profile's settings. Give both: "
-                "--configfile profiles/slurm/settings.yaml YOURS.yaml"
-            )
+    given = workflow.config_settings
+    if ON_CLUSTER and given.configfiles and "platform" not in given.overwrite_config:
+        raise StudyError(
+            "No platform is named: --configfile replaces the profile's own. Give both, as in "
+            "--configfile profiles/slurm/settings.yaml YOURS.yaml"
+        )
     STUDY = Study(config, ON_CLUSTER)
     EXPERIMENTS = STUDY.experiment_names()
 
