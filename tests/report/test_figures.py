@@ -5,6 +5,7 @@ import re
 import matplotlib
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.image import imread
 from report.synthetic import FX700, HOSTILE, LAPTOP, ROOT, load, write_study
 
 from spmm_cy.report.figures import FIGURES, draw_figure
@@ -36,6 +37,8 @@ def assert_legible(figure):
     boxes = [(box.padded(-1), words) for box, words in labels(figure)]
     for box, words in boxes:
         assert figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max), words
+    legends = [box for box, words in boxes if words == "legend"]
+    assert not any(legend.overlaps(ax.bbox) for legend in legends for ax in figure.axes)
     for (one, first), (other, second) in itertools.combinations(boxes, 2):
         assert not one.overlaps(other), (first, second)
 
@@ -67,6 +70,8 @@ def test_the_peers_figure_shows_every_cell_the_losses_and_the_code_path(tmp_path
     cells = [text.get_text() for text in ax.texts]
     assert (cells.count("2.00"), cells.count("0.50")) == (16 * 10, 10)  # with each matrix's mean
     assert len(ax.patches) == 9
+    assert all(frame.zorder > ax.collections[0].zorder for frame in ax.patches)
+    assert figure.dpi == imread(tmp_path / "peers.png").shape[1] / figure.get_figwidth()
     assert set(map(plain, users)) <= {label.get_text() for label in ax.get_yticklabels()}
     assert "generic code" in figure.subfigs[0].get_supxlabel()
     assert (tmp_path / "peers.pdf").read_bytes().startswith(b"%PDF")

@@ -54,5 +54,5 @@ def test_findings_follow_the_data(tmp_path, ledger):
     assert f"{(2**35 / 2) ** (1 / 36):.2f} times the speed of the fastest peer" in text
     assert "loses 1 of them. Its worst is power_law at n = 16: 0.50 times aocl" in text
     assert "fastest kernel is tuned in 35, aocl in 1." in text
-    assert "mkl is MKL 2026; on this AMD processor it runs its generic code." in text
+    assert "mkl was MKL 2026; on this AMD processor it runs its generic code." in text
     assert "Nothing was skipped. 0 of" in text

@@ -65,6 +65,8 @@ for figure_name in FIGURES:
             CONDA
         params:
             figure=figure_name,
+        message:
+            "Drawing {output}"
         script:
             "../scripts/figure.py"
 
@@ -88,5 +90,7 @@ rule page:
         CONDA
     params:
         study=config["study"],
+    message:
+        "Writing {output}"
     script:
         "../scripts/page.py"

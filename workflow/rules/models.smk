@@ -17,5 +17,7 @@ rule predict:
     localrule: True
     conda:
         CONDA
+    message:
+        "Predicting the planned points"
     script:
         "../scripts/predict.py"

@@ -29,6 +29,8 @@ rule measurement_tables:
     localrule: True
     conda:
         CONDA
+    message:
+        "Writing {output}"
     script:
         "../scripts/tables.py"
 
@@ -67,5 +69,7 @@ rule claims_table:
     localrule: True
     conda:
         CONDA
+    message:
+        "Judging the papers' claims"
     script:
         "../scripts/claims.py"

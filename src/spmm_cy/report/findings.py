@@ -51,7 +51,7 @@ def _against_peers(table: pd.DataFrame, notes: dict[str, str]) -> Iterator[str]:
                 f"the speed of SciPy's A @ X, and at worst {cells.oneshot_ratio.min():.2f} times."
             )
     if table.mkl_seconds.count() and "mkl" in notes:  # its code path qualifies every ratio above
-        yield f"As timed here, mkl is {notes['mkl'].rstrip('.')}."
+        yield f"The peer mkl was {notes['mkl'].rstrip('.')}."
 
 
 def _winners(best: pd.DataFrame, points: pd.DataFrame) -> Iterator[str]:

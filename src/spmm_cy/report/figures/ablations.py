@@ -46,7 +46,7 @@ def _against_knob(row: Row, knob: str, label: str) -> None:
                 ax.axhline(at_width.gflops.max(), label=curve.label, color=curve.look["color"])
         ax.set_xticks(range(len(values)), map(str, values))
         ax.set(xlabel=label, title=f"n = {n}")
-    panels[0].set(ylabel="GFLOP/s", ylim=(0, 1.1 * points.gflops.max() or 1))
+    panels[0].set(ylabel="GFLOP/s", ylim=(0, 1.05 * panels[0].get_ylim()[1]))
     row.legend()
 
 

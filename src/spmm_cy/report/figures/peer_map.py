@@ -13,6 +13,7 @@ from spmm_cy.report.figures.style import (
     INK,
     MARGIN_INCHES,
     WIDTH_LABEL,
+    Look,
     Row,
     plain,
     platform_rows,
@@ -20,7 +21,7 @@ from spmm_cy.report.figures.style import (
 )
 from spmm_cy.report.peers import LOSS, RIVALS, peers_table
 from spmm_cy.report.ratios import geometric_mean
-from spmm_cy.report.results import Results, count
+from spmm_cy.report.results import Results
 
 # The colours run from an eighth of the peer's speed to eight times it.
 OCTAVES = 3
@@ -57,8 +58,8 @@ def _draw_map(ax: Axes, cells: pd.DataFrame, matrices: list[str]) -> None:
         ratios[y, x] = cell.ratio
         ax.text(x, y, cell.best_peer[0].upper(), size=5.5, c=_ink(cell.ratio), transform=beside)
         if cell.loses:
-            frame = Rectangle((x - 0.47, y - 0.45), 0.94, 0.9, fill=False, color=INK, linewidth=1.3)
-            ax.add_patch(frame)
+            look: Look = {"fill": False, "color": _ink(cell.ratio), "linewidth": 1.3, "zorder": 3}
+            ax.add_patch(Rectangle((x - 0.45, y - 0.4), 0.9, 0.8, **look))
     ratios[:-1, -1] = [geometric_mean(cells.ratio[cells.matrix == name]) for name in matrices]
     ratios[-1, :-1] = [geometric_mean(cells.ratio[cells.n == n]) for n in widths]
     ratios[-1, -1] = geometric_mean(cells.ratio)
@@ -81,7 +82,7 @@ def _draw_map(ax: Axes, cells: pd.DataFrame, matrices: list[str]) -> None:
     ax.grid(visible=False)
     ax.set_title(
         f"{setting(cells, ['dtype', 'threads'])}: {ratios[-1, -1]:.2f}x\n"
-        f"{cells.loses.sum()} of {count(len(cells), 'cell')} lost"
+        f"{(cells.ratio < 1).sum()} of {len(cells)} under 1x, {cells.loses.sum()} lost"
     )
 
 

@@ -18,6 +18,7 @@ STYLE: dict[Any, Any] = {
     "axes.titlesize": 8.5,
     "legend.fontsize": 7.5,
     "legend.frameon": False,
+    "legend.borderpad": 0.8,
     "legend.handlelength": 2.8,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -27,7 +28,7 @@ STYLE: dict[Any, Any] = {
     "grid.color": "#e6e6e6",
     "lines.linewidth": 1.3,
     "lines.markersize": 4,
-    "savefig.dpi": 150,
+    "figure.dpi": 150,
     "pdf.fonttype": 42,
     "text.parse_math": False,  # a name with dollar signs is a name
 }
