@@ -8,6 +8,8 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+PYTEST = ("-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider")
+QUICKLY = ("-Doptimization=g",)  # for a build that is not about the kernels
 
 
 def run(*command, check=True, cwd=ROOT, **environment):
@@ -32,12 +34,17 @@ def script(path, body):
 
 
 def install(folder, *options, **environment):
-    """Builds with meson into `folder`; gives the place to import from, and what meson printed."""
-    objects, package = folder / "objects", folder / "package"
-    shutil.rmtree(package, ignore_errors=True)
-    places = [f"-Dpython.{kind}libdir={package}" for kind in ("plat", "pure")]
-    log = run("meson", "setup", "--reconfigure", objects, *places, *options, **environment)
-    log += run("meson", "install", "-C", objects, **environment)
+    """Builds a wheel with these meson options, and unpacks it. Gives the place, and the log."""
+    wheels, package = folder / "wheels", folder / "package"
+    for stale in (wheels, package):
+        shutil.rmtree(stale, ignore_errors=True)
+    log = run(
+        *(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--skip-dependency-check"),
+        *(f"--outdir={wheels}", f"-Cbuild-dir={folder / 'objects'}"),
+        *(f"-Csetup-args={option}" for option in options),
+        **environment,
+    )
+    shutil.unpack_archive(next(wheels.glob("*.whl")), package, "zip")
     return package, log
 
 

@@ -13,9 +13,12 @@ from rebuilding import ROOT, install, run, script
 CACHE = ROOT / "build/emulated"
 SYSROOT = CACHE / "sysroot"
 SITE = CACHE / "site"
+A64FX_ROOT = CACHE / "a64fx"
+A64FX_CPUINFO = "processor : 0\nCPU implementer : 0x46\nCPU part : 0x001\n"
 
 DEBIAN_PACKAGES = ["python3", "libpython3-dev", "libgomp1", "libstdc++6"]
-PYTHON_PACKAGES = ["numpy", "scipy", "pytest", "hypothesis", "pyyaml"]
+PYTHON_PACKAGES = ["numpy", "scipy", "pytest", "hypothesis", "pyyaml", "jsonschema"]
+TOOLS = ["qemu-aarch64", "aarch64-linux-gnu-gcc", "apt-get", "dpkg"]
 GCC = "aarch64-linux-gnu-gcc"
 CLANG = "clang-19 --target=aarch64-linux-gnu"
 
@@ -64,11 +67,23 @@ def _fetch_site():
         "--no-compile",
         *PYTHON_PACKAGES,
     )
+    # Thirty times as fast here as on first use under emulation, where the versions agree.
+    modules = [SITE, SYSROOT / "usr/lib" / _python_name()]
+    run(sys.executable, "-m", "compileall", "-qq", "-j0", "-x", "/tests?/", *modules, check=False)
+
+
+def _make_a64fx_root():
+    """qemu looks under its root before the host's, so here /proc/cpuinfo is an A64FX's."""
+    for folder in ("lib", "usr"):
+        (A64FX_ROOT / folder).symlink_to(f"../{SYSROOT.name}/{folder}")
+    (A64FX_ROOT / "proc").mkdir()
+    (A64FX_ROOT / "proc/cpuinfo").write_text(A64FX_CPUINFO)
 
 
 def prepare():
     _cached(SYSROOT, DEBIAN_PACKAGES, _fetch_sysroot)
     _cached(SITE, PYTHON_PACKAGES, _fetch_site)
+    _cached(A64FX_ROOT, [A64FX_CPUINFO], _make_a64fx_root)
 
 
 def python(path: Path, cpu: str, package: Path | None = None) -> Path:
@@ -76,7 +91,8 @@ def python(path: Path, cpu: str, package: Path | None = None) -> Path:
     libraries = [SYSROOT / "usr/lib/aarch64-linux-gnu", SYSROOT / "lib/aarch64-linux-gnu"]
     search = [SITE, ROOT / "tests", *([package] if package else [])]
     command = [
-        *("qemu-aarch64", "-L", SYSROOT, "-0", path),  # -0 makes sys.executable this script
+        *("qemu-aarch64", "-L", A64FX_ROOT if cpu == "a64fx" else SYSROOT),
+        *("-0", path),  # which makes sys.executable this script
         *("-E", f"PYTHONHOME={SYSROOT / 'usr'}"),
         *("-E", f"PYTHONPATH={':'.join(map(str, search))}"),
         *("-E", f"LD_LIBRARY_PATH={':'.join(map(str, libraries))}"),
@@ -85,8 +101,9 @@ def python(path: Path, cpu: str, package: Path | None = None) -> Path:
     return script(path, f'exec {shlex.join(map(str, command))} "$@"')
 
 
-def build(folder: Path, compiler: str = GCC, *options: str) -> tuple[Path, str]:
+def build(folder: Path = CACHE / "gcc", compiler: str = GCC, *options: str) -> tuple[Path, str]:
     """Installs spmm_cy for aarch64 under `folder`; gives the place and what the build printed."""
+    prepare()
     folder.mkdir(parents=True, exist_ok=True)
     headers = SYSROOT / "usr/include"
     (folder / "cross.ini").write_text(f"""
@@ -106,4 +123,5 @@ cpu_family = 'aarch64'
 cpu = 'aarch64'
 endian = 'little'
 """)
-    return install(folder, f"--cross-file={folder / 'cross.ini'}", *options)
+    cross_file = f"--cross-file={folder / 'cross.ini'}"
+    return install(folder, cross_file, *options, _PYTHON_HOST_PLATFORM="linux-aarch64")

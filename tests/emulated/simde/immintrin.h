@@ -1,0 +1,47 @@
+/* Stands in for <immintrin.h> on a CPU without AVX-512: SIMDe, and what SIMDe 0.7 lacks. */
+#include_next <immintrin.h>
+
+#ifndef AVX512_THROUGH_SIMDE
+#define AVX512_THROUGH_SIMDE
+
+#define SIMDE_ENABLE_NATIVE_ALIASES
+#include <simde/x86/avx512.h>
+
+#define SHIM_LANES(v) for (unsigned lane = 0; lane < sizeof(v) / sizeof(v)[0]; lane++)
+
+/* Like the instructions, these touch no memory in the lanes that are masked off. */
+#define SHIM_LOAD(type, mask, p) \
+    ({ type v_ = {0}; SHIM_LANES(v_) if ((mask) >> lane & 1) v_[lane] = (p)[lane]; v_; })
+#define SHIM_STORE(p, mask, v) \
+    ({ __auto_type v_ = (v); SHIM_LANES(v_) if ((mask) >> lane & 1) (p)[lane] = v_[lane]; })
+#define SHIM_WIDEN(type, v) \
+    ({ __auto_type v_ = (v); type wide_ = {0}; SHIM_LANES(v_) wide_[lane] = v_[lane]; wide_; })
+#define SHIM_BLEND(mask, on, off) \
+    ({ __auto_type on_ = (on); SHIM_LANES(on_) if (!((mask) >> lane & 1)) on_[lane] = (off)[lane]; on_; })
+
+#define _mm_maskz_loadu_ps(mask, p) SHIM_LOAD(__m128, mask, p)
+#define _mm_maskz_loadu_pd(mask, p) SHIM_LOAD(__m128d, mask, p)
+#define _mm256_maskz_loadu_ps(mask, p) SHIM_LOAD(__m256, mask, p)
+#define _mm256_maskz_loadu_pd(mask, p) SHIM_LOAD(__m256d, mask, p)
+#define _mm512_maskz_loadu_ps(mask, p) SHIM_LOAD(__m512, mask, p)
+#define _mm512_maskz_loadu_pd(mask, p) SHIM_LOAD(__m512d, mask, p)
+
+#define _mm_mask_storeu_ps SHIM_STORE
+#define _mm_mask_storeu_pd SHIM_STORE
+#define _mm256_mask_storeu_ps SHIM_STORE
+#define _mm256_mask_storeu_pd SHIM_STORE
+#define _mm512_mask_storeu_ps SHIM_STORE
+#define _mm512_mask_storeu_pd SHIM_STORE
+
+#define _mm512_zextps128_ps512(v) SHIM_WIDEN(__m512, v)
+#define _mm512_zextps256_ps512(v) SHIM_WIDEN(__m512, v)
+#define _mm512_zextpd128_pd512(v) SHIM_WIDEN(__m512d, v)
+#define _mm512_zextpd256_pd512(v) SHIM_WIDEN(__m512d, v)
+
+#define _mm512_mask3_fmadd_ps(a, b, c, mask) SHIM_BLEND(mask, _mm512_fmadd_ps(a, b, c), c)
+#define _mm512_mask3_fmadd_pd(a, b, c, mask) SHIM_BLEND(mask, _mm512_fmadd_pd(a, b, c), c)
+#define _mm512_cmpneq_epi32_mask(a, b) (uint16_t)~_mm512_cmpeq_epi32_mask(a, b)
+#define _mm512_cmpneq_epi64_mask(a, b) (uint8_t)~_mm512_cmpeq_epi64_mask(a, b)
+#define _mm512_extractf32x8_ps(v, half) (__m256)_mm512_extractf64x4_pd((__m512d)(v), half)
+
+#endif

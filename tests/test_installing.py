@@ -1,0 +1,55 @@
+"""Installed outside the checkout, with NumPy and SciPy alone, the README's example runs."""
+
+import re
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy
+import pytest
+import scipy
+from rebuilding import QUICKLY, ROOT, run
+
+PIP = (sys.executable, "-m", "pip")
+BUILD = ("--no-deps", *(f"-Csetup-args={option}" for option in QUICKLY))
+
+
+@pytest.fixture(scope="module")
+def installs(need, tmp_path_factory):
+    need("git")
+    folder = tmp_path_factory.mktemp("installs")
+    # The working tree as it stands: an sdist and a git URL hold only what is committed.
+    repository = folder / "repository"
+    run("git", "init", repository)
+    git = ("git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@localhost")
+    run(*git, f"--work-tree={ROOT}", "add", "--all")
+    run(*git, "commit", "--no-gpg-sign", "--no-verify", "--message=All")
+    run(*git, "reset", "--hard")
+
+    def by_git_url():  # in an isolated environment, so pyproject.toml must name all it needs
+        run(*PIP, "install", *BUILD, f"--target={folder / 'git'}", f"git+{repository.as_uri()}")
+
+    def by_sdist_and_wheel():  # pip installs an sdist in just these two steps
+        run(sys.executable, "-m", "build", "--sdist", "-nx", f"--outdir={folder}", repository)
+        (sdist,) = folder.glob("*.tar.gz")
+        run(*PIP, "wheel", *BUILD, "--no-build-isolation", "--no-cache-dir", sdist, cwd=folder)
+        (wheel,) = folder.glob("*.whl")
+        run(*PIP, "install", "--no-deps", f"--target={folder / 'wheel'}", wheel)
+
+    with ThreadPoolExecutor(2) as pool:
+        for done in [pool.submit(by_git_url), pool.submit(by_sdist_and_wheel)]:
+            done.result()
+    return folder
+
+
+@pytest.mark.parametrize("route", ["git", "wheel"])
+def test_the_readme_example(installs, route, tmp_path):
+    site = installs / route
+    for module in (numpy, scipy):
+        for entry in Path(module.__file__).parents[1].glob(f"{module.__name__}*"):
+            (site / entry.name).symlink_to(entry)
+    example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    where = "import spmm_cy; print(spmm_cy.__file__)"
+    printed = run(sys.executable, "-S", "-c", f"{example}\n{where}", cwd=tmp_path, PYTHONPATH=site)
+    assert printed.splitlines()[-1] == str(site / "spmm_cy/__init__.py")
+    assert (site / "spmm_cy/py.typed").exists()

@@ -1,0 +1,54 @@
+"""The kernel, product and reader tests again, under AddressSanitizer and UBSan."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from rebuilding import PYTEST, ROOT, install, python_with, run
+
+pytestmark = pytest.mark.sanitized
+
+SUITES = ["tests/kernels", "tests/product", "tests/matrices"]
+
+
+@pytest.fixture(scope="module")
+def sanitized(need):
+    """Runs Python on the sanitized build. The first finding ends the process."""
+    need("gcc")
+    package, _ = install(
+        ROOT / "build/sanitized",
+        *("-Db_sanitize=address,undefined", "-Db_lundef=false", "-Doptimization=g"),
+        "-Dc_args=-fno-sanitize-recover=all -g1",
+        CC="gcc",
+    )
+    for module in package.rglob("*.so"):
+        calls = run("nm", "-D", module)
+        assert "__asan_report" in calls and "__ubsan_handle" in calls
+
+    python, environment = python_with(package)
+    # Python is not built with the runtime, which must find C++'s as it loads: SciPy throws.
+    runtimes = [run("gcc", f"-print-file-name={name}") for name in ("libasan.so", "libstdc++.so.6")]
+    environment |= {
+        "LD_PRELOAD": " ".join(path.strip() for path in runtimes),
+        "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1",
+        "PYTHONMALLOC": "malloc",
+    }
+    return lambda *arguments, check=True: run(*python, *arguments, check=check, **environment)
+
+
+def test_an_overflow_would_be_found(sanitized):
+    overflow = """
+import numpy
+from spmm_cy.kernels import _baselines
+block = numpy.empty(4096, numpy.uint8)
+_baselines.touch_rows(block.ctypes.data, 4097, 1, 0, 1)
+"""
+    assert "heap-buffer-overflow" in sanitized("-c", overflow, check=False)
+
+
+def test_nothing_is_found(sanitized, tmp_path):
+    def tests(suite):
+        scratch = f"--basetemp={tmp_path / suite.replace('/', '-')}"
+        return sanitized(*PYTEST, "--capture=sys", scratch, suite)
+
+    with ThreadPoolExecutor(2) as pool:
+        assert all("passed" in report for report in pool.map(tests, SUITES))
