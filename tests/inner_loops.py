@@ -82,8 +82,11 @@ def analyse(python, package, folder):
 def _disassemble(library):
     """Each instruction by its address, with any address in it replaced by a label."""
     listing = run("llvm-objdump-19", "-d", "--no-show-raw-insn", "--mattr=+sve", library)
-    lines = re.findall(r"^ +([0-9a-f]+):\s+([^/\n]+)", listing, re.MULTILINE)
-    return {int(at, 16): re.sub(r"0x\w+ <.*", "loop", text).strip() for at, text in lines}
+    lines = re.findall(r"^ +([0-9a-f]+):\s+(.+)", listing, re.MULTILINE)
+    return {
+        int(at, 16): re.sub(r"0x\w+ <.*", "loop", text.partition("//")[0]).strip()
+        for at, text in lines
+    }
 
 
 def _inner_loop(trace, program):

@@ -7,7 +7,11 @@ from rebuilding import PYTEST, ROOT, install, python_with, run
 
 pytestmark = pytest.mark.sanitized
 
-SUITES = ["tests/kernels", "tests/product", "tests/matrices"]
+SUITES = [
+    "tests/kernels",
+    "tests/product",
+    "tests/matrices",
+]  # but the fuzzer, which has its own build
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +52,7 @@ _baselines.touch_rows(block.ctypes.data, 4097, 1, 0, 1)
 def test_nothing_is_found(sanitized, tmp_path):
     def tests(suite):
         scratch = f"--basetemp={tmp_path / suite.replace('/', '-')}"
-        return sanitized(*PYTEST, "--capture=sys", scratch, suite)
+        return sanitized(*PYTEST, "--capture=sys", "--ignore-glob=*/test_fuzz.py", scratch, suite)
 
     with ThreadPoolExecutor(2) as pool:
         assert all("passed" in report for report in pool.map(tests, SUITES))

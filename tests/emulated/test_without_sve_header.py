@@ -86,6 +86,8 @@ def test_with_no_other_the_library_runs_neon_and_says_so(old_gcc, need, tmp_path
     assert "no arm_sve.h" in log
     python = cross_build.python(tmp_path / "a64fx", "a64fx", package)
     *warning, answer = run(python, "-c", ON_THE_A64FX, tmp_path, SPMM_CY_ISA="").splitlines()
-    assert "arm_sve.h" in " ".join(warning)  # pip hides the build's warning, so the import repeats it
+    assert "arm_sve.h" in " ".join(
+        warning
+    )  # pip hides the build's warning, so the import repeats it
     isa, refusal = json.loads(answer)
     assert isa == "neon" and "Load a module" in refusal
