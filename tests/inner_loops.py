@@ -53,9 +53,10 @@ class Loop:
     cycles: float  # an entry
 
     def __str__(self):
+        prefetches = sum(line.startswith("prf") for line in self.code)
         return (
             f"n = {self.n}, {self.label:22} {self.cycles:5.2f} cycles an entry "
-            f"({len(self.code)} instructions, {self.entries:g} entries an iteration)"
+            f"({self.entries:g} entries in {len(self.code)} instructions, {prefetches} prefetches)"
         )
 
 

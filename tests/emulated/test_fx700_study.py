@@ -37,7 +37,8 @@ grids = [
 experiment = Experiment("all", grids, rounds=1, least_seconds=0.0, batch_gib=1, dense_seed=1,
                         repeatability=False)
 timing_jobs.calibrate(platform / "machine.json", 48, "tiny")
-timing_jobs.measure(experiment, [matrix], builds, 48, platform / "samples/all.json", platform / "log")
+samples = platform / "samples/all.json"
+timing_jobs.measure(experiment, [matrix], builds, 48, samples, platform / "log")
 """
 
 
