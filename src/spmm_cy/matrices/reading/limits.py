@@ -9,6 +9,7 @@ from .errors import Refusal
 
 MIB = 1 << 20
 LINE_BYTES = 16 * MIB
+COMMENT_BYTES = 32 * MIB  # in one run, ahead of the entries
 ARCHIVE_MEMBERS = 10_000
 
 # Text may unpack to this size, or to this multiple of its packed size. Real files reach 3 to 50.

@@ -28,16 +28,18 @@ class Lines:
 
     def peek(self, start: re.Pattern[bytes] = NOT_COMMENT) -> bytes | None:
         """Moves to the next line that says something, and gives it; None at the end."""
-        while True:
+        skipped = 0
+        while skipped <= limits.COMMENT_BYTES:
             found = start.search(self._block, self._at)
             end = found.start() if found else len(self._block)
             self.number += _count_lines(self._block[self._at : end])
-            self._at = end
+            skipped, self._at = skipped + end - self._at, end
             if line := LINE.match(self._block, self._at):
                 return line[1]
             self._block, self._at = next(self._blocks, b""), 0
             if not self._block:
                 return None
+        raise Refusal(f"over {limits.COMMENT_BYTES:,} bytes of comments and blanks", self.number)
 
     def advance(self) -> None:
         """Moves past the line that `peek` gave."""
