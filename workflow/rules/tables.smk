@@ -3,10 +3,6 @@ CLAIMS_CODE = code("report/claims/*.py")
 CLAIMS = "config/claims.yaml"
 
 
-def table(name):
-    return report(f"{RESULTS}/tables/{name}.csv", caption="../report/table.rst", category="Tables")
-
-
 rule measurement_tables:
     input:
         samples=sample_files(),
