@@ -54,6 +54,12 @@ def lay_out(A, kind):
     return rows if kind.startswith("rows") else _tuned.Sliced(rows, kind == "gathers")
 
 
+def widths(kind, dtype, others):
+    """All that gathers take, which is up to half a vector; or `others`."""
+    half = _tuned.vector_bytes() // np.dtype(dtype).itemsize // 2
+    return range(1, min(4, max(half, 1)) + 1) if kind == "gathers" else others
+
+
 def dense(rows, n, dtype, seed=1):
     return guarded(np.random.default_rng(seed).uniform(-1, 1, (rows, n)).astype(dtype))
 
@@ -76,11 +82,11 @@ def assert_product(Y, A, X, alpha=1.0, plus=0.0):
     assert (np.abs(Y - (alpha * (A64 @ X64) + plus)) <= bound).all()
 
 
-@pytest.mark.parametrize("kind", KINDS[:3])
+@pytest.mark.parametrize("kind", KINDS)
 def test_every_width(kind, dtype):
     A = ragged(dtype)
     layout = lay_out(A, kind)
-    for n in WIDTHS[:: 7 if EMULATED and kind == "rows64" else 1]:
+    for n in widths(kind, dtype, WIDTHS[:: 7 if EMULATED and kind == "rows64" else 1]):
         X = dense(A.shape[1], n, dtype)
         assert_product(multiply(layout, X, nans(A, n), prefetch=n % 3 * 5), A, X)
 
@@ -91,7 +97,7 @@ def test_many_windows_and_threads_give_the_same_bits(kind, cols, dtype):
     rng = np.random.default_rng(2)
     A = matrix(np.minimum(rng.zipf(1.5, 2500) - 1, 200), cols, dtype)
     layout = lay_out(A, kind)
-    for n in [1] if kind == "gathers" else [1, 3] if EMULATED else [1, 2, 3, 8, 20]:
+    for n in widths(kind, dtype, [1, 3] if EMULATED else [1, 2, 3, 8, 20]):
         X = dense(cols, n, dtype)
         Y = multiply(layout, X, nans(A, n))
         assert_product(Y, A, X)
@@ -119,7 +125,7 @@ def test_panels_packing_and_streaming(kind, packing, dtype):
 def test_alpha_and_beta(kind, dtype):
     A = ragged(dtype)
     layout = lay_out(A, kind)
-    for n in [1] if kind == "gathers" else [1, 3, 16, 37, 140]:
+    for n in widths(kind, dtype, [1, 3, 16, 37, 140]):
         X, old = dense(A.shape[1], n, dtype), dense(A.shape[0], n, dtype, seed=5)
         assert_product(multiply(layout, X, nans(A, n), alpha=-2.0), A, X, -2.0)
         Y = multiply(layout, X, guarded(old), alpha=0.5, beta=3.0, stream=True)
@@ -132,7 +138,7 @@ def test_nan_and_inf_reach_only_the_rows_that_use_them(kind, poison, dtype):
     A = ragged(dtype, cols=9)
     A.data[::7], A.data[3::7] = 0.0, -0.0  # a stored zero times Inf is NaN; padding is not
     layout = lay_out(A, kind)
-    for n, column in itertools.product([1] if kind == "gathers" else [1, 3, 20], [0, 4, 8]):
+    for n, column in itertools.product(widths(kind, dtype, [1, 3, 20]), [0, 4, 8]):
         X = dense(9, n, dtype)
         X[column, 0] = poison
         Y = multiply(layout, X, nans(A, n))
@@ -143,7 +149,7 @@ def test_nan_and_inf_reach_only_the_rows_that_use_them(kind, poison, dtype):
 @pytest.mark.parametrize("shape", [(0, 0), (0, 4), (4, 0), (1, 1), (70, 5)])
 def test_a_matrix_without_entries(kind, shape, dtype):
     layout = lay_out(sparse.csr_array(shape, dtype=dtype), kind)
-    for n in [1] if kind == "gathers" else [1, 5, 40]:
+    for n in widths(kind, dtype, [1, 5, 40]):
         X, Y = np.full((shape[1], n), np.nan, dtype), np.full((shape[0], n), np.nan, dtype)
         assert (multiply(layout, X, Y) == 0).all()
 

@@ -5,10 +5,10 @@ import json
 import pytest
 import yaml
 from checkout import ROOT
-from spmm_cy.measure.peers import PEERS
 
 from spmm_cy.kernels.registry import KERNELS
 from spmm_cy.machine.threads import usable_cores
+from spmm_cy.measure.peers import PEERS
 
 pytestmark = pytest.mark.workflow
 

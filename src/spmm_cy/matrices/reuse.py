@@ -38,13 +38,6 @@ class Reuse:
         first_uses = min(first_uses, 1.0, cols / block / max(len(indices), 1))
         return cls(float(first_uses), tuple(np.minimum(beyond, 1 - first_uses).tolist()))
 
-    @classmethod
-    def scattered(cls, nnz: int, cols: int) -> Self:
-        """What uniformly random columns would give: the guess for a matrix not looked at."""
-        first_uses = min(1.0, cols / max(nnz, 1))
-        beyond = (1 - first_uses) * np.maximum(0, 1 - CAPACITIES / max(cols, 1))
-        return cls(first_uses, tuple(beyond.tolist()))
-
     def misses(self, capacity: float) -> float:
         """The share of entries whose column was used before, but has left such a cache."""
         return self.beyond[max(0, bisect_right(_CAPACITIES, capacity) - 1)]

@@ -1,16 +1,66 @@
 """The candidates for a product, and the choice among them."""
 
 from collections.abc import Iterator
+from math import isqrt
 
+from .costs import cost
 from .schedule import Layout, Packing, Problem, Schedule, Target
 
-
-def candidates(problem: Problem, target: Target) -> Iterator[Schedule]:
-    yield choose(problem, target)
+WIDEST_GATHER = 4  # columns; as in kernels/tuned/tuned.h
+PREFETCH_BYTES = 2048  # of X, kept in flight
+LEAST_PREFETCH = 4  # entries
+TRIVIAL = 20_000  # multiplications that take less time than weighing the candidates
 
 
 def choose(problem: Problem, target: Target) -> Schedule:
-    n = problem.n
-    narrow = problem.reuse is not None and n * problem.itemsize <= 64
-    layout = Layout.ROWS if not narrow else Layout.GATHERS if n == 1 else Layout.SLICES
-    return Schedule(layout, min(n, 16) if problem.strided else n, Packing.DIRECT, 0, False)
+    """The cheapest candidate. No thread count has a say, so none changes a result's bits."""
+    if (problem.nnz + problem.rows) * problem.n < TRIVIAL:
+        return next(candidates(problem, target))
+    return min(candidates(problem, target), key=lambda schedule: cost(schedule, problem, target))
+
+
+def candidates(problem: Problem, target: Target) -> Iterator[Schedule]:
+    """The plainest first."""
+    line, last_cache = target.topology.line_bytes, target.topology.caches[-1].size_bytes
+    large_result = problem.rows * problem.n * problem.itemsize > last_cache // 4
+    for panel, packing in _panels(problem, target):
+        # Streaming needs whole lines, so whole rows; it spares the cache a Y that would evict X.
+        stream = large_result and panel == problem.n
+        fetched = -(-panel * problem.itemsize // line) * line
+        # Longer lines come with longer waits for them.
+        ahead = max(LEAST_PREFETCH, PREFETCH_BYTES * isqrt(line // 64 or 1) // fetched)
+        for layout in _layouts(problem, target, panel):
+            yield Schedule(layout, panel, packing, 0, stream and layout is Layout.ROWS)
+            if layout is Layout.ROWS and panel > 1:
+                yield Schedule(layout, panel, packing, ahead, stream)
+
+
+def _panels(problem: Problem, target: Target) -> Iterator[tuple[int, Packing]]:
+    """All of X where it lies; or copied, whole or in panels of whole cache lines."""
+    n, topology = problem.n, target.topology
+    if not problem.strided:
+        yield n, Packing.DIRECT
+    line = max(topology.line_bytes, target.vector_bytes) // problem.itemsize
+    narrower = [line << doubling for doubling in range(4) if line << doubling < n]
+    for panel in [n, *narrower]:
+        size = problem.cols * panel * problem.itemsize
+        needed = problem.strided and panel <= line
+        # Without a look at the matrix, a copy is known to pay only if it fits a core's own cache.
+        worthwhile = problem.reuse is not None or problem.strided
+        if needed or (worthwhile and size <= topology.caches[-1].size_bytes):
+            yield panel, Packing.SHARED
+        if size <= 2 * topology.caches[-2].size_bytes:
+            yield panel, Packing.PRIVATE
+
+
+def _layouts(problem: Problem, target: Target, panel: int) -> Iterator[Layout]:
+    """Slices suit a panel of up to a cache line or so: beyond, a row alone keeps a core busy."""
+    if problem.reuse is not None:
+        # SVE gathers a number at a time, so whole rows of X are better loaded as they lie.
+        widest = 2 if target.isa == "sve" else WIDEST_GATHER
+        if problem.n <= min(widest, max(1, target.vector_bytes // problem.itemsize // 2)):
+            yield Layout.GATHERS
+            return
+        if panel * problem.itemsize <= max(64, target.vector_bytes):
+            yield Layout.SLICES
+    yield Layout.ROWS

@@ -11,7 +11,7 @@ from ..matrices.reuse import Reuse
 class Layout(StrEnum):
     ROWS = "rows"  # CSR, a row at a time
     SLICES = "slices"  # rows of like length, several at a time
-    GATHERS = "gathers"  # slices as tall as a vector, for one column
+    GATHERS = "gathers"  # slices as tall as a vector, whose rows of X are gathered into one
 
 
 class Packing(IntEnum):
@@ -44,4 +44,5 @@ class Problem:
 @dataclass(frozen=True)
 class Target:
     topology: Topology
+    isa: str
     vector_bytes: int

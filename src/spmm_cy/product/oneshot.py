@@ -7,13 +7,11 @@ import numpy as np
 
 from ..kernels import _tuned
 from ..planning.planner import choose
-from ..planning.schedule import Layout, Packing, Problem, Schedule
+from ..planning.schedule import Problem, Schedule
 from . import runtime
 from .long_rows import LongRows, longest_whole_row
 from .operands import TUNED_TYPES, as_dense, product_type, run_tuned, scale_into, thread_count
 from .sparse import Array, Csr, to_csr
-
-TINY = Schedule(Layout.ROWS, 1 << 30, Packing.DIRECT, 0, False)
 
 
 def spmm(
@@ -45,8 +43,8 @@ def spmm(
     ValueError, TypeError
         If the operands do not fit, or A's arrays are broken. Nothing has been written then.
     """
-    if out is None and threads is None and type(alpha) is type(beta) is float and beta == 0:
-        Y = _tuned.multiply_tiny(A, X, alpha, TINY)  # quicker than the checks below
+    if out is None and type(beta) is float and beta == 0:
+        Y = _tuned.multiply_csr(A, X, alpha, threads, _schedule)
         if Y is not None:
             return Y
     if getattr(A, "ndim", None) == 1 and hasattr(A, "tocoo"):  # a sparse vector is one row
@@ -73,7 +71,7 @@ def spmm(
     def multiply(X: Array, Y: Array, alpha: float, beta: float) -> int:
         n = X.shape[1] if X.ndim == 2 else 1
         strided = n > 1 and X.strides[1] != X.itemsize
-        schedule = _schedule(len(Y), csr.cols, nnz, n, X.itemsize, strided, _tuned.vector_bytes())
+        schedule, _ = _schedule(len(Y), csr.cols, nnz, n, X.itemsize, strided)
         used = layout.multiply(X, Y, alpha, beta, team, schedule)
         if used and longest > limit:
             LongRows.of(csr, limit).add_to(Y, X, alpha, team, schedule)
@@ -82,9 +80,10 @@ def spmm(
     return run_tuned(multiply, len(csr.indptr) - 1, X, dtype, out, alpha, beta)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def _schedule(
-    rows: int, cols: int, nnz: int, n: int, itemsize: int, strided: bool, vector_bytes: int
-) -> Schedule:
+    rows: int, cols: int, nnz: int, n: int, itemsize: int, strided: bool = False
+) -> tuple[Schedule, int]:
+    """And the longest row that runs whole."""
     problem = Problem(rows, cols, nnz, max(n, 1), itemsize, reuse=None, strided=strided)
-    return choose(problem, runtime.target(vector_bytes))
+    return choose(problem, runtime.target()), longest_whole_row(nnz)

@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..kernels.buffers import aligned_empty
+from ..kernels import _tuned
 from .sparse import Array
 
 DType = np.dtype[Any]
 TUNED_TYPES = np.dtype(np.float32), np.dtype(np.float64)
-ALIGNED_FROM = 1 << 14  # numbers in a result; below, aligning it costs more than it saves
 
 # multiply(X, Y, alpha, beta): Y = alpha * A @ X + beta * Y, or 0 if X or Y does not suit.
 Multiply = Callable[[Array, Array, float, float], int]
@@ -57,11 +56,6 @@ def positive_integer(value: Any, name: str) -> int:
     return operator.index(value)
 
 
-def new_result(shape: tuple[int, ...], dtype: DType) -> Array:
-    small = shape[0] * shape[-1] < ALIGNED_FROM or len(shape) == 1
-    return np.empty(shape, dtype) if small else aligned_empty(shape, dtype)
-
-
 def check_scalars(alpha: Any, beta: Any, out: Any) -> bool:
     """Whether both are real."""
     for name, value in (("alpha", alpha), ("beta", beta)):
@@ -95,7 +89,7 @@ def run_tuned(
         check_out(out, shape, dtype)
         if multiply(X, out, float(alpha), float(beta)):
             return out
-    Y = new_result(shape, dtype)
+    Y = _tuned.new_result(rows, X.shape, dtype)
     if not multiply(X, Y, float(alpha) if real else 1.0, 0.0):
         raise RuntimeError(f"the kernels refused an X of {X.dtype}, with strides {X.strides}")
     return scale_into(out, Y, 1 if real else alpha, beta)

@@ -8,11 +8,11 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
+from ..kernels import _tuned
 from ..planning.explanation import explain
 from .operands import (
     TUNED_TYPES,
     as_dense,
-    new_result,
     positive_integer,
     product_type,
     run_tuned,
@@ -72,30 +72,22 @@ class Plan(LinearOperator):  # type: ignore[misc]
         threads: int | None = None,
     ) -> Array:
         """`alpha * (A @ X) + beta * out`; the arguments are those of `spmm`."""
-        snapshot, team = self._held.snapshot, 0 if threads is None else thread_count(threads)
-        # The usual case, in which the kernels' own checks are enough.
-        if type(X) is np.ndarray and type(alpha) is type(beta) is float:
-            prepared = snapshot.forms.get((X.dtype, self._transposed))
-            if (
-                prepared
-                and X.dtype == snapshot.dtype
-                and 0 < X.ndim < 3
-                and len(X) == prepared.cols
-            ):
-                Y = out
-                if out is None and beta == 0:
-                    Y = new_result((prepared.rows, *X.shape[1:]), X.dtype)
-                suits = type(Y) is np.ndarray and Y.ndim == X.ndim and Y.dtype == X.dtype
-                if suits and prepared.multiply(team, X, Y, alpha, beta):  # type: ignore[arg-type]
-                    return Y  # type: ignore[return-value]
+        snapshot = self._held.snapshot
+        Y = _tuned.multiply_ready(snapshot.ready[self._transposed], X, out, alpha, beta, threads)
+        if Y is not None:
+            return Y
 
-        X = as_dense(X, self.shape[1])
+        X, team = as_dense(X, self.shape[1]), thread_count(threads)
         dtype = product_type(snapshot.dtype, X.dtype)
         if dtype not in TUNED_TYPES:
             A = snapshot.csr().to_scipy()
             return scale_into(out, (A.T if self._transposed else A) @ X, alpha, beta)
-        multiply = partial(snapshot.prepared(dtype, self._transposed).multiply, team)
-        return run_tuned(multiply, self.shape[0], X, dtype, out, alpha, beta)
+        prepared = snapshot.prepared(dtype, self._transposed)
+        multiply = partial(prepared.multiply, team)
+        Y = run_tuned(multiply, self.shape[0], X, dtype, out, alpha, beta)
+        if dtype == snapshot.dtype:
+            snapshot.ready[self._transposed] = prepared.ready()
+        return Y
 
     def update_values(self, values: Any) -> None:
         """Take new values for the same pattern, keeping the choices made. `P.T` follows.

@@ -32,10 +32,9 @@ class Prepared:
         self.rows, self.cols = csr.shape
         self.nnz, self.dtype, self.tune = len(csr.indices), csr.values.dtype, tune
         self.sliceable = csr.indices.itemsize == 4
-        self.target = runtime.target(_tuned.vector_bytes())
+        self.target = runtime.target()
         self.reuse = reuse or Reuse.of(csr.indices, csr.cols, samples=REUSE_SAMPLES)
         self.schedules = dict(schedules or {})
-        self._ready: dict[Width, tuple[_tuned.Layout, Schedule]] = {}
         self._lock = threading.RLock()
 
         self._limit = longest_whole_row(self.nnz)
@@ -83,16 +82,22 @@ class Prepared:
     def multiply(self, threads: int, X: Array, Y: Array, alpha: float, beta: float) -> int:
         """As the layouts' own: 0 if the operands do not suit."""
         n = X.shape[1] if X.ndim == 2 else 1
-        width = n, n > 1 and X.strides[1] != X.itemsize
-        try:
-            layout, schedule = self._ready[width]
-        except KeyError:
-            schedule = self.schedule(*width)
-            layout, _ = self._ready[width] = self._layout(schedule.layout), schedule
+        strided = n > 1 and X.strides[1] != X.itemsize
+        schedule = self.schedule(n, strided)
+        layout = self._layout(schedule.layout)
         used = layout.multiply(X, Y, alpha, beta, threads, schedule)
         if self._long_rows and used:
             self._long_rows.add_to(Y, X, alpha, threads, schedule)
         return used
+
+    def ready(self) -> dict[int, tuple[_tuned.Layout, Schedule]]:
+        """The widths that one call to a layout multiplies, with nothing left to build."""
+        layouts = {} if self._long_rows else self._layouts.copy()
+        return {
+            n: (layouts[schedule.layout], schedule)
+            for (n, strided), schedule in self.schedules.copy().items()
+            if n and not strided and schedule.layout in layouts
+        }
 
     def _choose(self, problem: Problem) -> Schedule:
         if not self.tune:

@@ -2,7 +2,6 @@
 
 import os
 import warnings
-from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -42,6 +41,5 @@ def info() -> dict[str, Any]:
     }
 
 
-@cache
-def target(vector_bytes: int) -> Target:
-    return Target(detect(), vector_bytes)
+def target() -> Target:
+    return Target(detect(), _tuned.current_isa(), _tuned.vector_bytes())

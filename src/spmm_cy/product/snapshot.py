@@ -23,6 +23,8 @@ class Snapshot:
         self.shape, self.dtype, self.n, self.tune = csr.shape, csr.values.dtype, n, tune
         self.nnz = len(csr.indices)
         self.forms: dict[Form, Prepared] = {}
+        # For the matrix and for its transpose, in their own type: see Prepared.ready.
+        self.ready: list[dict[int, Any]] = [{}, {}]
         self._inherited = schedules or {}
         self._lock = threading.Lock()
         self._exact: Csr | None = None  # of a type that the kernels do not hold

@@ -14,12 +14,22 @@ INLINE vec vec_broadcast(real a) { return REAL(_mm256_set1)(a); }
 INLINE vec vec_load(const real *p) { return REAL(_mm256_loadu)(p); }
 INLINE void vec_store(real *p, vec v) { REAL(_mm256_storeu)(p, v); }
 
+INLINE __m256i first_lanes(int count) {
+    return _mm256_cmpgt_epi32(_mm256_set1_epi32(count * WORDS),
+                              _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+}
+INLINE vec128 load128(const real *p, int count) {
+    if (KNOWN(count == LANES128)) return REAL(_mm_loadu)(p);
+    return REAL(_mm_maskload)(p, _mm256_castsi256_si128(first_lanes(count)));
+}
+INLINE vec256 load256(const real *p, int count) {
+    if (KNOWN(count == vec_lanes())) return vec_load(p);
+    return REAL(_mm256_maskload)(p, first_lanes(count));
+}
+
 INLINE vec vec_load_part(const real *p, int count, int span) {
-    __m256i words = _mm256_set1_epi32(count * BY_PRECISION(1, 2));
-    __m256i mask = _mm256_cmpgt_epi32(words, _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
-    if (span > LANES128) return REAL(_mm256_maskload)(p, mask);
-    return BY_PRECISION(_mm256_zextps128_ps256, _mm256_zextpd128_pd256)(
-        REAL(_mm_maskload)(p, _mm256_castsi256_si128(mask)));
+    if (span > LANES128) return load256(p, count);
+    return BY_PRECISION(_mm256_zextps128_ps256, _mm256_zextpd128_pd256)(load128(p, count));
 }
 
 /* By halves: a masked store takes some forty cycles on Zen. */
@@ -43,8 +53,15 @@ INLINE void vec_store_part(real *p, vec v, int count, int span) {
 }
 
 INLINE void vec_stream(real *p, vec v) { stream256(p, v); }
-INLINE vec vec_gather16(const real *x, const uint16_t *i) { return gather256(x, i, 16); }
-INLINE vec vec_gather32(const real *x, const uint32_t *i) { return gather256(x, i, 32); }
+
+INLINE vec vec_gather(const real *x, int n, const void *i, int bits, int width) {
+    return gather256(x, n, i, bits, width, 0);
+}
+INLINE vec vec_spread(vec v, int first, int width) {
+    typedef int32_t words __attribute__((vector_size(32)));
+    __m256i from = (__m256i)(words){SPREAD4(0), SPREAD4(4)};
+    return width == 1 ? v : (vec)_mm256_permutevar8x32_ps((__m256)v, from);
+}
 
 INLINE vec vec_add(vec a, vec b) { return REAL(_mm256_add)(a, b); }
 INLINE vec vec_mul(vec a, vec b) { return REAL(_mm256_mul)(a, b); }

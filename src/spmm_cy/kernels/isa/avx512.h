@@ -25,15 +25,21 @@ INLINE vec vec_broadcast(real a) { return REAL(_mm512_set1)(a); }
 INLINE vec vec_load(const real *p) { return REAL(_mm512_loadu)(p); }
 INLINE void vec_store(real *p, vec v) { REAL(_mm512_storeu)(p, v); }
 
+INLINE vec128 load128(const real *p, int count) {
+    if (KNOWN(count == LANES128)) return REAL(_mm_loadu)(p);
+    return REAL(_mm_maskz_loadu)((1u << count) - 1, p);
+}
+INLINE vec256 load256(const real *p, int count) {
+    if (KNOWN(count == 2 * LANES128)) return REAL(_mm256_loadu)(p);
+    return REAL(_mm256_maskz_loadu)((1u << count) - 1, p);
+}
+
 INLINE vec vec_load_part(const real *p, int count, int span) {
-    unsigned mask = (1u << count) - 1;
     if (span <= LANES128)
-        return BY_PRECISION(_mm512_zextps128_ps512,
-                            _mm512_zextpd128_pd512)(REAL(_mm_maskz_loadu)(mask, p));
+        return BY_PRECISION(_mm512_zextps128_ps512, _mm512_zextpd128_pd512)(load128(p, count));
     if (span <= 2 * LANES128)
-        return BY_PRECISION(_mm512_zextps256_ps512,
-                            _mm512_zextpd256_pd512)(REAL(_mm256_maskz_loadu)(mask, p));
-    return REAL(_mm512_maskz_loadu)(mask, p);
+        return BY_PRECISION(_mm512_zextps256_ps512, _mm512_zextpd256_pd512)(load256(p, count));
+    return REAL(_mm512_maskz_loadu)((1u << count) - 1, p);
 }
 
 INLINE void vec_store_part(real *p, vec v, int count, int span) {
@@ -54,11 +60,14 @@ INLINE void vec_stream(real *p, vec v) {
     stream256(p + 2 * LANES128, high256(v));
 }
 
-INLINE vec vec_gather16(const real *x, const uint16_t *i) {
-    return join256(gather256(x, i, 16), gather256(x, i + 2 * LANES128, 16));
+INLINE vec vec_gather(const real *x, int n, const void *i, int bits, int width) {
+    return join256(gather256(x, n, i, bits, width, 0),
+                   gather256(x, n, i, bits, width, 2 * LANES128 / width));
 }
-INLINE vec vec_gather32(const real *x, const uint32_t *i) {
-    return join256(gather256(x, i, 32), gather256(x, i + 2 * LANES128, 32));
+INLINE vec vec_spread(vec v, int first, int width) {
+    typedef int32_t words __attribute__((vector_size(64)));
+    __m512i from = (__m512i)(words){SPREAD4(0), SPREAD4(4), SPREAD4(8), SPREAD4(12)};
+    return width == 1 ? v : (vec)_mm512_permutexvar_ps(from, (__m512)v);
 }
 
 INLINE vec vec_add(vec a, vec b) { return REAL(_mm512_add)(a, b); }

@@ -45,13 +45,19 @@ INLINE void vec_store_part(real *p, vec v, int count, int span) {
 INLINE void vec_stream(real *p, vec v) { vec_store(p, v); }
 INLINE void vec_stream_fence(void) {}
 
+INLINE vec vec_gather(const real *x, int n, const void *i, int bits, int width) {
+#define ROW(k) (x + n * index_at(i, bits, k))
 #ifdef SPMM_FLOAT64
-#define GATHER(x, i) ((vec){x[i[0]], x[i[1]]})
+    return (vec){*ROW(0), *ROW(1)};
 #else
-#define GATHER(x, i) ((vec){x[i[0]], x[i[1]], x[i[2]], x[i[3]]})
+    if (width == 2) return vcombine_f32(vld1_f32(ROW(0)), vld1_f32(ROW(1)));
+    return (vec){*ROW(0), *ROW(1), *ROW(2), *ROW(3)};
 #endif
-INLINE vec vec_gather16(const real *x, const uint16_t *i) { return GATHER(x, i); }
-INLINE vec vec_gather32(const real *x, const uint32_t *i) { return GATHER(x, i); }
+#undef ROW
+}
+INLINE vec vec_spread(vec v, int first, int width) {
+    return width == 1 ? v : first == 0 ? REAL(vzip1q)(v, v) : REAL(vzip2q)(v, v);
+}
 
 INLINE vec vec_add(vec a, vec b) { return REAL(vaddq)(a, b); }
 INLINE vec vec_mul(vec a, vec b) { return REAL(vmulq)(a, b); }

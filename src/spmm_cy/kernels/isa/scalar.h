@@ -15,8 +15,10 @@ INLINE vec vec_load_part(const real *p, int count, int span) { return *p; }
 INLINE void vec_store_part(real *p, vec v, int count, int span) { *p = v; }
 INLINE void vec_stream(real *p, vec v) { *p = v; }
 INLINE void vec_stream_fence(void) {}
-INLINE vec vec_gather16(const real *x, const uint16_t *i) { return x[*i]; }
-INLINE vec vec_gather32(const real *x, const uint32_t *i) { return x[*i]; }
+INLINE vec vec_gather(const real *x, int n, const void *i, int bits, int width) {
+    return x[index_at(i, bits, 0)];
+}
+INLINE vec vec_spread(vec v, int first, int width) { return v; }
 
 INLINE vec vec_add(vec a, vec b) { return a + b; }
 INLINE vec vec_mul(vec a, vec b) { return a * b; }

@@ -21,11 +21,23 @@ INLINE void vec_store_part(real *p, vec v, int count, int span) { svst1(FIRST(co
 INLINE void vec_stream(real *p, vec v) { svstnt1(ALL, p, v); }
 INLINE void vec_stream_fence(void) {}
 
-INLINE vec vec_gather16(const real *x, const uint16_t *i) {
-    return svld1_gather_index(ALL, x, BY_PRECISION(svld1uh_u32, svld1uh_u64)(ALL, i));
+typedef BY_PRECISION(svuint32_t, svuint64_t) vec_of_indices;
+#define LANE_NUMBERS BY_PRECISION(svindex_u32, svindex_u64)(0, 1)
+
+/* The piece that each lane is in. */
+INLINE vec_of_indices pieces(int width) { return svlsr_x(ALL, LANE_NUMBERS, __builtin_ctz(width)); }
+
+INLINE vec vec_gather(const real *x, int n, const void *i, int bits, int width) {
+    svbool_t some = width == 1 ? ALL : FIRST(vec_lanes() / width);
+    vec_of_indices rows = bits == 16 ? BY_PRECISION(svld1uh_u32, svld1uh_u64)(some, i)
+                                     : BY_PRECISION(svld1_u32, svld1uw_u64)(some, i);
+    if (width == 1) return svld1_gather_index(ALL, x, rows);
+    vec_of_indices columns = svand_x(ALL, LANE_NUMBERS, width - 1);
+    return svld1_gather_index(svcmplt(ALL, columns, n), x,
+                              svmla_x(ALL, columns, svtbl(rows, pieces(width)), n));
 }
-INLINE vec vec_gather32(const real *x, const uint32_t *i) {
-    return svld1_gather_index(ALL, x, BY_PRECISION(svld1_u32, svld1uw_u64)(ALL, i));
+INLINE vec vec_spread(vec v, int first, int width) {
+    return width == 1 ? v : svtbl(v, svadd_x(ALL, pieces(width), first));
 }
 
 INLINE vec vec_add(vec a, vec b) { return svadd_x(ALL, a, b); }

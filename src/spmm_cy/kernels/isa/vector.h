@@ -12,7 +12,10 @@
  *                                      access stand in, which crosses fewer cache lines
  *   vec_stream(p, v)                   a store past the caches, to a multiple of 16 bytes;
  *   vec_stream_fence()                 other threads see it after this
- *   vec_gather16(x, i), vec_gather32   x[i[0]], x[i[1]], ...
+ *   vec_gather(x, n, i, bits, width)   rows i[0], i[1], ... of x, which has n columns, side by side
+ *                                      in pieces of `width` lanes: a power of two from n to half a
+ *                                      vec. An index has 16 or 32 bits. All three are constants
+ *   vec_spread(v, first, width)        lanes first, first + 1, ... of v, each `width` times over
  *   vec_add(a, b), vec_mul(a, b)
  *   vec_fma(a, b, c)                   a * b + c
  *   vec_fma_unpadded(a, b, c)          the same, but c itself in the lanes where a is PADDING
@@ -57,6 +60,10 @@ INLINE bool is_padding(const real *value) {
     real_bits bits;
     memcpy(&bits, value, sizeof bits);
     return bits == PADDING_BITS;
+}
+
+INLINE size_t index_at(const void *indices, int bits, int64_t i) {
+    return bits == 16 ? ((const uint16_t *)indices)[i] : ((const uint32_t *)indices)[i];
 }
 
 INLINE void prefetch_l1(const void *p) { __builtin_prefetch(p, 0, 3); }

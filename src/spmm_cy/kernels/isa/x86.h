@@ -6,6 +6,7 @@ typedef BY_PRECISION(__m256, __m256d) vec256;
 
 /* REAL(_mm_add) is _mm_add_ps or _mm_add_pd. */
 #define REAL(name) BY_PRECISION(name##_ps, name##_pd)
+#define KNOWN(condition) (__builtin_constant_p(condition) && (condition))
 #define LANES128 ((int)(16 / sizeof(real)))
 
 INLINE vec256 join128(vec128 low, vec128 high) {
@@ -22,27 +23,49 @@ INLINE real sum256(vec256 v) {
     return BY_PRECISION((half[0] + half[2]) + (half[1] + half[3]), half[0] + half[1]);
 }
 
-/* Index `lane` of an array of `bits`-bit indices. Four or two come out of one 64-bit load, which
- * leaves the load ports to the gather. */
-INLINE size_t index_at(const void *indices, int bits, int lane) {
-    uint64_t word;
-    memcpy(&word, (const char *)indices + lane * bits / 64 * 8, sizeof word);
-    return word >> (lane * bits % 64) & (((uint64_t)1 << bits) - 1);
+/* The first `count` lanes. Each set masks in its own way. */
+INLINE vec128 load128(const real *p, int count);
+INLINE vec256 load256(const real *p, int count);
+
+/* Two indices come out of one load, which leaves the load ports to the gather. */
+INLINE const real *row_of(const real *x, int n, const void *indices, int bits, int k) {
+    uint64_t pair = 0;
+    memcpy(&pair, (const char *)indices + k / 2 * bits / 4, bits / 4);
+    return x + n * (k % 2 ? pair >> bits : pair & (((uint64_t)1 << bits) - 1));
+}
+
+INLINE int32_t word_at(const real *p) {
+    int32_t word;
+    memcpy(&word, p, sizeof word);
+    return word;
 }
 
 /* Gathers are built from plain loads: the instruction is microcoded on Zen, and slowed by the
- * Downfall mitigation on Intel. */
-INLINE vec256 gather256(const real *x, const void *i, int bits) {
-#define LANE(k) BY_PRECISION(_mm256_broadcast_ss, _mm256_broadcast_sd)(x + index_at(i, bits, k))
-#define BLEND REAL(_mm256_blend)
-#define PAIR(k) BLEND(LANE(k), LANE(k + 1), 2 << (k))
-#define QUAD(k) BLEND(PAIR(k), PAIR(k + 2), 12 << (k))
-    return BY_PRECISION(BLEND(QUAD(0), QUAD(4), 0xf0), QUAD(0));
-#undef LANE
-#undef BLEND
-#undef PAIR
-#undef QUAD
+ * Downfall mitigation on Intel. These start at index k. */
+INLINE vec128 gather128(const real *x, int n, const void *i, int bits, int width, int k) {
+#define ROW(j) row_of(x, n, i, bits, k + j)
+    if (width == LANES128) return load128(ROW(0), n);
+    if (width == LANES128 / 2)
+        return (vec128)_mm_loadh_pi((__m128)_mm_loadl_epi64((const __m128i *)ROW(0)),
+                                    (const __m64 *)ROW(1));
+    /* As integers, because only that insert does GCC fuse with its load. */
+    __m128i v = _mm_cvtsi32_si128(word_at(ROW(0)));
+    v = _mm_insert_epi32(v, word_at(ROW(1)), 1);
+    v = _mm_insert_epi32(v, word_at(ROW(2)), 2);
+    return (vec128)_mm_insert_epi32(v, word_at(ROW(3)), 3);
+#undef ROW
 }
+
+INLINE vec256 gather256(const real *x, int n, const void *i, int bits, int width, int k) {
+    if (width > LANES128) return load256(row_of(x, n, i, bits, k), n);
+    return join128(gather128(x, n, i, bits, width, k),
+                   gather128(x, n, i, bits, width, k + LANES128 / width));
+}
+
+/* Where 32-bit word w of a spread comes from. */
+#define WORDS BY_PRECISION(1, 2)
+#define SPREAD(w) ((first + (w) / WORDS / width) * WORDS + (w) % WORDS)
+#define SPREAD4(w) SPREAD(w), SPREAD(w + 1), SPREAD(w + 2), SPREAD(w + 3)
 
 /* In quarters and halves, since NumPy aligns to 16 bytes only. The CPU joins them into lines. */
 INLINE void stream256(real *p, vec256 v) {

@@ -6,12 +6,12 @@ from cpython.buffer cimport (
 )
 from libc.stdint cimport int32_t, int64_t, uint16_t, uintptr_t
 from tuned_c cimport (
-    INSTRUCTION_SETS, ROWS_IN_FLIGHT, Csr, Dense, Kernels, Multiply, Pack, RowKernels, Slice,
-    Slices, Window, cut_slices, fill_window, instruction_sets, most_windows, restore_rows
+    INSTRUCTION_SETS, ROWS_IN_FLIGHT, WIDEST_GATHER, Csr, Dense, Kernels, Multiply, Pack,
+    RowKernels, Slice, Slices, Window, cut_slices, fill_window, instruction_sets, most_windows,
+    restore_rows, window_at
 )
 
 import numpy as np
-from scipy.sparse import csr_array, csr_matrix
 
 from .buffers import aligned_empty, borrow_scratch, return_scratch
 
@@ -52,7 +52,7 @@ def current_isa():
 
 
 def vector_bytes():
-    return 4 * instruction_sets[chosen_isa].kernels[0].slices.lanes()
+    return 4 * instruction_sets[chosen_isa].kernels[0].lanes()
 
 
 cdef void *address(array) except? NULL:
@@ -121,7 +121,9 @@ cdef class Layout:
             return 0
         if y.rows == 0 or y.columns == 0:
             return 1
-        if y.column_stride != 1 or y.row_stride < y.columns or (self.gathers and x.columns > 1):
+        if y.column_stride != 1 or y.row_stride < y.columns:
+            return 0
+        if self.gathers and x.columns > max(1, min(<int>WIDEST_GATHER, self.kernels.lanes() // 2)):
             return 0
         if x.rows and x.low < y.high and y.low < x.high:
             return 0
@@ -158,15 +160,15 @@ cdef class Layout:
             row_bytes *= 2
         job.packed_ld = (job.panel * job.itemsize + row_bytes - 1) // row_bytes * row_bytes
         job.packed_bytes = (job.x_rows * job.packed_ld // PANEL_ALIGNMENT + 2) * PANEL_ALIGNMENT
-        job.packed_ld //= job.itemsize
+        job.packed_ld = d.n if self.gathers else job.packed_ld // job.itemsize
 
-        if job.x_column_stride != 1 or (self.gathers and d.ldx != 1):
+        if job.x_column_stride != 1 or (self.gathers and d.ldx != d.n):
             if job.packing == DIRECT:
                 job.packing = SHARED
         elif d.ldx == job.packed_ld and <uintptr_t>d.x % row_bytes == 0:
             job.packing = DIRECT  # as good as packed already
 
-        cdef int64_t vector = self.kernels.slices.lanes()
+        cdef int64_t vector = self.kernels.lanes()
         d.stream = (
             d.stream and d.alpha == 1 and d.beta == 0
             and (<uintptr_t>d.y | d.ldy * job.itemsize) % 16 == 0
@@ -249,7 +251,7 @@ cdef class Sliced(Layout):
         self.headers = np.empty(self.rows * sizeof(Slice), np.uint8)
         self.order = np.empty(self.rows, np.uint16)
         cdef Slices *S = &self.slices
-        S.height = self.kernels.slices.lanes() if gathers else ROWS_IN_FLIGHT
+        S.height = self.kernels.lanes() if gathers else ROWS_IN_FLIGHT
         S.windows, S.slices = <Window *>address(self.windows), <Slice *>address(self.headers)
         S.order = <uint16_t *>address(self.order)
         with nogil:
@@ -264,9 +266,7 @@ cdef class Sliced(Layout):
 
         self.job = source.job
         self.job.layout, self.job.units, self.job.rows = S, S.window_count, NULL
-        self.job.multiply = (
-            self.kernels.slices.multiply_vector if gathers else self.kernels.slices.multiply
-        )
+        self.job.multiply = self.kernels.gathers if gathers else self.kernels.slices
         cdef Fill fill = Fill(A=&self.csr, S=S, itemsize=self.job.itemsize)
         cdef int team = team_size(0, self.entries // THREAD_WORK)
         with nogil:
@@ -299,36 +299,4 @@ def copy(array):
     return result
 
 
-cdef object ndarray = np.ndarray, empty = np.empty
-cdef object int32 = np.dtype(np.int32), int64 = np.dtype(np.int64)
-cdef object float32 = np.dtype(np.float32), float64 = np.dtype(np.float64)
-
-
-cdef bint is_plain_vector(array, dtype) except -1:
-    return (
-        type(array) is ndarray and array.dtype is dtype and array.ndim == 1 and array.flags.carray
-    )
-
-
-def multiply_tiny(A, X, double alpha, schedule):
-    """alpha * A @ X, if it is small and needs no conversion; or None, and the caller looks closer.
-
-    Such a product takes less time than checking its operands in Python would."""
-    if type(X) is not ndarray or not (type(A) is csr_array or type(A) is csr_matrix):
-        return None
-    indptr, indices, values, shape, dtype = A.indptr, A.indices, A.data, A.shape, X.dtype
-    if not (dtype is float32 or dtype is float64) or not is_plain_vector(values, dtype):
-        return None
-    index = int32 if is_plain_vector(indptr, int32) else int64
-    if not is_plain_vector(indices, index) or not (index is int32 or is_plain_vector(indptr, int64)):
-        return None
-    dense_shape = X.shape
-    if len(shape) != 2 or len(indptr) != shape[0] + 1 or not 1 <= len(dense_shape) <= 2:
-        return None
-    cdef Rows rows = Rows(indptr, indices, values, shape[1])
-    cdef int64_t n = dense_shape[1] if len(dense_shape) == 2 else 1
-    if dense_shape[0] != shape[1] or rows.work(n) >= THREAD_WORK or not X.flags.c_contiguous:
-        return None
-    Y = empty((shape[0],) + dense_shape[1:], dtype)
-    if rows.check(1) >= 0 and rows.multiply(X, Y, alpha, 0, 1, schedule):
-        return Y
+include "shortcuts.pxi"

@@ -2,7 +2,7 @@
 
 cdef enum:
     THREAD_WORK = 12000  # entries times cache lines of X: less is not worth waking a thread for
-    TASK_WORK = 16000
+    TASK_WORK = 8000
     TASKS_PER_THREAD = 32
     PANEL_ALIGNMENT = 256
 
@@ -27,8 +27,10 @@ ctypedef struct Job:
 
 
 cdef int64_t part_start(const Job *job, int64_t part) noexcept nogil:
-    if job.rows == NULL or part == 0 or part == job.parts:
-        return job.units * part // job.parts
+    if part == 0 or part == job.parts:
+        return job.units if part else 0
+    if job.rows == NULL:
+        return window_at(<const Slices *>job.layout, <double>part / job.parts)
     return job.rows.row_at(<const Csr *>job.layout, <double>part / job.parts)
 
 

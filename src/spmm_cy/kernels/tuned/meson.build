@@ -6,11 +6,11 @@ if not openmp.found()
   )
 endif
 
-# The same three files, once for each instruction set and precision.
+# The same files, once for each instruction set and precision.
 compilations = []
 foreach isa, flags : isas
   foreach precision, precision_flags : {'f32': [], 'f64': ['-DSPMM_FLOAT64']}
-    foreach index, sources : {'32': ['rows.c', 'slices.c', 'pack.c'], '64': ['rows.c']}
+    foreach index, sources : {'32': ['rows.c', 'slices.c', 'gathers.c', 'pack.c'], '64': ['rows.c']}
       compilations += static_library(
         '_'.join('tuned', isa, precision, 'i' + index),
         sources,

@@ -88,6 +88,33 @@ INLINE void multiply_rows(const Csr *A, const Dense *d, int64_t begin, int64_t e
     }
 }
 
+/* One column needs no vectors: gathering along a row is no faster than this. */
+INLINE void multiply_column(const Csr *A, const Dense *d, int64_t begin, int64_t end,
+                            const int64_t ldx) {
+    const index_t *indptr = A->indptr, *columns = A->indices;
+    const real *values = A->values, *x = d->x, alpha = d->alpha, beta = d->beta;
+    const int64_t longest = A->longest, ldy = d->ldy;
+    real *y = (real *)d->y + begin * ldy;
+
+#define TERM(j) (values[j] * x[columns[j] * ldx])
+    for (int64_t row = begin; row < end; row++, y += ldy) {
+        int64_t j = indptr[row], stop = indptr[row + 1];
+        real even = 0, odd = 0;
+        if (stop - j > longest) stop = j;
+        if (stop - j >= 8)
+            for (; j + 4 <= stop; j += 4) {
+                even += TERM(j) + TERM(j + 2);
+                odd += TERM(j + 1) + TERM(j + 3);
+                __asm__("" : "+r"(j)); /* keeps the vectoriser, which slows short loops, away */
+            }
+        for (; j < stop; j++) {
+            even += TERM(j);
+            __asm__("" : "+r"(j));
+        }
+        *y = beta == 0 ? alpha * (even + odd) : alpha * (even + odd) + beta * *y;
+    }
+}
+
 static void multiply(const void *A, const Dense *d, int64_t begin, int64_t end) {
     const int lanes = vec_lanes();
     const int64_t full = (d->n - 1) / (TILE * lanes) * (TILE * lanes);
@@ -97,7 +124,8 @@ static void multiply(const void *A, const Dense *d, int64_t begin, int64_t end) 
     if (d->n <= span && span < lanes) multiply_rows(A, d, begin, end, 0, 1, count, span); else
 #define WIDE(k) \
     if (vectors == k + 1) multiply_rows(A, d, begin, end, full, k + 1, count, VEC_ANY_SPAN);
-    if (d->n == 1) multiply_rows(A, d, begin, end, 0, 1, 1, 1);
+    if (d->n == 1 && d->ldx == 1) multiply_column(A, d, begin, end, 1);
+    else if (d->n == 1) multiply_column(A, d, begin, end, d->ldx);
     else NARROW(BY_PRECISION(4, 2)) NARROW(BY_PRECISION(8, 4))
     if (d->n <= lanes) multiply_rows(A, d, begin, end, 0, 1, count, VEC_ANY_SPAN);
     else { EACH(WIDE) }

@@ -97,6 +97,21 @@ void cut_slices(const Csr *A, Slices *S) {
     S->windows[S->window_count] = at;
 }
 
+static inline int64_t work_before(const Window *window) { return window->value + 2 * window->row; }
+
+int64_t window_at(const Slices *S, double share) {
+    const Window *windows = S->windows;
+    const double work = share * work_before(windows + S->window_count);
+    int64_t low = 0, high = S->window_count;
+    while (low < high) {
+        int64_t middle = (low + high) / 2;
+        if (work_before(windows + middle) + work_before(windows + middle + 1) < 2 * work)
+            low = middle + 1;
+        else high = middle;
+    }
+    return low;
+}
+
 /* Values move as bits, so that one body serves both precisions. */
 static inline uint64_t get(const void *array, int64_t i, int size) {
     return size == 2   ? ((const uint16_t *)array)[i]

@@ -10,6 +10,9 @@ int64_t most_windows(const Csr *A);
  * The last window then gives the sizes of `columns` and `values`. */
 void cut_slices(const Csr *A, Slices *S);
 
+/* The edge between windows that is nearest to that share of the work. */
+int64_t window_at(const Slices *S, double share);
+
 /* Copies the entries, whose values have `itemsize` bytes, into the slices, or back out of them. */
 void fill_window(const Csr *A, const Slices *S, int64_t window, int itemsize);
 void restore_rows(const Csr *A, const Slices *S, int itemsize);

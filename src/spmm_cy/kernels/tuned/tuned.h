@@ -47,7 +47,7 @@ typedef struct {
     int height;
 } Slices;
 
-enum { ROWS_IN_FLIGHT = 8, MOST_LANES = 64 };
+enum { ROWS_IN_FLIGHT = 8, WIDEST_GATHER = 4, MOST_LANES = 64 };
 
 /* A kernel multiplies the rows, or the windows, from begin to end. */
 typedef void Multiply(const void *layout, const Dense *dense, int64_t begin, int64_t end);
@@ -59,12 +59,6 @@ typedef struct {
     bool (*columns_in_range)(const Csr *A, int64_t begin, int64_t end); /* of these entries */
     int64_t (*row_at)(const Csr *A, double share); /* where that share of the work is done */
 } RowKernels;
-
-typedef struct {
-    Multiply *multiply;        /* any n; the height is ROWS_IN_FLIGHT */
-    Multiply *multiply_vector; /* n = 1 and x contiguous; the height is lanes() */
-    int (*lanes)(void);
-} SliceKernels;
 
 /* Copies `rows` x `n` numbers, any strides apart, to rows that are ld apart. */
 typedef void Pack(void *panel, int64_t ld, const void *x, int64_t row_stride,

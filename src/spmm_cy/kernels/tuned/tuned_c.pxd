@@ -42,15 +42,12 @@ cdef extern from "dispatch.h" nogil:
         bint (*columns_in_range)(const Csr *, int64_t, int64_t) noexcept nogil
         int64_t (*row_at)(const Csr *, double) noexcept nogil
 
-    ctypedef struct SliceKernels:
-        Multiply *multiply
-        Multiply *multiply_vector
-        int (*lanes)() noexcept nogil
-
     ctypedef struct Kernels:
         const RowKernels *rows[2]
-        const SliceKernels *slices
+        Multiply *slices
+        Multiply *gathers
         Pack *pack
+        int (*lanes)() noexcept nogil
 
     ctypedef struct InstructionSet:
         const char *name
@@ -58,11 +55,12 @@ cdef extern from "dispatch.h" nogil:
         Kernels kernels[2]
 
     const InstructionSet *instruction_sets
-    enum: INSTRUCTION_SETS, ROWS_IN_FLIGHT
+    enum: INSTRUCTION_SETS, ROWS_IN_FLIGHT, WIDEST_GATHER
 
 
 cdef extern from "slicing.h" nogil:
     int64_t most_windows(const Csr *)
+    int64_t window_at(const Slices *, double)
     void cut_slices(const Csr *, Slices *)
     void fill_window(const Csr *, const Slices *, int64_t, int)
     void restore_rows(const Csr *, const Slices *, int)

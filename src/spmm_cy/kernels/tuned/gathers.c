@@ -1,0 +1,74 @@
+/* The tuned kernel for the narrowest widths, where a row of x is a fraction of a vector: several
+ * are gathered into each one. A slice is as tall as a vector, and takes `width` sums. */
+#include "cursor.h"
+
+/* Leaves the sums of row r at sums[r * width]. */
+INLINE void sum_slice(const Cursor *at, const Slice *slice, const real *x, real *sums, const int n,
+                      const int width, const int bits) {
+    const int lanes = vec_lanes(), rows_a_vector = lanes / width;
+    const real *values = at->values;
+    const real *full = values + (int64_t)slice->full_steps * lanes;
+    const real *end = values + (int64_t)slice->steps * lanes;
+    const uint16_t *columns = at->columns;
+    EACH(DECLARE_SUM)
+
+#define ADD(k) \
+    if (k < width) \
+        sum##k = (padded ? vec_fma_unpadded : vec_fma)( \
+            vec_spread(vec_load(values), k * rows_a_vector, width), \
+            vec_gather(x, n, columns + k * rows_a_vector * bits / 16, bits, width), sum##k);
+#define STEP_UP_TO(stop, is_padded) \
+    for (const bool padded = is_padded; values < stop; values += lanes, columns += lanes * bits / 16) { \
+        fetch_entries_ahead(values, columns); \
+        EACH(ADD) \
+    }
+    /* One loop ends in one branch to mispredict, which is worth a test for padding a step. */
+    if (width > 2) STEP_UP_TO(full, false)
+    STEP_UP_TO(end, true)
+
+#define STORE(k) if (k < width) vec_store(sums + k * lanes, sum##k);
+#define FOLD(k) if (0 < k && k < width) sum0 = vec_add(sum0, sum##k);
+    if (slice->rows > 1) {
+        EACH(STORE)
+    } else if (width == 1) {
+        sums[0] = vec_sum(sum0);
+    } else {
+        EACH(FOLD)
+        vec_store(sums, sum0);
+        for (int row = 1; row < rows_a_vector; row++)
+            for (int column = 0; column < width; column++) sums[column] += sums[row * width + column];
+    }
+}
+
+INLINE void multiply_windows(const Slices *A, const Dense *d, int64_t begin, int64_t end,
+                             const int n) {
+    const int width = n == 3 ? 4 : n;
+    const bool plain = is_plain(d) && d->ldy == n;
+    real sums[WIDEST_GATHER * MOST_LANES] __attribute__((aligned(64)));
+
+    for (const Window *window = A->windows + begin; window < A->windows + end; window++) {
+        Cursor at = open_window(A, window, d);
+        const Slice *slice = A->slices + window->slice, *stop = A->slices + window[1].slice;
+        for (; slice < stop; pass_slice(&at, slice++, vec_lanes())) {
+            const real *x = (const real *)d->x + (int64_t)slice->first_column * n;
+            if (slice->far) sum_slice(&at, slice, x, sums, n, width, 32);
+            else sum_slice(&at, slice, x, sums, n, width, 16);
+
+            if (likely(plain && slice->rows == vec_lanes()))
+                for (int row = 0; row < vec_lanes(); row++)
+                    memcpy(at.y + at.order[row] * n, sums + row * width, n * sizeof(real));
+            else
+                for (int row = 0; row < slice->rows; row++)
+                    put(d, is_plain(d), at.y + at.order[row] * d->ldy,
+                        vec_load_part(sums + row * width, n, width), n, width);
+        }
+    }
+}
+
+void EXPORT(gathers)(const void *A, const Dense *d, int64_t begin, int64_t end) {
+#define CASE(k) \
+    if (d->n == k + 1 && (k == 0 || k < vec_lanes() / 2)) multiply_windows(A, d, begin, end, k + 1);
+    CASE(0) CASE(1) CASE(2) CASE(3)
+}
+
+int EXPORT(lanes)(void) { return vec_lanes(); }
