@@ -3,7 +3,7 @@
 import mmap
 import os
 import platform
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
@@ -40,7 +40,7 @@ class Topology:
     def from_dict(cls, fields: dict[str, Any]) -> Self:
         caches = tuple(Cache(**level) for level in fields["caches"])
         numa = tuple(tuple(cpus) for cpus in fields["numa"])
-        return cls(**fields | {"caches": caches, "numa": numa})
+        return replace(cls(**fields), caches=caches, numa=numa)
 
 
 # Arm's /proc/cpuinfo has no model name, only an implementer and a part.

@@ -33,10 +33,10 @@ class Reuse:
         distances = np.sort(_reuse.stack_distances(blocks))
         # A hub in the sample or out of it changes the count of hits, but hardly that of misses.
         expected = max(read * rate, 1.0)
-        first_uses = np.searchsorted(distances, 0) / expected
+        first_uses = int(np.searchsorted(distances, 0)) / expected
         beyond = (len(distances) - np.searchsorted(distances, CAPACITIES * rate)) / expected
         first_uses = min(first_uses, 1.0, cols / block / max(len(indices), 1))
-        return cls(float(first_uses), tuple(np.minimum(beyond, 1 - first_uses).tolist()))
+        return cls(first_uses, tuple(np.minimum(beyond, 1 - first_uses).tolist()))
 
     def misses(self, capacity: float) -> float:
         """The share of entries whose column was used before, but has left such a cache."""

@@ -112,7 +112,7 @@ class Plan(LinearOperator):  # type: ignore[misc]
             )
         if not np.can_cast(values.dtype, old.dtype, "same_kind"):
             raise TypeError(f"a plan of {old.dtype} cannot hold values of {values.dtype}")
-        csr = csr._replace(values=np.require(values, old.dtype, "CA"))
+        csr = csr._replace(values=np.require(values, old.dtype, ["C", "A"]))
         self._held.snapshot = Snapshot(csr, old.n, old.tune, old.schedules())
 
     def explain(self, n: int | None = None) -> str:

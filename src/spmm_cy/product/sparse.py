@@ -80,7 +80,7 @@ def _plain(array: Any) -> Array:
         raise ValueError(f"A is broken: one of its arrays has the shape {plain.shape}")
     if plain.flags.carray:
         return plain
-    return np.require(plain, requirements="CA")
+    return np.require(plain, requirements=["C", "A"])
 
 
 def _integers(array: Any) -> Array:
