@@ -74,7 +74,7 @@ class Checkout:
     def run(self, *arguments, fails=False, **options):
         with self.start(*arguments, **options) as process:
             status = process.wait(900)
-        assert bool(status) == fails, self.output()[-6000:]
+        assert bool(status) == fails, self.output()[-2500:]
         return self.output()
 
     def pending(self, *arguments, **options):

@@ -45,6 +45,8 @@ def test_the_study_runs_in_a_second_environment_and_outlives_a_cancelled_job(clu
         assert provenance["software"]["prefix"] == ".venv-second"
         assert provenance["topology"]["cores"] == cluster.cores
         assert shared[provenance["slurm_job"]] == "NO"  # how Slurm says exclusive
+    submitted = {job.split("_")[1] for job in cluster.ask("squeue --noheader --states=all -o %k")}
+    assert submitted == {"build", "package", "calibrate", "sweep"}
     assert set(cluster.ask("squeue --noheader --states=COMPLETED -o %N")) == {"one", "two"}
     assert {row["platform"] for row in checkout.table("measurements")} == {"loopback"}
     assert "Nothing to be done" in checkout.run(*arguments, **options)

@@ -27,12 +27,7 @@ def test_timing_jobs_own_48_cores_of_fx700(plain, config, study):
         assert "slurm_extra=--exclusive" in job["resources"]
     assert len({job["resources"] for job in jobs["sweep"]}) > 5  # each its own memory and time
     assert set(re.findall(r"results/(\w+)/", output)) == {study}
-    assert set(re.findall(r"^rule (\w+):", output, re.MULTILINE)) - {"all"} == {
-        "build",
-        "package",
-        "calibrate",
-        "sweep",
-    }
+
 
 
 def test_each_platform_goes_to_its_own_partition(plain):

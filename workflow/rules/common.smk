@@ -95,13 +95,18 @@ def build_files():
 # Matrices
 
 
-def matrix_source(wildcards):
+def matrix_input(wildcards):
+    """Never a user's file: Snakemake would go by its date, and take braces in its name for
+    wildcards. Its digest is among the params."""
     matrix = MATRICES[wildcards.matrix]
     if matrix.parent:
         return [STUDY.matrix_file(matrix.parent.key, "npz")]
-    # A file's digest is among the params: its date tells neither a touch from an edit, nor
-    # an older file from the same one.
-    return [ancient(str(matrix.file))] if matrix.file else []
+    return [ancient(str(matrix.file))] if matrix.download else []
+
+
+def matrix_source(wildcards, input):
+    """Snakemake does not compare a param that takes `input`, so a file may move without a rerun."""
+    return next(iter(input), MATRICES[wildcards.matrix].file)
 
 
 def matrix_version(wildcards):

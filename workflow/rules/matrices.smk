@@ -21,7 +21,7 @@ rule download:
 rule matrix:
     """Generate a matrix, read the user's file, or take one stratum of another."""
     input:
-        matrix_source,
+        matrix_input,
     output:
         arrays=f"{RESULTS}/matrices/{{matrix}}.npz",
         record=f"{RESULTS}/matrices/{{matrix}}.json",
@@ -33,6 +33,7 @@ rule matrix:
         CONDA
     params:
         label=lambda wildcards: MATRICES[wildcards.matrix].label(),
+        source=matrix_source,
         version=matrix_version,
     script:
         "../scripts/matrix.py"

@@ -106,8 +106,7 @@ class Catalogue:
             size = _survey(file)[0] if file.exists() else matrix.size
             self.users.append(replace(matrix, file=file, size=size, download=True))
             return
-        file, here = Path(location).resolve(), Path.cwd()
-        file = file.relative_to(here) if file.is_relative_to(here) else file
+        file = Path(location)
         size, digest = _survey(file)
         if size.nnz:
             self.users.append(replace(matrix, file=file, size=size, digest=digest))

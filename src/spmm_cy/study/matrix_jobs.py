@@ -12,7 +12,7 @@ from . import store
 from .catalogue import read_for_study
 
 
-def make(label: dict[str, Any], source: str | None, arrays: str, record: str) -> None:
+def make(label: dict[str, Any], source: str | Path | None, arrays: str, record: str) -> None:
     """`source` is the user's file, or the arrays of the matrix whose stratum this is."""
     if source is None:
         A = timed = generate(label["family"], seed=label["seed"], **label["parameters"])
