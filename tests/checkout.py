@@ -15,6 +15,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 PARTS = "LICENSE README.md Snakefile config meson.* profiles pyproject.toml run src tools workflow"
+# Each of the many short jobs starts Python, and none of their timings matters.
+THRIFT = {"OMP_WAIT_POLICY": "passive", "PYTHONDONTWRITEBYTECODE": "", "PIP_COMPILE": "false"}
 
 
 def wait_for(condition, seconds=120):
@@ -55,7 +57,7 @@ class Checkout:
             process = subprocess.Popen(
                 command,
                 cwd=self.root,
-                env=os.environ | {"OMP_WAIT_POLICY": "passive"} | (env or {}),
+                env=os.environ | THRIFT | (env or {}),
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.STDOUT,

@@ -39,6 +39,7 @@ use rule measurement_tables as calibration_table with:
         table("calibration"),
     log:
         f"{RESULTS}/logs/calibration_table.log",
+    localrule: True
 
 
 use rule measurement_tables as build_table with:
@@ -49,6 +50,7 @@ use rule measurement_tables as build_table with:
         table("builds"),
     log:
         f"{RESULTS}/logs/build_table.log",
+    localrule: True
 
 
 rule claims_table:
