@@ -60,7 +60,7 @@ def test_limits_on_unpacking(refusal, monkeypatch):
     monkeypatch.setattr(limits, "ARCHIVE_MEMBERS", 2)
     assert "unpacks to more than" in refusal(bz2.compress(MARKET + b"\n" * (1 << 20)))
     monkeypatch.setattr(limits, "COMMENT_BYTES", 1000)
-    assert "bytes of comments" in refusal(b"#\n" * 1000)
+    assert "bytes of comments" in refusal(b"#\n" * limits.MIB)
     assert "more than 2 members" in refusal(tar({"a": b"", "b": b"", "c": b""}))
     assert "a line is longer" in refusal(MARKET + b" " * (limits.LINE_BYTES + 1))
     packed = MARKET
