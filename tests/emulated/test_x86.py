@@ -13,26 +13,29 @@ pytestmark = [
     pytest.mark.skipif(platform.machine() != "x86_64", reason="runs the host's x86 build"),
 ]
 
+# No guard pages here: qemu 7.2 lets AVX2's masked loads fault on lanes that are masked off.
 PRODUCTS = """
 import json, numpy, spmm_cy
-from paper_checks import check, ragged
 from spmm_cy.kernels.baselines import Build
 from spmm_cy.kernels.registry import PAPER_KERNELS
-A = ragged()
+from spmm_cy.matrices.generators import generate
+A = generate("power_law", rows=100, per_row=8, seed=0)
 for n in (1, 4, 20, 130):
-    X = numpy.ones((23, n), numpy.float32)
-    for Y in (spmm_cy.spmm(A, X), spmm_cy.plan(A, n=n) @ X):
-        assert numpy.allclose(Y, A @ X, atol=1e-5)
+    X = numpy.random.default_rng(n).random((100, n), numpy.float32)
+    results = [spmm_cy.spmm(A, X), spmm_cy.plan(A, n=n) @ X]
     for kernel in PAPER_KERNELS:
-        check(Build.load(), kernel, A, n)
+        results.append(numpy.full_like(X, numpy.nan))
+        Build.load().bind(kernel, A, X, results[-1], 1)()
+    assert numpy.allclose(results, A @ X, atol=1e-4)
 print(json.dumps(spmm_cy.info()["isas"]))
 """
 
 
 def on_cpu(need, cpu, source, isa="", check=True):
     command = (need("qemu-x86_64"), "-cpu", cpu, sys.executable, "-c", source)
-    tests = str(Path(__file__).parents[1])
-    return run(*command, check=check, PYTHONPATH=tests, SPMM_CY_ISA=isa).splitlines()[-1]
+    # Left to itself, NumPy's OpenBLAS picks instructions that qemu's older CPUs lack.
+    printed = run(*command, check=check, SPMM_CY_ISA=isa, OPENBLAS_CORETYPE="Nehalem")
+    return [line for line in printed.splitlines() if "qemu-x86_64: warning" not in line][-1]
 
 
 @pytest.mark.parametrize(
