@@ -2,9 +2,9 @@
 
 import os
 import shutil
-import site
 import subprocess
 import sys
+import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -49,10 +49,13 @@ def install(folder, *options, **environment):
 
 
 def python_with(package):
-    """A command and environment for this Python, with `package` as its spmm_cy.
+    """A Python that has this one's packages, but `package` as its spmm_cy.
 
-    -S keeps out an editable install, whose import hook would come before any path.
+    It is an environment of its own, since an editable install's import hook precedes any path.
     """
-    known = [entry for entry in sys.path if "site-packages" in entry] + site.getsitepackages()
-    search = os.pathsep.join([str(package), str(ROOT / "tests"), *known])
-    return (sys.executable, "-S"), {"PYTHONPATH": search}
+    folder = package.with_name("environment")
+    venv.create(folder, clear=True, symlinks=True)
+    known = [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
+    (own,) = folder.glob("lib/python*/site-packages")
+    (own / "packages.pth").write_text("\n".join([str(package), *known]))
+    return folder / "bin/python"

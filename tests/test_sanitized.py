@@ -28,15 +28,15 @@ def sanitized(need):
         calls = run("nm", "-D", module)
         assert "__asan_report" in calls and "__ubsan_handle" in calls
 
-    python, environment = python_with(package)
+    python = python_with(package)
     # Python is not built with the runtime, which must find C++'s as it loads: SciPy throws.
     runtimes = [run("gcc", f"-print-file-name={name}") for name in ("libasan.so", "libstdc++.so.6")]
-    environment |= {
+    environment = {
         "LD_PRELOAD": " ".join(path.strip() for path in runtimes),
         "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1",
         "PYTHONMALLOC": "malloc",
     }
-    return lambda *arguments, check=True: run(*python, *arguments, check=check, **environment)
+    return lambda *arguments, check=True: run(python, *arguments, check=check, **environment)
 
 
 def test_an_overflow_would_be_found(sanitized):

@@ -70,8 +70,8 @@ def test_the_avx512_kernels_through_simde(tmp_path):
     for module in package.glob("spmm_cy/kernels/*.so"):
         assert "zmm" not in run("objdump", "-d", module)
 
-    python, environment = python_with(package)
-    environment |= {"SPMM_CY_ISA": "avx512", "SPMM_CY_TEST_EMULATED": "1"}
+    python = python_with(package)
+    environment = {"SPMM_CY_ISA": "avx512", "SPMM_CY_TEST_EMULATED": "1"}
     ask = "import spmm_cy; print(spmm_cy.__file__, spmm_cy.info()['vector_bits'])"
-    assert run(*python, "-c", ask, **environment) == f"{package}/spmm_cy/__init__.py 512\n"
-    run(*python, *PYTEST, "tests/kernels", **environment)
+    assert run(python, "-c", ask, **environment) == f"{package}/spmm_cy/__init__.py 512\n"
+    run(python, *PYTEST, "tests/kernels", **environment)

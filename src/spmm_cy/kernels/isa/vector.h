@@ -62,8 +62,11 @@ INLINE bool is_padding(const real *value) {
     return bits == PADDING_BITS;
 }
 
+/* 32-bit indices lie among 16-bit ones, so with one lane they may start at any even address. */
+typedef uint32_t far_index __attribute__((aligned(2)));
+
 INLINE size_t index_at(const void *indices, int bits, int64_t i) {
-    return bits == 16 ? ((const uint16_t *)indices)[i] : ((const uint32_t *)indices)[i];
+    return bits == 16 ? ((const uint16_t *)indices)[i] : ((const far_index *)indices)[i];
 }
 
 INLINE void prefetch_l1(const void *p) { __builtin_prefetch(p, 0, 3); }

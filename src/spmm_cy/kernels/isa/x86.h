@@ -1,6 +1,15 @@
 /* What AVX2 and AVX-512 share: their 128-bit and 256-bit halves. */
 #include <immintrin.h>
 
+#if __GNUC__ < 10 && !defined(__clang__) /* RHEL 8 has GCC 8.5, which lacks these. */
+#define _mm256_zextps128_ps256(v) _mm256_insertf128_ps(_mm256_setzero_ps(), v, 0)
+#define _mm256_zextpd128_pd256(v) _mm256_insertf128_pd(_mm256_setzero_pd(), v, 0)
+#define _mm512_zextps128_ps512(v) _mm512_insertf32x4(_mm512_setzero_ps(), v, 0)
+#define _mm512_zextpd128_pd512(v) _mm512_insertf64x2(_mm512_setzero_pd(), v, 0)
+#define _mm512_zextps256_ps512(v) _mm512_insertf32x8(_mm512_setzero_ps(), v, 0)
+#define _mm512_zextpd256_pd512(v) _mm512_insertf64x4(_mm512_setzero_pd(), v, 0)
+#endif
+
 typedef BY_PRECISION(__m128, __m128d) vec128;
 typedef BY_PRECISION(__m256, __m256d) vec256;
 

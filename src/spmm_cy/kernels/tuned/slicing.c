@@ -112,16 +112,19 @@ int64_t window_at(const Slices *S, double share) {
     return low;
 }
 
+/* A slice of odd height may leave the next one's 32-bit columns at any even address. */
+typedef uint32_t word __attribute__((aligned(2)));
+
 /* Values move as bits, so that one body serves both precisions. */
 static inline uint64_t get(const void *array, int64_t i, int size) {
     return size == 2   ? ((const uint16_t *)array)[i]
-           : size == 4 ? ((const uint32_t *)array)[i]
+           : size == 4 ? ((const word *)array)[i]
                        : ((const uint64_t *)array)[i];
 }
 
 static inline void set(void *array, int64_t i, int size, uint64_t bits) {
     if (size == 2) ((uint16_t *)array)[i] = bits;
-    else if (size == 4) ((uint32_t *)array)[i] = bits;
+    else if (size == 4) ((word *)array)[i] = bits;
     else ((uint64_t *)array)[i] = bits;
 }
 
