@@ -1,4 +1,4 @@
-"""The functions that the rules of models, tables and figures share."""
+# The functions that the rules of models, tables and figures share.
 
 
 def code(*patterns):

@@ -12,7 +12,7 @@ from spmm_cy.report import tables
 from spmm_cy.report.claims.ledger import Ledger
 from spmm_cy.report.claims.verdicts import VERDICTS, claims_table
 from spmm_cy.report.findings import findings
-from spmm_cy.report.results import Paths, Record, Results
+from spmm_cy.report.results import Paths, Record, Results, count
 
 
 def write_page(
@@ -61,7 +61,8 @@ def _by_width(best: pd.DataFrame) -> Record:
 
 def _hardware(topology: Record) -> Record:
     caches = (
-        f"L{cache['level']} {cache['size_bytes'] / 1024:,.0f} KiB for {cache['shared_by']}"
+        f"L{cache['level']} {cache['size_bytes'] / 1024:,.0f} KiB for "
+        + count(cache["shared_by"], "CPU")
         for cache in topology["caches"]
     )
     return {

@@ -26,7 +26,7 @@ def matrices(results: Results) -> pd.DataFrame:
     ]
     first = ["matrix", "seed", "family", "rows", "cols", "nnz", *ROW_STATISTICS]
     columns = dict.fromkeys([*first, *(key for row in rows for key in row)])
-    return whole_numbers(pd.DataFrame(rows, columns=list(columns)))
+    return whole_numbers(pd.DataFrame(rows, columns=list(columns))).sort_values(["matrix", "seed"])
 
 
 def calibration(results: Results) -> pd.DataFrame:

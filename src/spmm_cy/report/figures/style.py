@@ -121,8 +121,8 @@ class Row:
     def make_room(self, across: float = 0, down: float = 0) -> None:
         """Grows the figure, where a user's grid needs more inches than the usual page has."""
         whole = self.figure.figure
-        least = across, down * len(whole.subfigs)
-        whole.set_size_inches(*map(max, whole.get_size_inches(), least))
+        whole.set_figwidth(max(whole.get_figwidth(), across))
+        whole.set_figheight(max(whole.get_figheight(), down * len(whole.subfigs)))
 
     def panels(self, columns: int, **options: Any) -> list[Axes]:
         self.make_room(across=MARGIN_INCHES + PANEL_INCHES * columns)

@@ -1,0 +1,46 @@
+"""The rules after the samples, on a real run. tests/report checks their contents."""
+
+import pytest
+from checkout import ROOT, swept
+
+from spmm_cy.models.catalogue import MODELS
+from spmm_cy.report.claims.verdicts import VERDICTS
+from spmm_cy.report.figures import FIGURES
+
+pytestmark = pytest.mark.workflow
+
+
+def test_predicting_needs_no_sweep(fresh):
+    jobs = fresh.pending("predict")
+    assert {"predict", "calibrate"} <= jobs.keys()
+    assert not swept(jobs)
+
+
+def test_every_point_of_ours_meets_its_predictions(finished):
+    ours = [row for row in finished.table("measurements") if row["build"] != "peer"]
+    predictions = finished.table("predictions")
+    assert len(predictions) == len(MODELS) * len(ours)
+    assert all(float(row["predicted_seconds"]) > 0 for row in predictions)
+
+
+def test_the_build_table_and_the_claims_see_the_vector_instructions(finished):
+    counted = {row["build"]: int(row["vector_instructions"]) for row in finished.table("builds")}
+    assert counted["native"] > counted["novec"] == 0
+    claims = {row["claim"]: row for row in finished.table("claims")}
+    assert claims["sr_novec_instructions"]["verdict"] == "reproduced"
+    assert all(row["verdict"] in VERDICTS and row["reason"] for row in claims.values())
+
+
+def test_real_tables_have_no_column_that_the_readme_lacks(finished):
+    readme = (ROOT / "results/README.md").read_text()
+    for table in (finished.results / "tables").iterdir():
+        section = readme.split(f"## {table.name}\n")[1].split("\n## ")[0]
+        header = table.read_text().partition("\n")[0].split(",")
+        assert [column for column in header if f"`{column}`" not in section] == []
+
+
+def test_snakemakes_own_report_has_every_figure_and_its_caption(again):
+    again.run("--report", "snakemake.html")
+    text = (again.root / "snakemake.html").read_text()
+    assert all(f"{name}.pdf" in text for name in FIGURES)
+    assert "counting a padded tile" in text
