@@ -11,7 +11,5 @@ rule predict:
     localrule: True
     conda:
         CONDA
-    message:
-        "Predicting the planned points"
     script:
         "../scripts/predict.py"
