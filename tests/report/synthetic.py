@@ -62,6 +62,12 @@ def machine(platform, topology):
         Probe(name, t, domain, value, "GFLOP/s" if "fma" in name else "GB/s", (0.95 * value, value))
         for name, t, domain, value in found
     )
+    for size, rate in (2**14, 100.0), (2**20, 50.0), (2**28, 6.0):
+        at = {"working_set_bytes": size}
+        probes += (Probe("read_bandwidth", 1, None, rate, "GB/s", (rate,), at),)
+        probes += (Probe("latency", 1, None, 600 / rate, "ns", (9,), at | {"huge_pages": 1}),)
+    for load, wait in (0, 100.0), (4000, 120.0):
+        probes += (Probe("loaded_latency", 2, None, wait, "ns", (wait,), {"load_mb_per_s": load}),)
     return Machine(platform, topology, "avx2", {}, probes)
 
 

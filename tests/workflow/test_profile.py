@@ -29,7 +29,6 @@ def test_timing_jobs_own_48_cores_of_fx700(plain, config, study):
     assert set(re.findall(r"results/(\w+)/", output)) == {study}
 
 
-
 def test_each_platform_goes_to_its_own_partition(plain):
     jobs = plain.pending(*PROFILE, config=["platform=[fx700,xeon]"])
     assert {job["platform"] for job in jobs["sweep"]} == {"fx700", "xeon"}

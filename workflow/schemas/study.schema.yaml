@@ -14,7 +14,7 @@ properties:
       rounds: { $ref: "#/$defs/count" }
       least_seconds: { $ref: "#/$defs/seconds" }
       batch_gib: { type: number, exclusiveMinimum: 0 }
-  calibration: { enum: [full, tiny] }
+  calibration: { enum: [full, quick, tiny] }
   generated:
     type: object
     propertyNames: { $ref: "#/$defs/name" }
@@ -37,6 +37,7 @@ properties:
             else: { $ref: "#/$defs/kernel" }
         rounds: { $ref: "#/$defs/count" }
         least_seconds: { $ref: "#/$defs/seconds" }
+        tail_seconds: { $ref: "#/$defs/seconds" }
         seeds: { $ref: "#/$defs/count" }
         dense_seed: { $ref: "#/$defs/seed" }
         repeatability: { type: boolean }

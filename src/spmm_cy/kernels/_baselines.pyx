@@ -7,7 +7,7 @@ Functions and arrays arrive as bare addresses. The callers check them, and keep 
 from cython.parallel cimport parallel
 from libc.stdint cimport int32_t
 from libc.string cimport memset
-from openmp cimport omp_get_num_threads, omp_get_thread_num
+from openmp cimport omp_get_num_threads, omp_get_thread_num, omp_get_wtime
 
 
 cdef extern from "papers/share.h":
@@ -46,8 +46,10 @@ cdef span my_part(Py_ssize_t count) noexcept nogil:
     return span(count * me // team, count * (me + 1) // team)
 
 
-cdef void run_share(kernel_function kernel, share s) noexcept nogil:
-    s.rows = my_part(s.rows.end)
+cdef void run_share(kernel_function kernel, share s, const long long *cuts, int parts) noexcept nogil:
+    # A team that is smaller than was asked for still covers every part.
+    cdef span mine = my_part(parts)
+    s.rows = span(cuts[mine.begin], cuts[mine.end])
     s.x_rows = my_part(s.cols)
     kernel(s)
 
@@ -58,10 +60,11 @@ cdef class Product:
     cdef kernel_function kernel
     cdef share whole
     cdef int threads  # 0 for no parallel region at all
+    cdef const long long *cuts  # the first row of each thread, and the end
     cdef object arrays
 
     def __init__(self, size_t kernel, arrays, rows, cols, n, int threads):
-        cdef size_t at[7]
+        cdef size_t at[8]
         at[:] = [array.ctypes.data for array in arrays]
         self.whole = share(
             row_start=<int32_t *>at[0], column=<int32_t *>at[1], value=<float *>at[2],
@@ -70,6 +73,7 @@ cdef class Product:
         )
         self.kernel = <kernel_function>kernel
         self.threads = threads
+        self.cuts = <long long *>at[7]
         self.arrays = arrays
 
     def __call__(self):
@@ -80,10 +84,18 @@ cdef class Product:
                 self.kernel(self.whole)
             else:
                 with parallel(num_threads=self.threads):
-                    run_share(self.kernel, self.whole)
+                    run_share(self.kernel, self.whole, self.cuts, self.threads)
                     if omp_get_thread_num() == 0:
                         team[0] = omp_get_num_threads()
         return team[0]
+
+    def clock_threads(self, size_t seconds):
+        """Multiplies, and notes in seconds[t] how long after the start thread t had finished."""
+        cdef int team = max(self.threads, 1)
+        cdef double start = omp_get_wtime()
+        with nogil, parallel(num_threads=team):
+            run_share(self.kernel, self.whole, self.cuts, team)
+            (<double *>seconds)[omp_get_thread_num()] = omp_get_wtime() - start
 
 
 def isas():

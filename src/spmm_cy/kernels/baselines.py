@@ -2,7 +2,7 @@
 
 import ctypes
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -75,7 +75,7 @@ class Build:
         Y: NDArray[np.float32],
         threads: int,
         **knobs: object,
-    ) -> Callable[[], int]:
+    ) -> _baselines.Product:
         """A call that sets Y = A @ X, and returns the number of threads that did it."""
         entry = _paper_kernel(kernel)
         settings = entry.resolve(knobs)
@@ -88,15 +88,32 @@ class Build:
         (rows, cols), n = A.shape, X.shape[1]
         codes = np.array([entry.knobs[k].code(v) for k, v in settings.items()], np.int32)
         scratch = np.empty(entry.scratch(rows=rows, cols=cols, n=n, **settings), np.float32)
+        cuts = row_cuts(A, threads, settings.get("split"))
         suffix = f"_{self.vocabulary_isa()}" if entry.uses_vocabulary else ""
         return _baselines.Product(
             self.address(f"spmm_{kernel}{suffix}"),
-            (A.indptr, A.indices, A.data, X, Y, codes, scratch),
+            (A.indptr, A.indices, A.data, X, Y, codes, scratch, cuts),
             rows,
             cols,
             n,
             threads if self.openmp else 0,
         )
+
+
+def row_cuts(A: csr_array, threads: int, split: object = None) -> NDArray[np.longlong]:
+    """Each thread's first row, and the end: equal counts of rows, unless `split` is "entries"."""
+    parts = np.arange(threads + 1, dtype=np.longlong)
+    cuts = A.shape[0] * parts // threads
+    if split == "entries":
+        cuts[1:-1] = np.searchsorted(A.indptr, int(A.indptr[-1]) * parts[1:-1] // threads)
+    return np.asarray(cuts, np.longlong)
+
+
+def finishing_times(product: _baselines.Product, threads: int) -> list[float]:
+    """Multiplies once, and returns the seconds after which each of its `threads` had finished."""
+    seconds = np.full(threads, np.nan)
+    product.clock_threads(seconds.ctypes.data)
+    return [float(each) for each in seconds[~np.isnan(seconds)]]
 
 
 def _paper_kernel(name: str) -> Kernel:

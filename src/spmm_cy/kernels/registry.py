@@ -66,11 +66,12 @@ TILE = Knob(16)
 DISTANCE = Knob(4, minimum=0)  # in entries; 0 prefetches nothing
 HINT = Knob("l3", HINTS)  # SR's __builtin_prefetch(p, 0, 1)
 UNROLL = Knob(8, (4, 8))
+SPLIT = Knob("rows", ("rows", "entries"))  # what the threads get equal counts of; the papers: rows
 
 KERNELS = {
     kernel.name: kernel
     for kernel in (
-        Kernel("reference", "SR"),
+        Kernel("reference", "SR", {"split": SPLIT}),
         Kernel("prefetch", "SR", {"distance": DISTANCE, "hint": HINT}),
         Kernel("tiled", "SR", {"tile": TILE}),
         Kernel(
@@ -79,7 +80,7 @@ KERNELS = {
             {"tile": TILE, "distance": DISTANCE, "hint": HINT},
             uses_vocabulary=True,
         ),
-        Kernel("v1", "SL", {"unroll": UNROLL, "distance": Knob(0, minimum=0)}),
+        Kernel("v1", "SL", {"unroll": UNROLL, "distance": Knob(0, minimum=0), "split": SPLIT}),
         Kernel("v3", "SL", {"unroll": UNROLL, "window": Knob(32)}),
         Kernel("kblocked", "SL", {"block": Knob(16384)}, scratch=lambda rows, **_: rows),
         Kernel(

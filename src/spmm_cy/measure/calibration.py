@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -13,6 +13,7 @@ from ..kernels.baselines import Build
 from ..machine.record import Machine, Probe
 from ..machine.threads import allowed_cpus
 from ..machine.topology import SYSTEM, Topology, cpu_list, detect
+from .latency import Latencies
 from .placement import untouched
 
 MIB = 2**20
@@ -27,7 +28,12 @@ class Effort:
     most_bytes: float  # a cap on the working set, under which "memory" may be a cache
 
 
-EFFORTS = {"full": Effort(7, 0.04, math.inf), "tiny": Effort(2, 0.001, 4 * MIB)}
+EFFORTS = {
+    "full": Effort(7, 0.04, math.inf),
+    "quick": Effort(5, 0.03, math.inf),
+    "tiny": Effort(2, 0.001, 4 * MIB),
+}
+LARGEST_CURVE_BYTES = 1024 * MIB
 
 
 @dataclass(frozen=True)
@@ -75,6 +81,7 @@ def calibrate(
             size = topology.caches[0].size_bytes // 2 // topology.caches[0].shared_by
         rates = _sample(recipe.loop, team, size, EFFORTS[effort])
         probes.append(Probe(name, len(team), domain, max(rates), recipe.unit, rates))
+    probes += _curves(cpus, topology, EFFORTS[effort])
 
     notes = {"started": started, "effort": effort, "cpus": cpus} | dict(provenance or {})
     return Machine(platform, topology, Build.load().vocabulary_isa(), notes, tuple(probes))
@@ -109,6 +116,25 @@ def memory_set(topology: Topology) -> int:
     last = topology.caches[-1]
     cached = last.size_bytes * math.ceil(topology.cores / last.shared_by)
     return min(max(8 * cached, 256 * MIB), topology.memory_bytes // 8)
+
+
+def _curves(cpus: list[int], topology: Topology, effort: Effort) -> Iterator[Probe]:
+    """Bandwidth and latency as the working set doubles up to memory, and latency under load."""
+    brief = replace(
+        effort, samples=min(effort.samples, 3), sample_seconds=effort.sample_seconds / 5
+    )
+    memory = int(min(memory_set(topology), effort.most_bytes))
+    doublings = (min(memory, LARGEST_CURVE_BYTES) // LEAST_BYTES).bit_length()
+    sizes = [LEAST_BYTES << doubling for doubling in range(doublings)]
+    for count in sorted({1, len(cpus)}):
+        for size in (size for size in sizes if size >= count * LEAST_BYTES):
+            each = size // count // LEAST_BYTES * LEAST_BYTES
+            rates = _sample("read", cpus[:count], each, brief)
+            parameters = {"working_set_bytes": each * count}
+            yield Probe("read_bandwidth", count, None, max(rates), "GB/s", rates, parameters)
+    latencies = Latencies(cpus, topology, brief.samples, brief.sample_seconds)
+    yield from latencies.by_working_set(sizes)
+    yield from latencies.under_load(sizes[-1], memory)
 
 
 def _sample(loop: str, cpus: list[int], bytes_each: int, effort: Effort) -> tuple[float, ...]:

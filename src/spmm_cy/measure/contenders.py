@@ -6,10 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from scipy.sparse import csr_array
 
 from .. import info, plan, spmm
-from ..kernels.baselines import Build
+from ..kernels.baselines import Build, finishing_times, row_cuts
 from . import peers
 from .oracle import Array
 from .points import PACKAGE, PEER, Point
@@ -23,6 +24,9 @@ class Contender:
     isa: str | None = None
     plan_bytes: int | None = None
     close: Callable[[], object] = lambda: None
+    # Of the papers' kernels, whose threads each have one fixed share.
+    imbalance: float | None = None  # the busiest thread's entries over the mean
+    finishing_times: Callable[[], list[float]] | None = None  # on several threads
 
 
 class Roster:
@@ -60,7 +64,15 @@ class Roster:
             return Contender(partial(spmm, A, X, threads=threads), _itself, lambda _: None, _isa())
         build = self._builds[point.build]
         kernel = build.bind(point.kernel, A, X, Y, threads, **knobs)
-        return Contender(kernel, lambda _: Y, _itself, build.isa_of(point.kernel))
+        entries = np.diff(A.indptr[row_cuts(A, threads, knobs.get("split"))])
+        return Contender(
+            kernel,
+            lambda _: Y,
+            _itself,
+            build.isa_of(point.kernel),
+            imbalance=float(entries.max() / entries.mean()) if A.nnz else 1.0,
+            finishing_times=partial(finishing_times, kernel, threads) if threads > 1 else None,
+        )
 
 
 def _isa() -> str:

@@ -14,7 +14,7 @@ from scipy.sparse import csr_array, load_npz
 
 from ..machine.topology import Topology
 from ..matrices.generators import generate
-from . import provenance
+from . import provenance, single_runs
 from .contenders import Contender, Roster
 from .oracle import Array, Oracle
 from .placement import place
@@ -39,6 +39,7 @@ class Sweep:
     batch_bytes: float
     dense_seed: int
     repeatability: bool  # a checksum in every round, and the difference from a serial run
+    tail_seconds: float = 0.0  # for each point's single runs
 
 
 @dataclass(frozen=True)
@@ -113,6 +114,12 @@ class Bench:
             for _ in range(self.sweep.rounds):
                 for trial in self.order.sample(turns, len(turns)):
                     self._take_turn(trial)
+            meanwhile = self.control.timer.samples[-self.sweep.rounds :]
+            for trial in trials:
+                trial.facts["control_seconds"] = statistics.median(s.seconds for s in meanwhile)
+                self._hand_over(trial.point)
+                seconds = self.sweep.tail_seconds
+                trial.facts |= single_runs.observe(trial.contender, trial.timer, seconds)
             return {trial.point: trial.summary() for trial in trials}
 
     def _prepare_all(self, cells: Mapping[Cell, list[Point]]) -> Iterator[Trial]:
@@ -142,6 +149,7 @@ class Bench:
                 "team": contender.team(returned),
                 "setup_seconds": ready - start,
                 "plan_bytes": contender.plan_bytes,
+                "imbalance": contender.imbalance,
                 "max_abs_error": oracle.check(result, cell.n, point),
                 "checksum": _checksum(result),
                 "reference_difference": self._difference_from_serial(point, A, X, result),

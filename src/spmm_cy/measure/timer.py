@@ -46,7 +46,7 @@ class Timer:
     def _sample(self) -> Sample:
         call, repeats = self.call, range(self.repeats)
         usage = resource.getrusage(resource.RUSAGE_SELF)
-        threads = _threads()
+        threads = thread_ids()
         opened = time.perf_counter()
         before = _cpu_seconds(threads)
         start = time.perf_counter()
@@ -67,7 +67,7 @@ class Timer:
 
 def wait_until_quiet(patience_seconds: float = 0.3) -> None:
     """Waits for the other threads to stop spinning, as OpenMP's do for a while after their work."""
-    others = [thread for thread in _threads() if thread != threading.get_native_id()]
+    others = [thread for thread in thread_ids() if thread != threading.get_native_id()]
     deadline = time.perf_counter() + patience_seconds
     while time.perf_counter() < deadline:
         before = sum(_cpu_seconds(others).values())
@@ -76,7 +76,7 @@ def wait_until_quiet(patience_seconds: float = 0.3) -> None:
             return
 
 
-def _threads() -> list[int]:
+def thread_ids() -> list[int]:
     return [int(task.name) for task in Path("/proc/self/task").iterdir()]
 
 

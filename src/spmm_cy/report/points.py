@@ -12,16 +12,20 @@ from spmm_cy.models.ceilings import GIGA
 # A point is unstable when the middle half of its rounds spans more than this share of the median.
 UNSTABLE_SPREAD = 0.10
 
-KNOBS = ["tile", "distance", "hint", "unroll", "window", "block", "variant"]
+KNOBS = ["tile", "distance", "hint", "unroll", "window", "block", "split", "variant"]
+PROBE_PARAMETERS = ["working_set_bytes", "huge_pages", "load_mb_per_s"]
 IDENTITY = [
     *["platform", "experiment", "matrix", "rows", "cols", "nnz", "seed", "dtype"],
     *["kernel", "build", "isa", "n", "threads", "team", "placement", "binding"],
 ]
+BURSTINESS = ["row_cv", "row_skewness", "row_gini"]
 OUTCOME = [
     *["seconds", "gflops", "gbytes_per_s", "gbytes_per_s_sl", "max_abs_error"],
     *["reference_difference", "checksum", "checksum_spread", "unstable", "spread"],
     *["seconds_min", "seconds_q1", "seconds_mean", "seconds_q3", "seconds_max", "rounds"],
     *["repeats", "setup_seconds", "plan_bytes", "busy_cores", "page_faults", "context_switches"],
+    *["cache_misses", "tlb_misses", "counters_reason", "single_runs", "seconds_p50", "seconds_p95"],
+    *["seconds_p99", "finish_spread", "imbalance", *BURSTINESS, "control_seconds"],
 ]
 INTERNAL = ["control", "knobs", "settings", "samples", "work", "family", "stratum"]
 
@@ -41,7 +45,8 @@ def knob_names(knobs: Iterable[Record]) -> list[str]:
 
 def settings_text(knobs: Mapping[str, Any]) -> str:
     """The knobs as a person reads them; equal knobs give equal text."""
-    return ", ".join(f"{name} {value}" for name, value in sorted(knobs.items()))
+    told = (item for item in sorted(knobs.items()) if item != ("split", "rows"))  # as published
+    return ", ".join(f"{name} {value}" for name, value in told)
 
 
 def whole_numbers(frame: pd.DataFrame) -> pd.DataFrame:
@@ -54,6 +59,8 @@ def whole_numbers(frame: pd.DataFrame) -> pd.DataFrame:
         "domain",
         "vector_instructions",
         "other_threads",
+        "single_runs",
+        *PROBE_PARAMETERS,
     }
     found = [name for name in frame if name in counts and frame[name].dtype == float]
     return frame.astype(dict.fromkeys(found, "Int64"))
@@ -75,6 +82,7 @@ def _row(sweep: Record, point: Record, matrix: Record) -> dict[str, Any]:
         **point["knobs"],
         **{key: sweep[key] for key in ("platform", "experiment")},
         **{key: matrix.get(key) for key in ("rows", "cols", "nnz", "seed", "family", "stratum")},
+        **{key: matrix.get(key) for key in BURSTINESS},
         "seconds": median,
         "gflops": work.flops / median / GIGA,
         "gbytes_per_s": work.sr_bytes / median / GIGA,

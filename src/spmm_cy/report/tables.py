@@ -1,5 +1,6 @@
 """Every table by name: results in, a tidy frame out. results/README.md explains each column."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from spmm_cy.report.peers import peers_table, summary_table
-from spmm_cy.report.points import INTERNAL, fastest, whole_numbers
+from spmm_cy.report.points import INTERNAL, PROBE_PARAMETERS, fastest, whole_numbers
 from spmm_cy.report.predictions import predictions_table
 from spmm_cy.report.results import Paths, Results
 from spmm_cy.report.spreadsheet import write_csv
@@ -31,12 +32,22 @@ def matrices(results: Results) -> pd.DataFrame:
 
 def calibration(results: Results) -> pd.DataFrame:
     rows = [
-        (name, p.probe, p.threads, p.domain, p.value, p.unit, min(p.samples), max(p.samples))
+        (
+            name,
+            p.probe,
+            p.threads,
+            p.domain,
+            p.value,
+            p.unit,
+            min(p.samples),
+            max(p.samples),
+            *(p.parameters.get(key, math.nan) for key in PROBE_PARAMETERS),
+        )
         for name, machine in results.machines.items()
         for p in machine.probes
     ]
     columns = ["platform", "probe", "threads", "domain", "value", "unit", "value_min", "value_max"]
-    return whole_numbers(pd.DataFrame(rows, columns=columns))
+    return whole_numbers(pd.DataFrame(rows, columns=[*columns, *PROBE_PARAMETERS]))
 
 
 def builds(results: Results) -> pd.DataFrame:

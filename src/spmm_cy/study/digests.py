@@ -18,9 +18,16 @@ GENERATORS = ("matrices/generators.py", "matrices/statistics.py")
 READERS = ("matrices/**/*",)
 LIBRARY = ("kernels/isa/*", "kernels/tuned/**/*", "planning/**/*", "product/**/*")
 BUILDER = ("measure/builds.py", "kernels/papers/*.h")
-PROBES = ("kernels/isa/*", "kernels/probes/*", "kernels/_baselines.pyx", "measure/calibration.py")
+PROBES = (
+    "kernels/isa/*",
+    "kernels/probes/*",
+    "kernels/_baselines.pyx",
+    "measure/calibration.py",
+    "measure/latency.py",
+)
 HARNESS = tuple(
-    f"measure/{name}.py" for name in ("contenders", "oracle", "placement", "sweep", "timer")
+    f"measure/{name}.py"
+    for name in ("contenders", "oracle", "placement", "sweep", "timer", "single_runs", "counters")
 )
 DISTRIBUTIONS = {"scipy": "scipy", "mkl": "mkl", "aocl": "aoclda", "graphblas": "python-graphblas"}
 

@@ -58,7 +58,6 @@ def minutes(experiment: Experiment, sizes: Mapping[str, Size], cores: int) -> in
         size, cell = sizes[point.cell.matrix], point.cell
         speed_up = 1 if point.build == PEER else max(1, cell.threads / 4)
         alone = (size.nnz + size.rows) * (ENTRY_SECONDS + cell.n * ENTRY_COLUMN_SECONDS)
-        seconds += alone + 2 * (experiment.rounds + 1) * max(
-            alone / speed_up, experiment.least_seconds
-        )
+        seconds += alone + 2 * experiment.tail_seconds
+        seconds += 2 * (experiment.rounds + 1) * max(alone / speed_up, experiment.least_seconds)
     return min(SET_UP_MINUTES + math.ceil(2 * seconds / 60), MOST_MINUTES)

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 from ..kernels.registry import KERNELS
@@ -37,13 +37,14 @@ class Experiment:
     batch_gib: float
     dense_seed: int
     repeatability: bool
+    tail_seconds: float = 0.0
 
     @classmethod
     def resolve(
         cls, name: str, given: Mapping[str, Any], catalogue: Catalogue, variants: Mapping[str, Any]
     ) -> tuple[Self, list[Matrix]]:
         """The experiment and its matrices, from its settings together with the study's timing."""
-        settings = DEFAULTS | dict(given)
+        settings = DEFAULTS | {"tail_seconds": given["least_seconds"]} | dict(given)
         grids = []
         matrices: dict[str, Matrix] = {}
         try:
@@ -58,7 +59,7 @@ class Experiment:
                 grids.append({"matrix": sorted(selected)} | _grid(own, variants))
         except ValueError as error:
             raise StudyError(f"In the experiment {name}: {error}") from None
-        keys = ("rounds", "least_seconds", "batch_gib", "dense_seed", "repeatability")
+        keys = [field.name for field in fields(cls) if field.name not in ("name", "grids")]
         return cls(name, grids, **{key: settings[key] for key in keys}), list(matrices.values())
 
     def values(self, axis: str) -> list[Any]:

@@ -72,6 +72,7 @@ def measure(
         batch_bytes=estimates.batch_bytes(experiment, memory),
         dense_seed=experiment.dense_seed,
         repeatability=experiment.repeatability,
+        tail_seconds=experiment.tail_seconds,
     )
     origin = provenance.collect(topology)
     outcome = _run_each_binding(whole, logs.Progress(log, f"{experiment.name} on {platform.name}"))

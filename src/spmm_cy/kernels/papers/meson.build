@@ -1,5 +1,5 @@
 # The papers' kernels and the probes, in the module that runs them. The registry names the sources.
-compiled = {'once': [], 'each_isa': files('../probes/probes.c')}
+compiled = {'once': files('../probes/latency.c'), 'each_isa': files('../probes/probes.c')}
 foreach line : run_command(py, files('../registry.py'), check: true).stdout().strip().split('\n')
   name_and_kind = line.split()
   kind = name_and_kind[1]

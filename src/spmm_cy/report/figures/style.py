@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.font_manager import findfont, get_font
 from matplotlib.ticker import NullLocator
@@ -107,6 +108,13 @@ def doubling_axis(ax: Axes, ticks: Sequence[int], label: str, most_labels: int =
     ax.set_xscale("log", base=2)
     ax.set_xticks(shown, [str(value) for value in shown])
     ax.xaxis.set_minor_locator(NullLocator())
+
+
+def decades(*axes: Axis) -> None:
+    """Plain numbers on logarithmic axes, whose default labels need the mathematics that is off."""
+    for axis in axes:
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_locator(NullLocator())
 
 
 @dataclass(frozen=True)
