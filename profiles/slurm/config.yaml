@@ -3,9 +3,11 @@ executor: slurm
 configfile: settings.yaml
 jobs: 20
 cores: 48 # the most threads of one job, not a total
-local-cores: 2 # on the login node: matrices, tables, figures
 latency-wait: 60
+resources:
+  login_cores: 2 # for matrices, tables and figures; Snakemake's own local-cores limits nothing
 default-resources:
+  login_cores: 1
   slurm_partition: fx700 # of a platform that names none
 
 # All but software-deployment, so that a job runs the Python that node.sh puts on its PATH.

@@ -25,6 +25,8 @@ def test_timing_jobs_own_48_cores_of_fx700(plain, config, study):
         assert (job["platform"], job["threads"]) == ("fx700", "48")
         assert "slurm_partition=fx700" in job["resources"]
         assert "slurm_extra=--exclusive" in job["resources"]
+        assert "login_cores=0" in job["resources"]  # or they would not run side by side
+    assert all("login_cores=1" in job["resources"] for job in jobs["matrix"])
     assert len({job["resources"] for job in jobs["sweep"]}) > 5  # each its own memory and time
     assert set(re.findall(r"results/(\w+)/", output)) == {study}
 

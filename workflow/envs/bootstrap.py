@@ -26,6 +26,15 @@ SOURCE_ONLY = ("connection_pool",)  # pure Python, but published without a wheel
 GLIBCS = ("manylinux_2_28", "manylinux_2_27", "manylinux_2_26", "manylinux_2_24", "manylinux2014")
 PIP = ("-m", "pip", "--disable-pip-version-check", "--no-input")
 
+# An editable install runs ninja at every import. If a source changes while jobs are starting,
+# they would all compile into one folder at once.
+QUEUEING_NINJA = """#!/bin/sh
+export NINJA="${0%/*}/ninja"
+exec 9>>"${0%/*}/../ninja.lock"
+flock 9 2>/dev/null
+exec "$NINJA" "$@"
+"""
+
 
 class Failure(Exception):
     pass
@@ -111,9 +120,9 @@ class Environment:
             say(f"Going on without {name}, which pip could not install. {''.join(reasons[-1:])}")
 
     def install_checkout(self) -> None:
-        build = self.folder / "build"
+        build, ninja = self.folder / "build", self.folder / "bin/queueing-ninja"
         mend = "spmm_cy did not compile. Mend the error above, or set CC to another compiler."
-        version = digest(ROOT / "pyproject.toml", PINS)
+        version = digest(ROOT / "pyproject.toml", PINS, Path(__file__))
         if self.state.get("checkout") != version or self.wants_another_compiler():
             os.environ["CC"] = compiler()
             say(f"Compiling spmm_cy with {os.environ['CC']}")
@@ -121,10 +130,13 @@ class Environment:
             self.state.pop("checkout", None)
             self.state["compiler"] = os.environ["CC"]
             with self.step("checkout", version):
+                ninja.write_text(QUEUEING_NINJA)
+                ninja.chmod(0o755)
+                os.environ["NINJA"] = str(ninja)
                 flags = "--no-index", "--no-deps", "--no-build-isolation", f"-Cbuild-dir={build}"
                 self.pip(*flags, "--editable", ROOT, mend=mend)
-        # An import does this too, but jobs that import at the same time would race.
-        run(self.folder / "bin/ninja", "-C", build, mend=mend, lock=self.lock)
+        # An import does this too, but would not show the compiler's message.
+        run(ninja, "-C", build, mend=mend, lock=self.lock)
 
     def wants_another_compiler(self) -> bool:
         """After a module was loaded or CC was set, as the message on a missing arm_sve.h asks."""

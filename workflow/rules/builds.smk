@@ -14,6 +14,7 @@ rule build:
     conda:
         CONDA
     resources:
+        login_cores=0,
         slurm_partition=partition,
         mem_mb=2000,
         runtime=SET_UP_MINUTES + 10,
@@ -35,6 +36,7 @@ rule package:
     conda:
         CONDA
     resources:
+        login_cores=0,
         slurm_partition=partition,
         mem_mb=2000,
         runtime=SET_UP_MINUTES + 10,

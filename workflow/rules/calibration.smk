@@ -12,6 +12,7 @@ rule calibrate:
         CONDA
     threads: whole_node
     resources:
+        login_cores=0,
         slurm_partition=partition,
         slurm_extra="--exclusive",
         mem_mb=lambda wildcards: STUDY.calibration_mb(wildcards.platform),
