@@ -31,6 +31,8 @@ class Machine:
     isa: str
     provenance: dict[str, Any]
     probes: tuple[Probe, ...]
+    # What the kernels cost here, for the time model: see measure/kernel_costs.py.
+    kernels: dict[str, Any] = field(default_factory=dict, repr=False)
 
     def value(
         self, probe: str, threads: int | None = None, domain: int | None = None, **parameters: int
@@ -68,6 +70,7 @@ class Machine:
                         Probe(**point | {"samples": tuple(point["samples"])})
                         for point in fields["probes"]
                     ),
+                    kernels=fields.get("kernels", {}),
                 )
         except (ValueError, KeyError, TypeError) as error:
             raise ValueError(

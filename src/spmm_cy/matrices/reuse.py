@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from . import _reuse
 
 CAPACITIES = 2.0 ** np.arange(0, 40, 0.25)
+PLAN_SAMPLES = 4096  # enough to choose a schedule by
 LEAST_BLOCKS = 32  # sampled, however often each is used
 
 
@@ -36,11 +37,13 @@ class Reuse:
         first_uses = int(np.searchsorted(distances, 0)) / expected
         beyond = (len(distances) - np.searchsorted(distances, CAPACITIES * rate)) / expected
         first_uses = min(first_uses, 1.0, cols / block / max(len(indices), 1))
-        return cls(first_uses, tuple(np.minimum(beyond, 1 - first_uses).tolist()))
+        curve = np.minimum(beyond[: np.count_nonzero(beyond)], 1 - first_uses).round(5)
+        return cls(first_uses, tuple(curve.tolist()))
 
     def misses(self, capacity: float) -> float:
         """The share of entries whose column was used before, but has left such a cache."""
-        return self.beyond[max(0, bisect_right(_CAPACITIES, capacity) - 1)]
+        place = max(0, bisect_right(_CAPACITIES, capacity) - 1)
+        return self.beyond[place] if place < len(self.beyond) else 0.0
 
 
 _CAPACITIES = CAPACITIES.tolist()

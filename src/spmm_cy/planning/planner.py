@@ -9,6 +9,7 @@ from .schedule import Layout, Packing, Problem, Schedule, Target
 WIDEST_GATHER = 4  # columns; as in kernels/tuned/tuned.h
 PREFETCH_BYTES = 2048  # of X, kept in flight
 LEAST_PREFETCH = 4  # entries
+THREAD_WORK = 12_000
 TRIVIAL = 20_000  # multiplications that take less time than weighing the candidates
 
 
@@ -33,6 +34,12 @@ def candidates(problem: Problem, target: Target) -> Iterator[Schedule]:
             yield Schedule(layout, panel, packing, 0, stream and layout is Layout.ROWS)
             if layout is Layout.ROWS and panel > 1:
                 yield Schedule(layout, panel, packing, ahead, stream)
+
+
+def team_size(problem: Problem, threads: int) -> int:
+    """The threads that the product takes, of so many, as kernels/tuned/driver.pxi decides it."""
+    work = (problem.nnz + 2 * problem.rows) * (1 + problem.n * problem.itemsize // 32)
+    return max(1, min(threads, work // THREAD_WORK))
 
 
 def _panels(problem: Problem, target: Target) -> Iterator[tuple[int, Packing]]:

@@ -3,7 +3,7 @@
 import threading
 
 from ..kernels import _tuned
-from ..matrices.reuse import Reuse
+from ..matrices.reuse import PLAN_SAMPLES, Reuse
 from ..planning.planner import candidates, choose
 from ..planning.schedule import Layout, Problem, Schedule
 from . import runtime
@@ -11,7 +11,6 @@ from .long_rows import LongRows, longest_whole_row
 from .sparse import Array, Csr
 from .tuning import fastest
 
-REUSE_SAMPLES = 4096
 Width = tuple[int, bool]  # n, and whether the rows of X are strided
 
 
@@ -33,7 +32,7 @@ class Prepared:
         self.nnz, self.dtype, self.tune = len(csr.indices), csr.values.dtype, tune
         self.sliceable = csr.indices.itemsize == 4
         self.target = runtime.target()
-        self.reuse = reuse or Reuse.of(csr.indices, csr.cols, samples=REUSE_SAMPLES)
+        self.reuse = reuse or Reuse.of(csr.indices, csr.cols, samples=PLAN_SAMPLES)
         self.schedules = dict(schedules or {})
         self._lock = threading.RLock()
 

@@ -19,8 +19,8 @@ typedef BY_PRECISION(__m256, __m256d) vec256;
 #define LANES128 ((int)(16 / sizeof(real)))
 
 INLINE vec256 join128(vec128 low, vec128 high) {
-    return REAL(_mm256_insertf128)(BY_PRECISION(_mm256_castps128_ps256, _mm256_castpd128_pd256)(low),
-                                   high, 1);
+    vec256 wide = BY_PRECISION(_mm256_castps128_ps256, _mm256_castpd128_pd256)(low);
+    return REAL(_mm256_insertf128)(wide, high, 1);
 }
 INLINE vec128 low128(vec256 v) {
     return BY_PRECISION(_mm256_castps256_ps128, _mm256_castpd256_pd128)(v);

@@ -279,7 +279,8 @@ cdef class Sliced(Layout):
 
     def arrays(self):
         """The CSR arrays that it was made from. The entries of skipped rows are left unset."""
-        indices, values = np.empty(self.entries, np.int32), np.empty(self.entries, self.values.dtype)
+        indices = np.empty(self.entries, np.int32)
+        values = np.empty(self.entries, self.values.dtype)
         cdef Csr csr = self.csr
         csr.indices, csr.values = address(indices), address(values)
         with nogil:

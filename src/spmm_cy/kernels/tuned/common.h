@@ -12,6 +12,9 @@
 #define EACH(f) f(0) f(1) f(2) f(3) f(4) f(5) f(6) f(7)
 #define DECLARE_SUM(k) vec sum##k = vec_zero();
 
+/* The spans for which an instruction set may have a narrower access. */
+enum { SPAN_128 = 16 / sizeof(real), SPAN_256 = 32 / sizeof(real) };
+
 /* Writes `count` sums to y. */
 INLINE void put(const Dense *d, bool plain, real *y, vec sum, int count, int span) {
     if (!likely(plain)) {

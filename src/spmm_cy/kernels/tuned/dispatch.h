@@ -6,8 +6,8 @@
 
 typedef struct {
     const RowKernels *rows[2]; /* for 32-bit and 64-bit indices */
-    Multiply *slices;          /* of height ROWS_IN_FLIGHT */
-    Multiply *gathers;         /* of height lanes(); x is contiguous, and at most half a vector wide */
+    Multiply *slices;  /* of height ROWS_IN_FLIGHT */
+    Multiply *gathers; /* of height lanes(); x is contiguous, and at most half a vector wide */
     Pack *pack;
     int (*lanes)(void);
 } Kernels;

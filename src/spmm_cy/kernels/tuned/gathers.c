@@ -18,9 +18,10 @@ INLINE void sum_slice(const Cursor *at, const Slice *slice, const real *x, real 
             vec_spread(vec_load(values), k * rows_a_vector, width), \
             vec_gather(x, n, columns + k * rows_a_vector * bits / 16, bits, width), sum##k);
 #define STEP_UP_TO(stop, is_padded) \
-    for (const bool padded = is_padded; values < stop; values += lanes, columns += lanes * bits / 16) { \
+    for (const bool padded = is_padded; values < stop; values += lanes) { \
         fetch_entries_ahead(values, columns); \
         EACH(ADD) \
+        columns += lanes * bits / 16; \
     }
     /* One loop ends in one branch to mispredict, which is worth a test for padding a step. */
     if (width > 2) STEP_UP_TO(full, false)
@@ -36,7 +37,7 @@ INLINE void sum_slice(const Cursor *at, const Slice *slice, const real *x, real 
         EACH(FOLD)
         vec_store(sums, sum0);
         for (int row = 1; row < rows_a_vector; row++)
-            for (int column = 0; column < width; column++) sums[column] += sums[row * width + column];
+            for (int k = 0; k < width; k++) sums[k] += sums[row * width + k];
     }
 }
 

@@ -25,13 +25,14 @@ INLINE void multiply_tile(const Dense *d, bool plain, const index_t *columns, co
 
 /* Sum k belongs to vector k % vectors of entry j + k / vectors. */
 #define ADDRESS(k, j) (x + columns[(j) + k / vectors] * ldx + k % vectors * lanes)
-#define LOAD(k) \
-    (k % vectors < vectors - 1 ? vec_load(ADDRESS(k, j)) : vec_load_part(ADDRESS(k, j), count, span))
+#define IS_LAST(k) (k % vectors == vectors - 1)
+#define LOAD(k) (IS_LAST(k) ? vec_load_part(ADDRESS(k, j), count, span) : vec_load(ADDRESS(k, j)))
 #define ADD(k) \
     if (k < entries * vectors) \
         sum##k = vec_fma(vec_broadcast(values[j + k / vectors]), LOAD(k), sum##k);
 #define FETCH(k) \
-    if (k < entries * vectors && k % vectors % VECS_PER_LINE == 0) prefetch_l1(ADDRESS(k, j + ahead));
+    if (k < entries * vectors && k % vectors % VECS_PER_LINE == 0) \
+        prefetch_l1(ADDRESS(k, j + ahead));
 #define TAKE(how_many) \
     for (const int entries = how_many; j + entries <= end; j += entries) { \
         if (ahead) { EACH(FETCH) } \
@@ -51,7 +52,7 @@ INLINE void multiply_tile(const Dense *d, bool plain, const index_t *columns, co
 
 #define STREAM(k) if (k < vectors) vec_stream(y + k * lanes, sum##k);
 #define PUT(k) \
-    if (k < vectors) put(d, plain, y + k * lanes, sum##k, k < vectors - 1 ? lanes : count, span);
+    if (k < vectors) put(d, plain, y + k * lanes, sum##k, IS_LAST(k) ? count : lanes, span);
     if (span == VEC_ANY_SPAN && d->stream) { EACH(STREAM) }
     else { EACH(PUT) }
 }
@@ -117,18 +118,17 @@ INLINE void multiply_column(const Csr *A, const Dense *d, int64_t begin, int64_t
 
 static void multiply(const void *A, const Dense *d, int64_t begin, int64_t end) {
     const int lanes = vec_lanes();
-    const int64_t full = (d->n - 1) / (TILE * lanes) * (TILE * lanes);
-    const int vectors = (d->n - full - 1) / lanes + 1, count = (d->n - 1) % lanes + 1;
+    const int64_t n = d->n, full = (n - 1) / (TILE * lanes) * (TILE * lanes);
+    const int vectors = (n - full - 1) / lanes + 1, count = (n - 1) % lanes + 1;
 
-#define NARROW(span) \
-    if (d->n <= span && span < lanes) multiply_rows(A, d, begin, end, 0, 1, count, span); else
-#define WIDE(k) \
-    if (vectors == k + 1) multiply_rows(A, d, begin, end, full, k + 1, count, VEC_ANY_SPAN);
-    if (d->n == 1 && d->ldx == 1) multiply_column(A, d, begin, end, 1);
-    else if (d->n == 1) multiply_column(A, d, begin, end, d->ldx);
-    else NARROW(BY_PRECISION(4, 2)) NARROW(BY_PRECISION(8, 4))
-    if (d->n <= lanes) multiply_rows(A, d, begin, end, 0, 1, count, VEC_ANY_SPAN);
-    else { EACH(WIDE) }
+#define ROWS(full, vectors, span) multiply_rows(A, d, begin, end, full, vectors, count, span)
+#define CASE(k) if (vectors == k + 1) ROWS(full, k + 1, VEC_ANY_SPAN);
+    if (n == 1 && d->ldx == 1) multiply_column(A, d, begin, end, 1);
+    else if (n == 1) multiply_column(A, d, begin, end, d->ldx);
+    else if (n <= SPAN_128 && SPAN_128 < lanes) ROWS(0, 1, SPAN_128);
+    else if (n <= SPAN_256 && SPAN_256 < lanes) ROWS(0, 1, SPAN_256);
+    else if (n <= lanes) ROWS(0, 1, VEC_ANY_SPAN);
+    else { EACH(CASE) }
     if (d->stream) vec_stream_fence();
 }
 

@@ -59,9 +59,9 @@ def multiply_csr(A, X, alpha, threads, schedule_for):
     if len(shape) != 2 or len(X) != shape[1] or not is_plain_vector(values, dtype):
         return None
     index = int32 if is_plain_vector(indices, int32) else int64
-    if not is_plain_vector(indptr, index) or not (index is int32 or is_plain_vector(indices, index)):
+    if index is int64 and not is_plain_vector(indices, int64):
         return None
-    if len(indptr) != shape[0] + 1:
+    if not is_plain_vector(indptr, index) or len(indptr) != shape[0] + 1:
         return None
 
     cdef Rows rows = Rows(indptr, indices, values, shape[1])

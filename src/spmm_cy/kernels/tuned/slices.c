@@ -50,13 +50,13 @@ INLINE void multiply_window(const Slices *A, const Window *window, const Dense *
 
 void EXPORT(slices)(const void *layout, const Dense *d, int64_t begin, int64_t end) {
     const Slices *A = layout;
-    const int lanes = vec_lanes(), quarter = BY_PRECISION(4, 2), half = BY_PRECISION(8, 4);
+    const int lanes = vec_lanes();
     for (const Window *window = A->windows + begin; window < A->windows + end; window++)
         for (int64_t column = 0; column < d->n; column += lanes) {
             int64_t left = d->n - column;
             if (left >= lanes) multiply_window(A, window, d, column, lanes, VEC_ANY_SPAN);
-            else if (left <= quarter) multiply_window(A, window, d, column, left, quarter);
-            else if (left <= half) multiply_window(A, window, d, column, left, half);
+            else if (left <= SPAN_128) multiply_window(A, window, d, column, left, SPAN_128);
+            else if (left <= SPAN_256) multiply_window(A, window, d, column, left, SPAN_256);
             else multiply_window(A, window, d, column, left, VEC_ANY_SPAN);
         }
 }

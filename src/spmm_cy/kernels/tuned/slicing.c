@@ -24,11 +24,12 @@ static void sort_by_length(const uint32_t *lengths, int count, uint16_t *order) 
     uint32_t bits = 0;
     for (int i = 0; i < count; i++) order[i] = i, bits |= lengths[i];
     for (int shift = 0; shift < 32 && bits >> shift; shift += 6) {
-        int starts[64] = {0};
-        for (int i = 0; i < count; i++) starts[lengths[i] >> shift & 63]++;
-        for (int digit = 0, left = count; digit < 64; digit++) starts[digit] = left -= starts[digit];
+#define DIGIT(row) (lengths[row] >> shift & 63)
+        int starts[64] = {0}, left = count;
+        for (int i = 0; i < count; i++) starts[DIGIT(i)]++;
+        for (int digit = 0; digit < 64; digit++) starts[digit] = left -= starts[digit];
         memcpy(before, order, count * sizeof *order);
-        for (int i = 0; i < count; i++) order[starts[lengths[before[i]] >> shift & 63]++] = before[i];
+        for (int i = 0; i < count; i++) order[starts[DIGIT(before[i])]++] = before[i];
     }
 }
 

@@ -34,7 +34,9 @@ cdef extern from "dispatch.h" nogil:
         int height
 
     ctypedef void Multiply(const void *, const Dense *, int64_t, int64_t) noexcept nogil
-    ctypedef void Pack(void *, int64_t, const void *, int64_t, int64_t, int64_t, int64_t) noexcept nogil
+    ctypedef void Pack(
+        void *, int64_t, const void *, int64_t, int64_t, int64_t, int64_t
+    ) noexcept nogil
 
     ctypedef struct RowKernels:
         Multiply *multiply

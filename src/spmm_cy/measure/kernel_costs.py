@@ -1,0 +1,205 @@
+"""Calibrates the time model: times kernels on synthetic probes, and fits a cost to each term."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from math import ceil, log
+from pathlib import Path
+from statistics import median
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from ..kernels import _tuned
+from ..kernels.baselines import Build
+from ..machine.record import Machine
+from ..matrices.generators import generate
+from ..matrices.profile import Profile
+from ..models import stratum, timing
+from ..models.cost_table import Setting
+from ..models.demands import TERMS, Vector, Walk, block_of, demands
+from ..models.queueing import Queue
+from ..planning.planner import team_size
+from ..planning.schedule import Problem, Target
+from ..product.plans import plan
+from .placement import place
+from .probe_matrices import Shape, held_out, shapes
+from .probe_products import Workshop
+from .sweep import CONTROL_MATRIX, CONTROL_WIDTH
+
+MIB = 2**20
+LEAST_SAMPLE = 2e-4  # seconds
+LARGEST_WARM = 4e-3  # a longer product flushes the caches by itself
+
+
+@dataclass(frozen=True)
+class Effort:
+    seconds: float  # rounds are added while they fit
+    widths: tuple[int, ...]
+    other_widths: tuple[int, ...]  # for settings other than `reference` and `tuned`
+    most_bytes: float
+    scale: float  # of the held-out matrices
+
+
+EFFORTS = {
+    "full": Effort(68, (1, 2, 4, 8, 16, 32, 64, 128, 256), (1, 4, 16, 64, 256), 256 * MIB, 1),
+    "quick": Effort(22, (1, 4, 8, 16, 64, 256), (4, 16, 128), 64 * MIB, 0.5),
+    "tiny": Effort(0, (1, 16), (), MIB, 0.01),
+}
+
+
+@dataclass
+class Timed:
+    call: Callable[[], object]
+    samples: list[float] = field(default_factory=list)
+
+    def take(self) -> None:
+        start = perf_counter()
+        self.call()
+        seconds = perf_counter() - start
+        if seconds < LARGEST_WARM or not self.samples:
+            repeats, start = ceil(LEAST_SAMPLE / seconds), perf_counter()
+            for _ in range(repeats):
+                self.call()
+            seconds = (perf_counter() - start) / repeats
+        self.samples.append(seconds)
+
+
+@dataclass(frozen=True)
+class Trial:
+    setting: Setting
+    matrix: Shape | Profile  # a probe, or a matrix that is held out
+    n: int
+    threads: int
+    timed: Timed
+
+
+def add_kernel_costs(machine: Machine, build_folders: Mapping[str, Path], effort: str) -> Machine:
+    """Call it in a process whose threads are pinned."""
+    budget, topology = EFFORTS[effort], machine.topology
+    deadline = perf_counter() + budget.seconds
+    shop = Workshop(build_folders, Target(topology, _tuned.current_isa(), _tuned.vector_bytes()))
+    teams = sorted({1, min(topology.cores, len(topology.numa[0])), topology.cores})
+    main = list(_probes(shop, budget, teams, main=True))
+    others = list(_probes(shop, budget, teams, main=False))
+    checks, control = list(_checks(shop, budget, teams)), _control(topology.cores)
+
+    # The machine drifts, so each round visits everything. The minor settings skip some rounds.
+    took: dict[bool, float] = {}
+    for number in range(12):
+        everything, start = number % 3 == 0, perf_counter()
+        if number and start + took.get(everything, 0) > deadline - 0.06 * budget.seconds:
+            if not everything or start + took[False] > deadline:
+                break
+            everything = False
+        trials = main + checks + others * everything
+        # Settings that will be compared with each other run back to back.
+        for place_in_round, trial in enumerate(sorted(trials, key=_neighbours)):
+            trial.timed.take()
+            if place_in_round % 200 == 0:
+                control.take()
+        took[everything] = perf_counter() - start
+
+    kernels = {
+        "vector_bytes": shop.target.vector_bytes,
+        "control_seconds": median(control.samples),
+        "rounds": len(main[0].timed.samples),
+        "log_spread": 0.0,
+        "settings": _fit_all(machine, shop, main, others),
+    }
+    spread = _log_spread(replace(machine, kernels=kernels), checks)
+    return replace(machine, kernels=kernels | {"log_spread": spread})
+
+
+def _neighbours(trial: Trial) -> tuple[int, ...]:
+    return trial.threads, trial.n, trial.matrix.rows, trial.matrix.cols
+
+
+def _probes(shop: Workshop, effort: Effort, teams: list[int], main: bool) -> Iterator[Trial]:
+    for threads in teams:
+        for n in effort.widths if main else effort.other_widths:
+            settings = list(shop.main_settings(n) if main else shop.other_settings(threads))
+            for shape, for_all in shapes(
+                shop.target.topology, n, threads, effort.most_bytes
+            ).items():
+                for setting in settings if main or for_all else ():
+                    timed = Timed(shop.bind(setting, shape, n, threads))
+                    yield Trial(setting, shape, n, threads, timed)
+
+
+def _checks(shop: Workshop, effort: Effort, teams: list[int]) -> Iterator[Trial]:
+    reference, tuned = Setting("reference", shop.main, {}), Setting("tuned", None, {})
+    for A in held_out(effort.scale):
+        profile = Profile.of(A)
+        for n in sorted({1, 4, 16, 64, 256} & set(effort.widths)):
+            P = plan(A, n)
+            for threads in {teams[0], teams[-1]}:
+                X, Y = shop.operands(*A.shape, n, threads)
+                call = shop.bind_paper_kernel(reference, A, n, threads)
+                yield Trial(reference, profile, n, threads, Timed(call))
+                call = partial(P.matmul, X, out=Y, threads=threads)
+                yield Trial(tuned, profile, n, threads, Timed(call))
+
+
+def _control(threads: int) -> Timed:
+    """The product that every sweep times too, which tells how the machine has drifted since."""
+    A = generate(**CONTROL_MATRIX)
+    operands = place(A, np.ones((A.shape[1], CONTROL_WIDTH), np.float32), "first_touch", threads)
+    return Timed(Build.load().bind("reference", *operands, threads))
+
+
+def _fit_all(
+    machine: Machine, shop: Workshop, main: list[Trial], others: list[Trial]
+) -> list[dict[str, Any]]:
+    topology, queue = machine.topology, Queue.of(machine)
+
+    @cache
+    def profile(shape: Shape, block: int) -> Profile:
+        return Profile.of(shop.matrix(shape), [block], samples=1 << 15)
+
+    def counts(trial: Trial) -> Vector:
+        """Stretched by the load that the probe made, so that the costs are those of an idle bus."""
+        assert isinstance(trial.matrix, Shape)
+        n, threads = trial.n, trial.threads
+        matrix = profile(trial.matrix, block_of(4 * n, topology))
+        walk = Walk(n, n, 4, threads, 1 / threads, 1 / threads)
+        if trial.setting.kernel == "tuned":
+            team = team_size(Problem(matrix.rows, matrix.cols, matrix.nnz, n, 4, None), threads)
+            schedule = shop.schedule(trial.setting, trial.matrix, n)
+            sliced = schedule.layout != "rows"
+            walk = Walk(n, n, 4, team, 1 / team, 1 / team, sliced=sliced, streams_y=schedule.stream)
+        plain = demands(matrix, walk, topology)
+        return stratum.under_load(plain, plain, walk, machine, queue, median(trial.timed.samples))
+
+    groups = defaultdict(list)
+    for trial in main + others:
+        groups[json.dumps(trial.setting), trial.n, trial.threads].append(trial)
+
+    fitted, of_reference = defaultdict(list), {}
+    for (name, n, threads), trials in groups.items():
+        measured = np.array([median(trial.timed.samples) for trial in trials])
+        table = np.array([counts(trial) for trial in trials])
+        prior, trust = timing.first_guess(4 * n), 0.03
+        if len(trials) < len(TERMS) and (n, threads) in of_reference:  # few probes: lean on it
+            prior, trust = of_reference[n, threads], 0.05
+        costs = timing.fit(table, measured, prior, trust)
+        of_reference.setdefault((n, threads), costs)
+        ns = {term: float(f"{1e9 * cost:.4g}") for term, cost in zip(TERMS, costs, strict=True)}
+        fitted[name].append({"n": n, "threads": threads, "ns": ns})
+    return [Setting(*json.loads(name))._asdict() | {"costs": c} for name, c in fitted.items()]
+
+
+def _log_spread(machine: Machine, checks: list[Trial]) -> float:
+    """What holds 80% of the held-out matrices' single timings, as a logarithm of the ratio."""
+    errors = []
+    for trial in checks:
+        assert isinstance(trial.matrix, Profile)
+        kernel, build, _ = trial.setting
+        predicted = stratum.forecast(
+            trial.matrix, machine, n=trial.n, threads=trial.threads, kernel=kernel, build=build
+        )
+        errors += [abs(log(sample / predicted.seconds)) for sample in trial.timed.samples]
+    return float(np.quantile(errors, 0.8))
