@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from math import ceil, log
 from pathlib import Path
-from statistics import median
 from time import perf_counter
 from typing import Any
 
@@ -18,7 +17,7 @@ from ..kernels.baselines import Build
 from ..machine.record import Machine
 from ..matrices.generators import generate
 from ..matrices.profile import Profile
-from ..models import stratum, timing
+from ..models import fitting, stratum
 from ..models.cost_table import Setting
 from ..models.demands import TERMS, Vector, Walk, block_of, demands
 from ..models.queueing import Queue
@@ -31,8 +30,9 @@ from .probe_products import Workshop
 from .sweep import CONTROL_MATRIX, CONTROL_WIDTH
 
 MIB = 2**20
-LEAST_SAMPLE = 2e-4  # seconds
-LARGEST_WARM = 4e-3  # a longer product flushes the caches by itself
+TRUST = 0.07  # in a prior cost: see fitting.fit
+CHECK_SECONDS = 2e-3  # a sample of a held-out matrix
+LARGEST_WARM = 3e-3  # seconds; a longer product flushes the caches by itself
 
 
 @dataclass(frozen=True)
@@ -40,12 +40,12 @@ class Effort:
     seconds: float  # rounds are added while they fit
     widths: tuple[int, ...]
     other_widths: tuple[int, ...]  # for settings other than `reference` and `tuned`
-    most_bytes: float
+    most_bytes: float  # of a probe; all together take some fifty times as much
     scale: float  # of the held-out matrices
 
 
 EFFORTS = {
-    "full": Effort(68, (1, 2, 4, 8, 16, 32, 64, 128, 256), (1, 4, 16, 64, 256), 256 * MIB, 1),
+    "full": Effort(70, (1, 2, 4, 8, 16, 32, 64, 128, 256), (1, 4, 16, 64, 256), 96 * MIB, 1),
     "quick": Effort(22, (1, 4, 8, 16, 64, 256), (4, 16, 128), 64 * MIB, 0.5),
     "tiny": Effort(0, (1, 16), (), MIB, 0.01),
 }
@@ -55,17 +55,28 @@ EFFORTS = {
 class Timed:
     call: Callable[[], object]
     samples: list[float] = field(default_factory=list)
+    least_seconds: float = 2e-4
 
     def take(self) -> None:
-        start = perf_counter()
-        self.call()
-        seconds = perf_counter() - start
-        if seconds < LARGEST_WARM or not self.samples:
-            repeats, start = ceil(LEAST_SAMPLE / seconds), perf_counter()
-            for _ in range(repeats):
-                self.call()
-            seconds = (perf_counter() - start) / repeats
+        seconds = self._run(1)
+        if seconds < LARGEST_WARM:
+            # A last cache that is filled by evictions is not warm after one product.
+            repeats = ceil(self.least_seconds / self._run(1))
+            seconds = self._run(repeats)
         self.samples.append(seconds)
+
+    def typical(self) -> float:
+        """A median would jump between a shared machine's two speeds. Only stalls are left out."""
+        ordered = np.sort(self.samples)
+        return float(
+            np.exp(np.log(ordered[ordered < 1.5 * ordered[(len(ordered) - 1) // 2]]).mean())
+        )
+
+    def _run(self, repeats: int) -> float:
+        start = perf_counter()
+        for _ in range(repeats):
+            self.call()
+        return (perf_counter() - start) / repeats
 
 
 @dataclass(frozen=True)
@@ -80,6 +91,7 @@ class Trial:
 def add_kernel_costs(machine: Machine, build_folders: Mapping[str, Path], effort: str) -> Machine:
     """Call it in a process whose threads are pinned."""
     budget, topology = EFFORTS[effort], machine.topology
+    budget = replace(budget, most_bytes=min(budget.most_bytes, topology.memory_bytes / 120))
     deadline = perf_counter() + budget.seconds
     shop = Workshop(build_folders, Target(topology, _tuned.current_isa(), _tuned.vector_bytes()))
     teams = sorted({1, min(topology.cores, len(topology.numa[0])), topology.cores})
@@ -105,7 +117,7 @@ def add_kernel_costs(machine: Machine, build_folders: Mapping[str, Path], effort
 
     kernels = {
         "vector_bytes": shop.target.vector_bytes,
-        "control_seconds": median(control.samples),
+        "control_seconds": control.typical(),
         "rounds": len(main[0].timed.samples),
         "log_spread": 0.0,
         "settings": _fit_all(machine, shop, main, others),
@@ -139,9 +151,11 @@ def _checks(shop: Workshop, effort: Effort, teams: list[int]) -> Iterator[Trial]
             for threads in {teams[0], teams[-1]}:
                 X, Y = shop.operands(*A.shape, n, threads)
                 call = shop.bind_paper_kernel(reference, A, n, threads)
-                yield Trial(reference, profile, n, threads, Timed(call))
+                yield Trial(
+                    reference, profile, n, threads, Timed(call, least_seconds=CHECK_SECONDS)
+                )
                 call = partial(P.matmul, X, out=Y, threads=threads)
-                yield Trial(tuned, profile, n, threads, Timed(call))
+                yield Trial(tuned, profile, n, threads, Timed(call, least_seconds=CHECK_SECONDS))
 
 
 def _control(threads: int) -> Timed:
@@ -172,7 +186,7 @@ def _fit_all(
             sliced = schedule.layout != "rows"
             walk = Walk(n, n, 4, team, 1 / team, 1 / team, sliced=sliced, streams_y=schedule.stream)
         plain = demands(matrix, walk, topology)
-        return stratum.under_load(plain, plain, walk, machine, queue, median(trial.timed.samples))
+        return stratum.under_load(plain, plain, walk, machine, queue, trial.timed.typical())
 
     groups = defaultdict(list)
     for trial in main + others:
@@ -180,12 +194,12 @@ def _fit_all(
 
     fitted, of_reference = defaultdict(list), {}
     for (name, n, threads), trials in groups.items():
-        measured = np.array([median(trial.timed.samples) for trial in trials])
+        measured = np.array([trial.timed.typical() for trial in trials])
         table = np.array([counts(trial) for trial in trials])
-        prior, trust = timing.first_guess(4 * n), 0.03
-        if len(trials) < len(TERMS) and (n, threads) in of_reference:  # few probes: lean on it
-            prior, trust = of_reference[n, threads], 0.05
-        costs = timing.fit(table, measured, prior, trust)
+        prior = fitting.first_guess(4 * n)
+        if len(trials) < len(TERMS):  # too few probes, so it leans on `reference`, the first
+            prior = of_reference.get((n, threads), prior)
+        costs = fitting.fit(table, measured, prior, TRUST)
         of_reference.setdefault((n, threads), costs)
         ns = {term: float(f"{1e9 * cost:.4g}") for term, cost in zip(TERMS, costs, strict=True)}
         fitted[name].append({"n": n, "threads": threads, "ns": ns})

@@ -19,6 +19,7 @@ class Shape(NamedTuple):
     length: int  # of a row; on average, if they are ragged
     ragged: bool = False
     band: int = 0  # columns lie this near the diagonal; or with 0, anywhere
+    skewed: bool = False  # some columns are used far more than others
 
     def make(self) -> csr_array:
         rng = np.random.default_rng(0)
@@ -27,6 +28,9 @@ class Shape(NamedTuple):
             lengths += rng.integers(-(2 * self.length // 3), 2 * self.length // 3 + 1, self.rows)
         indptr = np.r_[0, np.cumsum(lengths)].astype(np.int32)
         indices = rng.integers(self.band or self.cols, size=indptr[-1], dtype=np.int32)
+        if self.skewed:
+            rank = (self.cols * rng.random(len(indices), np.float32) ** 4).astype(np.int32)
+            indices = rng.permutation(self.cols).astype(np.int32)[rank % self.cols]
         if self.band:
             indices += np.repeat(np.arange(self.rows, dtype=np.int32), lengths)
             indices %= self.cols
@@ -47,9 +51,11 @@ def shapes(topology: Topology, n: int, threads: int, most_bytes: float) -> dict[
 
     probes = {Shape(max(team * 8, 1000 * team // (1 + n // 8)), near, 12): False}  # a call
     for length in (1, 5, 16, 64, 256):
-        probes[Shape(rows(length), near, length)] = length in (5, 16, 256)
+        probes[Shape(rows(length), near, length, ragged=length > 16)] = length in (5, 16, 256)
     probes[Shape(min(rows(8), 2500 * threads), near, 8, ragged=True)] = False
-    probes[Shape(min(50_000 * threads, int(shared.size / 2 / row_bytes)), near, 6, True)] = True
+    for length in (3, 12):
+        many = min(team * 90_000 // length, int(shared.size / 2 / row_bytes))
+        probes[Shape(many, near, length, ragged=True)] = length == 3
 
     sizes = own.size / 4, 3 * own.size, 1.5 * shared.size, 2 * beyond
     for size in sorted({min(size, 2 * beyond) for size in sizes}):
@@ -57,15 +63,16 @@ def shapes(topology: Topology, n: int, threads: int, most_bytes: float) -> dict[
         touched = min(3 * size, beyond) / max(row_bytes, topology.line_bytes)
         cols = max(1, int(size / row_bytes))
         probes[Shape(max(rows(24), int(touched / 24)), cols, 24)] = size != 1.5 * shared.size
-    probes[Shape(rows(6), max(1, int(own.size / 2 / row_bytes)), 6, ragged=True)] = False
+    for size in (own.size, shared.size):
+        cols = max(1, min(int(min(size, beyond) / row_bytes), 1 << 17))
+        probes[Shape(max(rows(12), cols // 2), cols, 12, ragged=True, skewed=True)] = False
 
     for size in (shared.size / 2, 2 * shared.size, beyond):
         for length in (3, 24):
             count = int(min(size * last.copies, most_bytes) / (8 * length + 4 + 2 * row_bytes))
             if length > 3 or n >= 4:  # or its rows would be very many, and tell nothing new
-                probes[Shape(count, count, length, band=64)] = (
-                    length == 3 and size == 2 * shared.size
-                )
+                shape = Shape(count, count, length, ragged=length == 3, band=32 * length)
+                probes[shape] = length == 3 and size == 2 * shared.size
     return probes
 
 

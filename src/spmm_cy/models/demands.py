@@ -13,7 +13,7 @@ from ..matrices.statistics import STRATA
 
 Vector = NDArray[np.float64]
 
-# A time is the sum of counts times their costs, with the first two groups overlapping the others.
+# A time is the sum of counts times their costs.
 OVERHEAD = "call", "row", "change_learnt", "change_missed"
 ARITHMETIC = tuple(f"entry_{stratum}" for stratum in STRATA)
 GATHERS = "gather_past_first", "gather_past_own", "gather_past_shared", "gather_past_last"
@@ -35,7 +35,7 @@ class Walk:
     share: float  # of the entries, that the busiest thread has
     row_share: float  # and of the rows
     packed: float = 0  # how many times each column of X is copied
-    sliced: bool = False  # rows of like length are together, and columns take 16 bits
+    sliced: bool = False  # columns take 16 bits
     streams_y: bool = False  # Y is written without being read
     column_block: int | None = None  # A's columns are taken so many at a time
 
@@ -98,7 +98,7 @@ def demands(matrix: Profile, walk: Walk, topology: Topology) -> Vector:
         streamed += walk.row_share * y_bytes * (1 if walk.streams_y else 2) * revisits
         streams.append(streamed * gone)
 
-    changes = 0 if walk.sliced else walk.row_share * matrix.length_changes
+    changes = walk.row_share * matrix.length_changes
     missed = _beyond(changes, LEARNT_CHANGES, octaves=4)
     by_stratum = entries * np.array(matrix.stratum_entries) / max(matrix.nnz, 1)
     by_stratum[1] += 2 * copied  # a copy is a load and a store

@@ -13,13 +13,13 @@ from ..machine.record import Machine
 from ..matrices.profile import Profile
 from ..planning.planner import choose, team_size
 from ..planning.schedule import Layout, Packing, Problem, Target
-from . import timing
 from .cost_table import Setting, calibrated_settings, costs_of, tuned_setting
 from .demands import ARITHMETIC, GATHERS, OVERHEAD, STREAMS, TERMS, Vector, Walk, demands
 from .queueing import Queue
 
 IMBALANCE = 1.25  # the busiest thread's work over the mean, from which it is the bottleneck
 CAUSES = {"row overhead": OVERHEAD, "arithmetic": ARITHMETIC, "latency": GATHERS, "memory": STREAMS}
+FAR_GATHERS = np.isin(TERMS, GATHERS[2:])
 PAST_LAST = np.isin(TERMS, GATHERS[-1:]), np.isin(TERMS, STREAMS[-1:])
 
 
@@ -57,11 +57,10 @@ def forecast(
     counts = demands(profile, walk, machine.topology)
     # Costs are calibrated in float32: a row of float64 counts as twice as many columns.
     parts = counts * costs_of(machine, setting, walk.width * itemsize // 4, walk.threads)
-    queue, seconds = Queue.of(machine), float(timing.seconds(parts))
-    unloaded = seconds
+    queue, seconds = Queue.of(machine), float(parts.sum())
     for _ in range(8):  # waits lengthen the product, which lightens the load that causes them
         loaded = under_load(parts, counts, walk, machine, queue, seconds)
-        seconds = max(unloaded, (seconds + float(timing.seconds(loaded))) / 2)
+        seconds = (seconds + float(loaded.sum())) / 2
 
     spread = exp(machine.kernels["log_spread"])
     gflops = 2 * profile.nnz * n / seconds / 1e9
@@ -82,7 +81,7 @@ def under_load(
     gathers, streamed = (float(counts @ term) for term in PAST_LAST)
     gathered = gathers * max(walk.width * walk.itemsize, machine.topology.line_bytes)
     stretch = queue.stretch((gathered + streamed) / walk.share / seconds)
-    return np.where(timing.FAR_GATHERS, values * stretch, values)
+    return np.where(FAR_GATHERS, values * stretch, values)
 
 
 def walk_of_paper_kernel(

@@ -12,11 +12,12 @@ from pathlib import Path
 from ..kernels.registry import KERNELS, PAPER_KERNELS
 
 SOURCES = Path("src/spmm_cy")
-SUFFIXES = (".py", ".pyx", ".pxd", ".c", ".h", ".build")
+SUFFIXES = (".py", ".pyx", ".pxd", ".pxi", ".c", ".h", ".build")
 
 GENERATORS = ("matrices/generators.py", "matrices/statistics.py")
 READERS = ("matrices/**/*",)
 LIBRARY = ("kernels/isa/*", "kernels/tuned/**/*", "planning/**/*", "product/**/*")
+LIBRARY += ("kernels/buffers.py", "matrices/*reuse.*")
 BUILDER = ("measure/builds.py", "kernels/papers/*.h")
 PROBES = (
     "kernels/isa/*",

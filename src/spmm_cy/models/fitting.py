@@ -1,0 +1,33 @@
+"""From the times of probes to a cost for each term."""
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from .demands import ARITHMETIC, Vector
+
+
+def first_guess(row_bytes: int) -> Vector:
+    """The order of each cost on any recent CPU, in seconds: where a fit starts."""
+    lines = 1 + row_bytes / 64
+    overhead, entries = [500, 2 * lines, 0.3, 3], [0.4 * lines] * len(ARITHMETIC)
+    gathers = [0.2 * lines, 0.4 * lines, 0.8 * lines, 1.5 * lines]
+    return 1e-9 * np.array([*overhead, *entries, *gathers, 0.01, 0.01, 0.02])
+
+
+def fit(demands: Vector, measured: Vector, prior: Vector, trust: float) -> Vector:
+    """The positive costs that best give the probes' times, in relative error.
+
+    `demands` has a row for each probe. `trust` weighs a cost's distance from the prior against a
+    probe's error, both as logarithms: it settles the costs that the probes cannot tell apart.
+    """
+
+    def errors(change: Vector) -> Vector:
+        predicted = demands @ (prior * np.exp(change))
+        return np.concatenate([np.log(predicted / measured), trust * change])
+
+    def slopes(change: Vector) -> Vector:
+        parts = demands * prior * np.exp(change)
+        return np.vstack([parts / parts.sum(axis=1, keepdims=True), trust * np.eye(len(prior))])
+
+    best = least_squares(errors, np.zeros(len(prior)), slopes, method="lm", ftol=1e-4)
+    return np.asarray(prior * np.exp(best.x))
