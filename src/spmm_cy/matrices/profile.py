@@ -52,7 +52,8 @@ class Profile:
     def busiest_share(self, threads: int) -> float:
         """Of the entries, when threads take equal runs of rows."""
         cuts = np.interp(np.linspace(0, PARTS, threads + 1), range(PARTS + 1), self.entries_before)
-        return max(float(np.diff(cuts).max()), self.longest_row) / max(self.nnz, 1)
+        busiest = max(float(np.diff(cuts).max()), self.longest_row)
+        return busiest / self.nnz if self.nnz else 1 / threads
 
     def to_dict(self) -> dict[str, Any]:
         reuse = {str(block): asdict(curve) for block, curve in self.reuse.items()}

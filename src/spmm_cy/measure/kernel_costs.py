@@ -149,7 +149,7 @@ def _checks(shop: Workshop, effort: Effort, teams: list[int]) -> Iterator[Trial]
         for n in sorted({1, 4, 16, 64, 256} & set(effort.widths)):
             P = plan(A, n)
             for threads in {teams[0], teams[-1]}:
-                X, Y = shop.operands(*A.shape, n, threads)
+                X, Y = shop.operands(A.shape, n, threads)
                 call = shop.bind_paper_kernel(reference, A, n, threads)
                 yield Trial(
                     reference, profile, n, threads, Timed(call, least_seconds=CHECK_SECONDS)
@@ -192,7 +192,8 @@ def _fit_all(
     for trial in main + others:
         groups[json.dumps(trial.setting), trial.n, trial.threads].append(trial)
 
-    fitted, of_reference = defaultdict(list), {}
+    fitted = defaultdict(list)
+    of_reference: dict[tuple[int, int], Vector] = {}
     for (name, n, threads), trials in groups.items():
         measured = np.array([trial.timed.typical() for trial in trials])
         table = np.array([counts(trial) for trial in trials])

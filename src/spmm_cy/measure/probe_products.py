@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cache, partial
 from math import ceil, log2
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -21,15 +22,17 @@ from .probe_matrices import Shape
 
 NUMPY_OFFSET = 16  # bytes past a cache line, where a large array begins
 
+Kernels = list[tuple[str, dict[str, Any]]]
+
 # Beside `reference`, which stands in for whatever is not calibrated.
-FIRST_PAPER = [
+FIRST_PAPER: Kernels = [
     *(("prefetch", {"distance": d, "hint": h}) for d, h in [(4, "l3"), (16, "l3"), (16, "l1")]),
     *(("tiled", {"tile": tile}) for tile in (8, 16, 32, 64)),
     *(("tiled_prefetch", {"tile": tile}) for tile in (8, 16, 32, 64)),
     ("tiled_prefetch", {"tile": 32, "distance": 0}),
     *(("tiled_prefetch", {"tile": tile, "distance": 16, "hint": "l1"}) for tile in (32, 64)),
 ]
-SECOND_PAPER = [("v1", {}), ("v1", {"unroll": 4}), ("v1", {"distance": 4}), ("v3", {})]
+SECOND_PAPER: Kernels = [("v1", {}), ("v1", {"unroll": 4}), ("v1", {"distance": 4}), ("v3", {})]
 
 
 class Workshop:
@@ -66,14 +69,14 @@ class Workshop:
         if setting.kernel != "tuned":
             return self.bind_paper_kernel(setting, self.matrix(shape), n, threads)
         layout = Layout(setting.knobs["layout"])
-        X, Y = self.operands(shape.rows, shape.cols, n, threads, setting.knobs["aligned"])
+        X, Y = self.operands(shape[:2], n, threads, setting.knobs["aligned"])
         schedule = self.schedule(setting, shape, n)
         return partial(self._layout(shape, layout).multiply, X, Y, 1.0, 0.0, threads, schedule)
 
     def bind_paper_kernel(
         self, setting: Setting, A: csr_array, n: int, threads: int
     ) -> Callable[[], object]:
-        X, Y = self.operands(*A.shape, n, threads)
+        X, Y = self.operands(A.shape, n, threads)
         build = self.builds[setting.build or self.main]
         return build.bind(setting.kernel, A, X, Y, threads, **setting.knobs)
 
@@ -82,12 +85,13 @@ class Workshop:
         return self._schedules(n, shape.rows)[wanted]
 
     def operands(
-        self, rows: int, cols: int, n: int, threads: int, aligned: bool = False
+        self, shape: tuple[int, int], n: int, threads: int, aligned: bool = False
     ) -> tuple[Array, Array]:
         def array(name: str, count: int, offset: int) -> Array:
             block = self._block(name, ceil(2 ** (ceil(4 * log2(count * n + 128)) / 4)), threads)
             return np.ndarray((count, n), np.float32, block, (offset - block.ctypes.data) % 256)
 
+        rows, cols = shape
         return array("X", cols, 0 if aligned else NUMPY_OFFSET), array("Y", rows, NUMPY_OFFSET)
 
     def _schedules(self, n: int, rows: int = 1) -> dict[tuple[Layout, bool], Schedule]:

@@ -33,7 +33,7 @@ def calibrated_settings(machine: Machine) -> list[Setting]:
 def costs_of(machine: Machine, wanted: Setting, n: int, threads: int) -> Vector:
     """From the nearest calibrated setting, on lines between its widths and its thread counts."""
     distances = [_distance(wanted, setting) for setting in calibrated_settings(machine)]
-    by_threads = defaultdict(dict[int, Vector])
+    by_threads: dict[int, dict[int, Vector]] = defaultdict(dict)
     for point in machine.kernels["settings"][int(np.argmin(distances))]["costs"]:
         by_threads[point["threads"]][point["n"]] = np.array([point["ns"][t] for t in TERMS]) * 1e-9
 

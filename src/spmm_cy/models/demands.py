@@ -46,7 +46,7 @@ class Level(NamedTuple):
 
 
 def levels(topology: Topology, threads: int) -> list[Level]:
-    """The first cache; a core's own; the part of the last that a team can count on; and all of it."""
+    """The first cache; a core's own; the part of the last that a team can count on; all of it."""
     first, last = topology.caches[0], topology.caches[-1]
     own = topology.caches[-2].size_bytes if len(topology.caches) > 2 else last.size_bytes / 16
     groups = ceil(threads / last.shared_by)

@@ -11,7 +11,7 @@ def first_guess(row_bytes: int) -> Vector:
     lines = 1 + row_bytes / 64
     overhead, entries = [500, 2 * lines, 0.3, 3], [0.4 * lines] * len(ARITHMETIC)
     gathers = [0.2 * lines, 0.4 * lines, 0.8 * lines, 1.5 * lines]
-    return 1e-9 * np.array([*overhead, *entries, *gathers, 0.01, 0.01, 0.02])
+    return np.array([1e-9 * ns for ns in (*overhead, *entries, *gathers, 0.01, 0.01, 0.02)])
 
 
 def fit(demands: Vector, measured: Vector, prior: Vector, trust: float) -> Vector:

@@ -16,8 +16,10 @@ SUFFIXES = (".py", ".pyx", ".pxd", ".pxi", ".c", ".h", ".build")
 
 GENERATORS = ("matrices/generators.py", "matrices/statistics.py")
 READERS = ("matrices/**/*",)
-LIBRARY = ("kernels/isa/*", "kernels/tuned/**/*", "planning/**/*", "product/**/*")
-LIBRARY += ("kernels/buffers.py", "matrices/*reuse.*")
+LIBRARY = (
+    *("kernels/isa/*", "kernels/tuned/**/*", "kernels/buffers.py"),
+    *("matrices/*reuse.*", "planning/**/*", "product/**/*"),
+)
 BUILDER = ("measure/builds.py", "kernels/papers/*.h")
 PROBES = (
     "kernels/isa/*",
