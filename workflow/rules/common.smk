@@ -10,6 +10,10 @@ from dataclasses import asdict
 for variable in ("OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY"):
     os.environ.pop(variable, None)
 
+# Snakemake puts this path into shell commands unquoted, and a checkout's may have spaces in it.
+if " " in sys.executable:
+    sys.executable = os.path.relpath(sys.executable)
+
 from spmm_cy.measure.points import PACKAGE
 from spmm_cy.study import StudyError, digests, start
 from spmm_cy.study.estimates import SET_UP_MINUTES
