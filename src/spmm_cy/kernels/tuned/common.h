@@ -25,3 +25,7 @@ INLINE void put(const Dense *d, bool plain, real *y, vec sum, int count, int spa
 }
 
 INLINE bool is_plain(const Dense *d) { return d->alpha == 1 && d->beta == 0; }
+
+/* The hardware's own prefetcher falls behind on A's two streams when x takes up its attention. */
+#define fetch_entries_ahead(values, columns) \
+    (prefetch_l1((values) + 512), prefetch_l1((columns) + 512))

@@ -19,10 +19,3 @@ INLINE void pass_slice(Cursor *at, const Slice *slice, int height) {
     at->values += (int64_t)slice->steps * height;
     at->columns += (int64_t)slice->steps * height << slice->far;
 }
-
-/* The hardware's own prefetcher falls behind on these two streams when x takes up its attention. */
-INLINE void fetch_entries_ahead(const real *values, const uint16_t *columns) {
-    enum { ENTRIES = 512 };
-    prefetch_l1(values + ENTRIES);
-    prefetch_l1(columns + ENTRIES);
-}

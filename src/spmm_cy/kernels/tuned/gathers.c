@@ -12,20 +12,26 @@ INLINE void sum_slice(const Cursor *at, const Slice *slice, const real *x, real 
     const uint16_t *columns = at->columns;
     EACH(DECLARE_SUM)
 
+/* Sum k belongs to vector k % width of step k / width. */
+#define ENTRY(k) (k / width * lanes + k % width * rows_a_vector)
 #define ADD(k) \
-    if (k < width) \
+    if (k < steps * width) \
         sum##k = (padded ? vec_fma_unpadded : vec_fma)( \
-            vec_spread(vec_load(values), k * rows_a_vector, width), \
-            vec_gather(x, n, columns + k * rows_a_vector * bits / 16, bits, width), sum##k);
-#define STEP_UP_TO(stop, is_padded) \
-    for (const bool padded = is_padded; values < stop; values += lanes) { \
+            vec_spread(vec_load(values + k / width * lanes), k % width * rows_a_vector, width), \
+            vec_gather(x, n, columns + ENTRY(k) * bits / 16, bits, width), sum##k);
+#define STEP_UP_TO(stop, how_many, is_padded) \
+    for (const int steps = how_many, padded = is_padded; values + steps * lanes <= stop; \
+         values += steps * lanes, columns += steps * lanes * bits / 16) { \
         fetch_entries_ahead(values, columns); \
+        if (steps > VECS_PER_LINE) \
+            fetch_entries_ahead(values + lanes, columns + lanes * bits / 16); \
         EACH(ADD) \
-        columns += lanes * bits / 16; \
     }
-    /* One loop ends in one branch to mispredict, which is worth a test for padding a step. */
-    if (width > 2) STEP_UP_TO(full, false)
-    STEP_UP_TO(end, true)
+    /* Two steps at a time give one column a second sum, and half the loop's overhead. */
+    if (width == 1) STEP_UP_TO(full, 2, false)
+    if (width == 4) STEP_UP_TO(full, 1, false)
+    STEP_UP_TO(end, 1, true)
+    if (width == 1) sum0 = vec_add(sum0, sum1);
 
 #define STORE(k) if (k < width) vec_store(sums + k * lanes, sum##k);
 #define FOLD(k) if (0 < k && k < width) sum0 = vec_add(sum0, sum##k);
@@ -39,6 +45,11 @@ INLINE void sum_slice(const Cursor *at, const Slice *slice, const real *x, real 
         for (int row = 1; row < rows_a_vector; row++)
             for (int k = 0; k < width; k++) sums[k] += sums[row * width + k];
     }
+}
+
+INLINE void copy_row(real *y, const real *sums, const int n) {
+    if (n == 3) vec_store_part(y, vec_load_part(sums, 4, 4), 3, 4); /* one store, not two */
+    else memcpy(y, sums, n * sizeof(real));
 }
 
 INLINE void multiply_windows(const Slices *A, const Dense *d, int64_t begin, int64_t end,
@@ -57,7 +68,7 @@ INLINE void multiply_windows(const Slices *A, const Dense *d, int64_t begin, int
 
             if (likely(plain && slice->rows == vec_lanes()))
                 for (int row = 0; row < vec_lanes(); row++)
-                    memcpy(at.y + at.order[row] * n, sums + row * width, n * sizeof(real));
+                    copy_row(at.y + at.order[row] * n, sums + row * width, n);
             else
                 for (int row = 0; row < slice->rows; row++)
                     put(d, is_plain(d), at.y + at.order[row] * d->ldy,

@@ -81,6 +81,7 @@ INLINE void multiply_rows(const Csr *A, const Dense *d, int64_t begin, int64_t e
     for (int64_t row = begin; row < end; row++, y += dense.ldy) {
         int64_t first = indptr[row], stop = indptr[row + 1];
         if (stop - first > longest) stop = first;
+        fetch_entries_ahead(values + first, columns + first);
         /* Prefetching runs on into the next rows: most rows are shorter than its distance. */
         int ahead = stop <= last_to_fetch_from ? dense.prefetch : 0;
         if (full) multiply_full_tiles(d, columns, values, first, stop, ahead, y, full);
@@ -102,8 +103,10 @@ INLINE void multiply_column(const Csr *A, const Dense *d, int64_t begin, int64_t
         int64_t j = indptr[row], stop = indptr[row + 1];
         real even = 0, odd = 0;
         if (stop - j > longest) stop = j;
+        fetch_entries_ahead(values + j, columns + j);
         if (stop - j >= 8)
             for (; j + 4 <= stop; j += 4) {
+                fetch_entries_ahead(values + j, columns + j);
                 even += TERM(j) + TERM(j + 2);
                 odd += TERM(j + 1) + TERM(j + 3);
                 __asm__("" : "+r"(j)); /* keeps the vectoriser, which slows short loops, away */

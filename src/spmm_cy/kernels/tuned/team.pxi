@@ -69,14 +69,19 @@ def after_fork_in_child():
 
 
 cdef void work(
-    Task *run, void *job, int64_t tasks, int64_t *taken, int thread, int team, bint steal
+    Task *run, void *job, int64_t tasks, int64_t *taken, int thread, int team
 ) noexcept nogil:
     """A thread's own tasks are consecutive, and the same at every call, so its part of the matrix
-    stays in its cache and its NUMA domain. Done with them, it helps the others."""
+    stays in its cache and its NUMA domain. Given counters of the tasks `taken`, it goes on to
+    help the others."""
     cdef int64_t first, count, task
     cdef int64_t *counter
     cdef int turn, owner
-    for turn in range(team if steal else 1):
+    if taken == NULL:
+        for task in range(tasks * thread // team, tasks * (thread + 1) // team):
+            run(job, task, thread)
+        return
+    for turn in range(team):
         owner = (thread + turn) % team
         first = tasks * owner // team
         count = tasks * (owner + 1) // team - first
@@ -93,14 +98,14 @@ cdef int share_out(Task *run, void *job, int64_t tasks, int team, bint steal) no
     cdef int64_t *taken = NULL
     cdef int obtained = 1
     cdef int *reported = &obtained
-    if team > 1:
-        taken = <int64_t *>calloc(team * COUNTER_STRIDE, sizeof(int64_t))
-    if taken == NULL:
+    if team == 1:
         for task in range(tasks):
             run(job, task, 0)
         return 1
+    if steal:
+        taken = <int64_t *>calloc(team * COUNTER_STRIDE, sizeof(int64_t))
     with parallel(num_threads=team):
-        work(run, job, tasks, taken, threadid(), openmp.omp_get_num_threads(), steal)
+        work(run, job, tasks, taken, threadid(), openmp.omp_get_num_threads())
         if threadid() == 0:
             reported[0] = openmp.omp_get_num_threads()
     free(taken)
