@@ -12,6 +12,7 @@ from scipy import sparse
 from scipy.sparse import linalg
 
 import spmm_cy
+from spmm_cy.kernels import _tuned
 from spmm_cy.matrices.generators import generate
 
 
@@ -150,3 +151,20 @@ def test_a_fortran_operand_is_not_copied_whole():
 def test_a_wrong_hint(A, n, error):
     with pytest.raises(error, match="n must"):
         spmm_cy.plan(A, n)
+
+
+def test_a_tuned_plan_loads_on_a_cpu_that_lacks_its_schedule(A, X):
+    x = X[:, :2].copy()
+    pickled, isa = pickle.dumps(spmm_cy.plan(A, 2, tune=True)), _tuned.current_isa()
+    _tuned.use_isa("scalar")
+    try:
+        assert_allclose(pickle.loads(pickled) @ x, A @ x, atol=1e-9)
+    finally:
+        _tuned.use_isa(isa)
+
+
+def test_a_plan_of_integers_takes_new_values():
+    P = spmm_cy.plan(sparse.csr_array([[1, 2]]))
+    assert P @ [1.0, 1.0] == 3
+    P.update_values([3, 4])
+    assert P @ [1, 1] == P @ [1.0, 1.0] == 7

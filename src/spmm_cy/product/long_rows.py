@@ -30,6 +30,7 @@ class LongRows:
         indptr = np.concatenate(cuts).astype(csr.indptr.dtype)
         self.pieces = _tuned.Rows(indptr, csr.indices, csr.values, csr.cols)
         self.pieces.skip_rows_over(PIECE)
+        self.nbytes = indptr.nbytes  # that are its own
 
     @classmethod
     def of(cls, csr: Csr, longest: int) -> Self:
@@ -42,7 +43,9 @@ class LongRows:
         indices, values = (np.concatenate([a[span] for span in spans]) for a in self.csr[1:3])
         indptr = np.r_[0, np.cumsum(self.ends - self.starts)].astype(indices.dtype)
         csr = Csr(indptr, indices, values, self.csr.cols)
-        return type(self)(csr, self.rows, indptr[:-1], indptr[1:])
+        twin = type(self)(csr, self.rows, indptr[:-1], indptr[1:])
+        twin.nbytes = twin.pieces.nbytes
+        return twin
 
     def restore(self, csr: Csr) -> None:
         """Writes these rows' entries into arrays that lack them."""

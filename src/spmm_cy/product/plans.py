@@ -96,8 +96,8 @@ class Plan(LinearOperator):  # type: ignore[misc]
         the plan of a CSR matrix `A`, an array in the order of `A.data`.
         """
         old = self._held.snapshot
-        csr = old.csr()
         if sparse.issparse(values):
+            csr = old.csr()
             new = checked_csr(values.T if self._transposed else values)
             same = new.cols == csr.cols and all(map(np.array_equal, new[:2], csr[:2]))
             if not same:
@@ -112,8 +112,7 @@ class Plan(LinearOperator):  # type: ignore[misc]
             )
         if not np.can_cast(values.dtype, old.dtype, "same_kind"):
             raise TypeError(f"a plan of {old.dtype} cannot hold values of {values.dtype}")
-        csr = csr._replace(values=np.require(values, old.dtype, ["C", "A"]))
-        self._held.snapshot = Snapshot(csr, old.n, old.tune, old.schedules())
+        self._held.snapshot = old.with_values(np.require(values, old.dtype, ["C", "A"]))
 
     def explain(self, n: int | None = None) -> str:
         """The layout and schedule for width `n`, and why; by default, for each width met so far."""

@@ -1,6 +1,9 @@
 """A matrix of one type of float, laid out for the widths that it has met."""
 
+import copy
 import threading
+from collections.abc import Mapping
+from typing import Self
 
 from ..kernels import _tuned
 from ..matrices.reuse import PLAN_SAMPLES, Reuse
@@ -12,79 +15,83 @@ from .sparse import Array, Csr
 from .tuning import fastest
 
 Width = tuple[int, bool]  # n, and whether the rows of X are strided
+Choices = Mapping[Width, tuple[object, ...]]  # schedules, from a plan before this one
 
 
 class Prepared:
     """It keeps only the layouts that it has run, and makes the others from any one of them.
 
-    `csr` is checked and is the caller's to change afterwards: `n`'s layout is a copy of it.
+    `csr` is checked, and is the caller's to change afterwards: `n`'s layout is a copy of it.
     """
 
-    def __init__(
-        self,
-        csr: Csr,
-        n: int | None,
-        tune: bool,
-        schedules: dict[Width, Schedule] | None = None,
-        reuse: Reuse | None = None,
-    ) -> None:
+    def __init__(self, csr: Csr, n: int | None, tune: bool, earlier: Choices) -> None:
         self.rows, self.cols = csr.shape
         self.nnz, self.dtype, self.tune = len(csr.indices), csr.values.dtype, tune
-        self.sliceable = csr.indices.itemsize == 4
         self.target = runtime.target()
-        self.reuse = reuse or Reuse.of(csr.indices, csr.cols, samples=PLAN_SAMPLES)
-        self.schedules = dict(schedules or {})
-        self._lock = threading.RLock()
+        self.schedules: dict[Width, Schedule] = {}
+        self._earlier, self._lock = earlier, threading.RLock()
+        # Slices hold 32-bit indices at most; a larger matrix runs as a one-shot product does.
+        sliceable = csr.indices.itemsize == 4
+        self._reuse = Reuse.of(csr.indices, csr.cols, samples=PLAN_SAMPLES) if sliceable else None
 
         self._limit = longest_whole_row(self.nnz)
-        has_long_rows = _tuned.Rows(*csr).longest_row() > self._limit
+        borrowed = self._rows(csr._replace(indptr=_tuned.copy(csr.indptr)))
+        has_long_rows = borrowed.longest_row() > self._limit
         self._long_rows = LongRows.of(csr, self._limit).copy() if has_long_rows else None
 
-        borrowed = self._rows(csr._replace(indptr=_tuned.copy(csr.indptr)))
         self._layouts: dict[Layout, _tuned.Layout] = {Layout.ROWS: borrowed}
         kept = Layout.ROWS if n is None else self.schedule(n, False).layout
         if kept is Layout.ROWS:
             own = Csr(borrowed.indptr, _tuned.copy(csr.indices), _tuned.copy(csr.values), csr.cols)
             self._layouts = {kept: self._rows(own)}
-            if has_long_rows:
-                self._long_rows = LongRows.of(own, self._limit)
+            self._long_rows = LongRows.of(own, self._limit) if has_long_rows else None
         else:
             self._layouts = {kept: self._layout(kept)}
 
+    def with_values(self, values: Array) -> Self:
+        """A twin, which shares the pattern and the choices."""
+        with self._lock:
+            twin = copy.copy(self)
+            twin._lock, twin.schedules = threading.RLock(), self.schedules.copy()
+            twin._layouts = {kind: old.with_values(values) for kind, old in self._layouts.items()}
+            if self._long_rows:
+                twin._long_rows = LongRows.of(
+                    self.csr()._replace(values=values), self._limit
+                ).copy()
+            return twin
+
     @property
     def nbytes(self) -> int:
-        held = sum(layout.nbytes for layout in list(self._layouts.values()))
-        if self._long_rows and len(self._long_rows.csr.indptr) <= self.rows:  # a copy
-            held += self._long_rows.pieces.nbytes
-        return held
+        layouts = self._layouts.copy().values()
+        long_rows = self._long_rows.nbytes if self._long_rows else 0
+        return long_rows + sum(layout.nbytes for layout in layouts)
 
     def csr(self) -> Csr:
-        rows = self._layouts.get(Layout.ROWS)
-        csr = Csr(*(rows or next(iter(self._layouts.copy().values()))).arrays(), self.cols)
-        if self._long_rows and not rows:
-            self._long_rows.restore(csr)
-        return csr
+        with self._lock:
+            rows = self._layouts.get(Layout.ROWS)
+            csr = Csr(*(rows or self._any_layout()).arrays(), self.cols)
+            if self._long_rows and not rows:
+                self._long_rows.restore(csr)
+            return csr
 
     def problem(self, n: int, strided: bool) -> Problem:
         sizes = self.rows, self.cols, self.nnz, max(n, 1), self.dtype.itemsize
-        return Problem(*sizes, self.reuse if self.sliceable else None, strided)
+        return Problem(*sizes, self._reuse, strided)
 
     def schedule(self, n: int, strided: bool) -> Schedule:
         with self._lock:
             if (n, strided) not in self.schedules:
-                self.schedules[n, strided] = self._choose(self.problem(n, strided))
+                self.schedules[n, strided] = self._choose(n, strided)
             return self.schedules[n, strided]
 
     def team(self, n: int, threads: int) -> int:
-        return next(iter(self._layouts.copy().values())).team(n, threads)
+        return self._any_layout().team(n, threads)
 
     def multiply(self, threads: int, X: Array, Y: Array, alpha: float, beta: float) -> int:
         """As the layouts' own: 0 if the operands do not suit."""
         n = X.shape[1] if X.ndim == 2 else 1
-        strided = n > 1 and X.strides[1] != X.itemsize
-        schedule = self.schedule(n, strided)
-        layout = self._layout(schedule.layout)
-        used = layout.multiply(X, Y, alpha, beta, threads, schedule)
+        schedule = self.schedule(n, strided=n > 1 and X.strides[1] != X.itemsize)
+        used = self._layout(schedule.layout).multiply(X, Y, alpha, beta, threads, schedule)
         if self._long_rows and used:
             self._long_rows.add_to(Y, X, alpha, threads, schedule)
         return used
@@ -98,11 +105,16 @@ class Prepared:
             if n and not strided and schedule.layout in layouts
         }
 
-    def _choose(self, problem: Problem) -> Schedule:
+    def _choose(self, n: int, strided: bool) -> Schedule:
+        problem = self.problem(n, strided)
         if not self.tune:
             return choose(problem, self.target)
+        possible = list(candidates(problem, self.target))
+        for schedule in possible:  # an earlier choice may be another machine's, and not among them
+            if schedule == self._earlier.get((n, strided)):
+                return schedule
         before = self._layouts.copy()
-        trials = {s: self._layout(s.layout) for s in candidates(problem, self.target)}
+        trials = {schedule: self._layout(schedule.layout) for schedule in possible}
         best = fastest(trials, problem, self.dtype)
         self._layouts = before | {best.layout: trials[best]}
         return best
@@ -114,6 +126,9 @@ class Prepared:
                 gathers = kind is Layout.GATHERS
                 self._layouts[kind] = rows if kind is Layout.ROWS else _tuned.Sliced(rows, gathers)
             return self._layouts[kind]
+
+    def _any_layout(self) -> _tuned.Layout:
+        return next(iter(self._layouts.copy().values()))
 
     def _rows(self, csr: Csr) -> _tuned.Rows:
         rows = _tuned.Rows(*csr)

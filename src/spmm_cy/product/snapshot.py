@@ -1,17 +1,17 @@
 """The matrix that a plan holds, in each precision and orientation that it has been asked for."""
 
+import copy
 import threading
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from ..planning.schedule import Schedule
 from .operands import TUNED_TYPES, DType
-from .prepared import Prepared, Width
-from .sparse import INT32, Csr, to_csr
+from .prepared import Choices, Prepared
+from .sparse import INT32, Array, Csr, to_csr
 
 Form = tuple[DType, bool]  # the precision, and whether it is transposed
-Schedules = dict[Form, dict[Width, Schedule]]
+Schedules = dict[Form, Choices]
 
 
 class Snapshot:
@@ -30,9 +30,19 @@ class Snapshot:
         self._exact: Csr | None = None  # of a type that the kernels do not hold
         if self.dtype in TUNED_TYPES:
             form = self.dtype, False
-            self.forms[form] = Prepared(csr, n, tune, self._inherited.get(form))
+            self.forms[form] = Prepared(csr, n, tune, self._inherited.get(form, {}))
         else:
             self._exact = Csr(csr.indptr.copy(), csr.indices.copy(), csr.values.copy(), csr.cols)
+
+    def with_values(self, values: Array) -> Self:
+        """The other precision and the transpose are laid out again when they are next used."""
+        twin, own = copy.copy(self), (self.dtype, False)
+        twin._inherited, twin._lock, twin.ready = self.schedules(), threading.Lock(), [{}, {}]
+        if self._exact:
+            twin.forms, twin._exact = {}, self._exact._replace(values=values.copy())
+        else:
+            twin.forms = {own: self.forms[own].with_values(values)}
+        return twin
 
     @property
     def nbytes(self) -> int:
@@ -43,8 +53,15 @@ class Snapshot:
         return self._exact or self.forms[self.dtype, False].csr()
 
     def schedules(self) -> Schedules:
-        made = {form: prepared.schedules.copy() for form, prepared in self.forms.copy().items()}
-        return self._inherited | made
+        """In plain types, so that a pickle depends on none of our classes."""
+        known = dict(self._inherited)
+        for form, prepared in self.forms.copy().items():
+            plain = {
+                width: (str(layout), panel, int(packing), *rest)
+                for width, (layout, panel, packing, *rest) in prepared.schedules.copy().items()
+            }
+            known[form] = {**known.get(form, {}), **plain}
+        return known
 
     def prepared(self, dtype: DType, transposed: bool) -> Prepared:
         form = dtype, transposed
@@ -54,7 +71,7 @@ class Snapshot:
                 csr = csr._replace(values=csr.values.astype(dtype, copy=False))
                 if transposed:
                     csr = compact(to_csr(csr.to_scipy().T))
-                self.forms[form] = Prepared(csr, None, self.tune, self._inherited.get(form))
+                self.forms[form] = Prepared(csr, None, self.tune, self._inherited.get(form, {}))
             return self.forms[form]
 
 

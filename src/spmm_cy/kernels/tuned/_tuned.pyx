@@ -205,6 +205,12 @@ cdef class Rows(Layout):
     def arrays(self):
         return self.indptr, self.indices, self.values
 
+    def with_values(self, values):
+        """A layout that shares this one's pattern."""
+        cdef Rows twin = Rows(self.indptr, self.indices, copy(values), self.cols)
+        twin.csr.longest = self.csr.longest
+        return twin
+
     def longest_row(self):
         return self.job.rows.longest_row(&self.csr)
 
@@ -260,17 +266,33 @@ cdef class Sliced(Layout):
         cdef Window end = S.windows[S.window_count]
         self.headers = self.headers[: end.slice * sizeof(Slice)].copy()
         self.columns = aligned_empty((end.column,), np.dtype(np.uint16))
-        self.values = aligned_empty((end.value,), source.values.dtype)
         S.slices, S.columns = <Slice *>address(self.headers), <uint16_t *>address(self.columns)
-        S.values = address(self.values)
 
         self.job = source.job
-        self.job.layout, self.job.units, self.job.rows = S, S.window_count, NULL
+        self.job.units, self.job.rows = S.window_count, NULL
         self.job.multiply = self.kernels.gathers if gathers else self.kernels.slices
+        self.fill(source.values)
+
+    cdef fill(self, values):
+        cdef Slices *S = &self.slices
+        self.values = aligned_empty((S.windows[S.window_count].value,), values.dtype)
+        self.job.layout, S.values, self.csr.values = S, address(self.values), address(values)
         cdef Fill fill = Fill(A=&self.csr, S=S, itemsize=self.job.itemsize)
         cdef int team = team_size(0, self.entries // THREAD_WORK)
         with nogil:
             share_out(fill_task, &fill, S.window_count, team, False)
+        self.csr.indices = self.csr.values = NULL  # they were only borrowed
+
+    def with_values(self, values):
+        """A layout that shares this one's pattern."""
+        cdef Sliced twin = Sliced.__new__(Sliced)
+        twin.kernels, twin.job, twin.gathers = self.kernels, self.job, self.gathers
+        twin.rows, twin.cols, twin.entries = self.rows, self.cols, self.entries
+        twin.slices, twin.csr, twin.indptr = self.slices, self.csr, self.indptr
+        twin.windows, twin.headers = self.windows, self.headers
+        twin.order, twin.columns = self.order, self.columns
+        twin.fill(values)
+        return twin
 
     @property
     def nbytes(self):

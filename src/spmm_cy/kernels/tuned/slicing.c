@@ -129,9 +129,11 @@ static inline void set(void *array, int64_t i, int size, uint64_t bits) {
     else ((uint64_t *)array)[i] = bits;
 }
 
+typedef enum { FILL, REFILL, RESTORE } Copy;
+
 static inline __attribute__((always_inline)) void
 copy_entries(const Csr *A, const Slices *S, const Window *window, const int itemsize,
-             const bool restore) {
+             const Copy copy) {
     const uint64_t padding = (uint64_t)1 << (8 * itemsize - 1); /* -0.0: see isa/vector.h */
     const int32_t *indptr = A->indptr;
     int32_t *indices = (int32_t *)A->indices;
@@ -143,20 +145,20 @@ copy_entries(const Csr *A, const Slices *S, const Window *window, const int item
 
         const bool every_lane_used = slice.rows == S->height || slice.rows == 1;
         for (int64_t i = every_lane_used * (int64_t)slice.full_steps * S->height;
-             i < size && !restore; i++) {
-            set(columns, i, column_size, 0);
+             i < size && copy != RESTORE; i++) {
+            if (copy == FILL) set(columns, i, column_size, 0);
             set(values, i, itemsize, padding);
         }
         for (int lane = 0; lane < slice.rows; lane++) {
             const int64_t row = window->row + S->order[at.row++];
             const int64_t end = indptr[row] + row_length(A, row);
             for (int64_t j = indptr[row], i = lane; j < end; j++, i += stride) {
-                if (restore) {
+                if (copy == RESTORE) {
                     indices[j] = get(columns, i, column_size) + slice.first_column;
                     set((void *)A->values, j, itemsize, get(values, i, itemsize));
                 } else {
                     uint64_t value = get(A->values, j, itemsize);
-                    set(columns, i, column_size, indices[j] - slice.first_column);
+                    if (copy == FILL) set(columns, i, column_size, indices[j] - slice.first_column);
                     set(values, i, itemsize, value == padding ? 0 : value);
                 }
             }
@@ -167,11 +169,14 @@ copy_entries(const Csr *A, const Slices *S, const Window *window, const int item
 }
 
 void fill_window(const Csr *A, const Slices *S, int64_t window, int itemsize) {
-    if (itemsize == 4) copy_entries(A, S, S->windows + window, 4, false);
-    else copy_entries(A, S, S->windows + window, 8, false);
+#define COPY(copy) \
+    (itemsize == 4 ? copy_entries(A, S, S->windows + window, 4, copy) \
+                   : copy_entries(A, S, S->windows + window, 8, copy))
+    if (A->indices) COPY(FILL);
+    else COPY(REFILL);
 }
 
 void restore_rows(const Csr *A, const Slices *S, int itemsize) {
     for (int64_t window = 0; window < S->window_count; window++)
-        copy_entries(A, S, S->windows + window, itemsize, true);
+        copy_entries(A, S, S->windows + window, itemsize, RESTORE);
 }
