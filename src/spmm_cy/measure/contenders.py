@@ -24,6 +24,7 @@ class Contender:
     isa: str | None = None
     plan_bytes: int | None = None
     close: Callable[[], object] = lambda: None
+    resume: Callable[[], object] = lambda: None  # before it runs, if others have run since
     # Of the papers' kernels, whose threads each have one fixed share.
     imbalance: float | None = None  # the busiest thread's entries over the mean
     finishing_times: Callable[[], list[float]] | None = None  # on several threads
@@ -55,7 +56,13 @@ class Roster:
         n, threads, knobs = point.cell.n, point.cell.threads, dict(point.knobs)
         if point.build == PEER:
             bound = self.peers[point.kernel].bind(A, X, Y, threads, knobs["variant"])
-            return Contender(bound.run, lambda _: bound.result(), lambda _: None, close=bound.close)
+            return Contender(
+                bound.run,
+                lambda _: bound.result(),
+                lambda _: None,
+                close=bound.close,
+                resume=bound.resume,
+            )
         if point.kernel == "tuned":
             P = plan(A, n=n)
             run = partial(P.matmul, X, out=Y, threads=threads)

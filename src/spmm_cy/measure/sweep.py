@@ -118,6 +118,7 @@ class Bench:
             for trial in trials:
                 trial.facts["control_seconds"] = statistics.median(s.seconds for s in meanwhile)
                 self._hand_over(trial.point)
+                trial.contender.resume()
                 seconds = self.sweep.tail_seconds
                 trial.facts |= single_runs.observe(trial.contender, trial.timer, seconds)
             return {trial.point: trial.summary() for trial in trials}
@@ -169,6 +170,7 @@ class Bench:
 
     def _take_turn(self, trial: Trial) -> None:
         self._hand_over(trial.point)
+        trial.contender.resume()
         trial.timer.take()
         if trial is not self.control:
             if self.sweep.repeatability:

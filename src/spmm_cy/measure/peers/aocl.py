@@ -74,4 +74,4 @@ class Aocl:
             aocl.aoclsparse_destroy_mat_descr(general)
             csr.clear()
 
-        return Bound(call, result, close)
+        return Bound(call, result, close, resume=partial(self.openmp.omp_set_num_threads, threads))

@@ -26,6 +26,8 @@ class Bound:
     run: Callable[[], object]
     result: Callable[[], Dense]
     close: Callable[[], object] = lambda: None
+    # A peer has one thread count for the whole process. This sets it to this product's again.
+    resume: Callable[[], object] = lambda: None
 
 
 class Peer(Protocol):

@@ -1,5 +1,7 @@
 """SuiteSparse:GraphBLAS, set up through python-graphblas and then called directly."""
 
+from functools import partial
+
 from scipy.sparse import csr_array
 
 from .base import Bound, Dense, PeerAbsent, succeed, unpinned
@@ -27,7 +29,8 @@ class GraphBlas:
     def bind(self, A: csr_array, X: Dense, Y: Dense, threads: int, variant: str) -> Bound:
         gb = self.graphblas
         lib, null = gb.core.lib, gb.core.ffi.NULL
-        gb.ss.config["nthreads"] = threads
+        resume = partial(gb.ss.config.update, nthreads=threads)
+        resume()
         # It keeps operands in objects of its own. Copying X in and Y out is not charged to it.
         sparse = gb.Matrix.from_csr(A.indptr, A.indices, A.data, ncols=A.shape[1])
         dense = gb.Matrix.from_dense(X)
@@ -48,4 +51,4 @@ class GraphBlas:
             for matrix in (sparse, dense, product):
                 matrix.clear()
 
-        return Bound(run, lambda: product.to_dense(fill_value=0), close)
+        return Bound(run, lambda: product.to_dense(fill_value=0), close, resume)

@@ -84,4 +84,4 @@ class Mkl:
             mkl.mkl_sparse_destroy(handle)
             csr.clear()
 
-        return Bound(call, result, close)
+        return Bound(call, result, close, resume=partial(mkl.MKL_Set_Num_Threads, threads))
