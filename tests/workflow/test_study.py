@@ -5,6 +5,7 @@ import pytest
 import scipy.sparse
 import yaml
 from checkout import Checkout
+from snakemake.cli import parse_config
 
 from spmm_cy.study import StudyError, store
 from spmm_cy.study.settings import merge
@@ -55,6 +56,14 @@ def test_a_new_sweep_is_yaml_alone():
     tiled = {("tiled", 7, (("tile", tile),)) for tile in (2, 4)}
     assert points == tiled | {("scipy", 3, ()), ("scipy", 5, ())}
     assert "tile" not in new.experiments
+
+
+def test_a_grid_on_the_command_line_is_numbers_and_not_text():
+    typed = parse_config(["experiments={width: {n: [3, 5], least_seconds: 1e-3}, tile: null}"])
+    changed = study(yaml.safe_dump(typed))
+    assert changed.experiments["width"].values("n") == [3, 5]
+    assert changed.experiments["width"].least_seconds == 0.001
+    assert "tile" not in changed.experiments
 
 
 @pytest.mark.parametrize(
