@@ -12,7 +12,8 @@ for variable in ("OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINI
 
 # Snakemake puts this path into shell commands unquoted, and a checkout's may have spaces in it.
 if " " in sys.executable:
-    sys.executable = os.path.relpath(sys.executable)
+    folder, sys.executable = os.path.split(sys.executable)
+    os.environ.update(PATH=os.pathsep.join([folder, os.getenv("PATH", "")]))
 
 from spmm_cy.measure.points import PACKAGE
 from spmm_cy.study import StudyError, digests, start
