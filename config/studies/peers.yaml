@@ -1,7 +1,7 @@
 # The library against the other libraries that Python can call, on all cores.
 # Add real matrices with `--config study=peers matrices=PATH`.
 
-timing: { rounds: 7, least_seconds: 0.005 }
+timing: { rounds: 5, least_seconds: 0.005, tail_seconds: 0 }
 
 generated: # at the papers' sizes
   uniform: { generator: uniform, rows: 120000, per_row: 32, seed: 1 }

@@ -23,8 +23,11 @@ class GraphBlas:
         self.note = f"SuiteSparse:GraphBLAS {version}"
 
     def variants(self, n: int) -> tuple[str, ...]:
-        """Y = A @ X makes a new Y; Y = 0, Y += A @ X works in place on a full one."""
-        return "assign", "accumulate"
+        """Y = A @ X makes a new Y; Y = 0, Y += A @ X works in place on a full one.
+
+        The first keeps up at the narrowest widths only, and takes several times as long at others.
+        """
+        return ("assign", "accumulate") if n <= 2 else ("accumulate",)
 
     def bind(self, A: csr_array, X: Dense, Y: Dense, threads: int, variant: str) -> Bound:
         gb = self.graphblas
