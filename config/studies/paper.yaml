@@ -13,6 +13,11 @@ generated:
   clustered_zipf: { generator: clustered, rows: 200000, per_row: 16, seed: 777, mode: zipf }
   clustered_120k: { generator: clustered, rows: 120000, per_row: 16, seed: 777 }
   clustered_120k_32: { generator: clustered, rows: 120000, per_row: 32, seed: 777 }
+  # Ours: rising skew, and one matrix under two names, to compare same against same.
+  skew_0: { generator: clustered, rows: 32000, per_row: 16, seed: 777 }
+  skew_1: { generator: clustered, rows: 32000, per_row: 16, seed: 777, mode: zipf, sigma: 1 }
+  skew_3: { generator: clustered, rows: 32000, per_row: 16, seed: 777, mode: zipf, sigma: 3 }
+  skew_1_again: { generator: clustered, rows: 32000, per_row: 16, seed: 777, mode: zipf, sigma: 1 }
 
 experiments:
   # Stratum-Roofline: the native build on 48 threads.
@@ -143,6 +148,13 @@ experiments:
     threads: [32, all]
     placement: serial
     kernels: [packed, tuned]
+
+  collapse: # SL defines the risk, and measures none
+    matrices: [skew_0, skew_1, skew_3, skew_1_again]
+    seeds: 4
+    n: [8, 32, 128, 512] # X has 1 to 62 MiB
+    threads: [1, 2, 4, 8, 16, 32, 48, all]
+    kernels: [{ kernel: v1, split: [rows, entries] }, tuned]
 
   # In neither paper.
   placement:

@@ -3,6 +3,7 @@
 extends: paper
 
 timing: { rounds: 3, least_seconds: 0.005 }
+calibration: quick
 
 generated:
   uniform: { rows: 60000 }
@@ -12,6 +13,10 @@ generated:
   clustered_zipf: { rows: 60000 }
   clustered_120k: { rows: 40000 }
   clustered_120k_32: { rows: 40000 }
+  skew_0: { rows: 16000 }
+  skew_1: { rows: 16000 }
+  skew_3: { rows: 16000 }
+  skew_1_again: { rows: 16000 }
 
 experiments:
   width: { n: [1, 4, 16, 32, 64, 128, 256], threads: all }
@@ -27,5 +32,6 @@ experiments:
   prefetch_ablation: { n: [32, 128], threads: all }
   serial: { n: [32, 128], threads: [1, all] }
   packing: { n: [16, 64, 256], threads: all }
+  collapse: { seeds: 2, n: [8, 32, 128, 384], threads: [1, all] }
   placement: { n: 64, threads: all }
   peers: { matrices: [uniform, power_law, clustered, user], n: [1, 16, 64, 256], rounds: 5 }

@@ -12,6 +12,8 @@ generated:
   clustered_zipf: { rows: 2000 }
   clustered_120k: { rows: 1200 }
   clustered_120k_32: { rows: 1200 }
+  skew_1: { rows: 1200 }
+  skew_1_again: { rows: 1200 }
 
 experiments:
   width: { n: [1, 4, 16, 32, 128] }
@@ -19,4 +21,5 @@ experiments:
   seeds: { n: [1, 16], seeds: 2 }
   root: { n: [8, 32] }
   validation: { n: [16, 64], seeds: 2 }
+  collapse: { matrices: [skew_1, skew_1_again], seeds: 1, n: [4, 16] }
   peers: { n: [1, 16, 64] }

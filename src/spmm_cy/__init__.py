@@ -4,9 +4,11 @@
 from .machine import threads as _threads  # noqa: F401
 
 # isort: split
+from .advice.prediction import calibrate, predict
+from .machine.record import Machine
 from .matrices.reading import read_matrix
 from .product.oneshot import spmm
 from .product.plans import Plan, plan
 from .product.runtime import info
 
-__all__ = ["Plan", "info", "plan", "read_matrix", "spmm"]
+__all__ = ["Machine", "Plan", "calibrate", "info", "plan", "predict", "read_matrix", "spmm"]

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from spmm_cy.machine.record import Machine, Probe
 from spmm_cy.machine.topology import Cache, Topology
 from spmm_cy.matrices.generators import generate
 from spmm_cy.matrices.statistics import describe, stratum
-from spmm_cy.report.predictions import write_forecasts
+from spmm_cy.report.predictions import POINT, write_forecasts
 from spmm_cy.report.results import Results
 from spmm_cy.study.study import Study
 
@@ -98,6 +99,20 @@ def load(folder, experiments=("*",)):
         builds=sorted(folder.glob("*/builds/*/build.json")),
         forecasts=[folder / "forecasts"],
     )
+
+
+def with_forecasts(results, slower, spread=1.05):
+    """`stratum` says slower(point) times the measured time, and the published model twice it."""
+    forecasts = []
+    for point in results.points.to_dict("records"):
+        seconds = point["seconds"] * slower(point)
+        details = {"low": seconds / spread, "high": seconds * spread, "bottleneck": "memory"}
+        forecasts.append(
+            {key: point[key] for key in [*POINT, "knobs"]}
+            | {"seconds": {"stratum": seconds, "stratum_published": 2 * point["seconds"]}}
+            | {"stratum": details | {"gflops": point["gflops"] / slower(point)}}
+        )
+    return replace(results, forecasts=forecasts)
 
 
 @cache

@@ -6,7 +6,7 @@ import matplotlib
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.image import imread
-from report.synthetic import FX700, HOSTILE, LAPTOP, ROOT, load, write_study
+from report.synthetic import FX700, HOSTILE, LAPTOP, ROOT, load, with_forecasts, write_study
 
 from spmm_cy.report.figures import FIGURES, draw_figure
 from spmm_cy.report.figures.style import STYLE, plain
@@ -56,6 +56,14 @@ def test_both_platforms_are_named_and_no_label_overlaps_or_is_cut(name, paper, p
     figure = draw_figure(name, load(paper_folder, READS[name]), [])
     assert [part.get_suptitle().split(":")[0] for part in figure.subfigs] == ["fx700", "laptop"]
     assert all(ax.has_data() for ax in figure.axes)
+    assert_legible(figure)
+
+
+@pytest.mark.parametrize("name", ["model_error", "collapse"])
+def test_the_models_figures_are_legible_with_the_time_models_forecasts(name, paper, paper_folder):
+    results = with_forecasts(load(paper_folder, READS[name]), lambda point: 1 + point["n"] % 5 / 9)
+    figure = draw_figure(name, results, [])
+    assert [len(part.axes) for part in figure.subfigs] == [3, 3]
     assert_legible(figure)
 
 

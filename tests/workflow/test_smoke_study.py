@@ -48,6 +48,18 @@ def test_a_sweep_times_what_it_planned_and_a_control(finished, experiment):
         assert point["max_abs_error"] < 1e-2
 
 
+def test_the_models_predict_every_kernel_and_every_step(finished):
+    rows = [row for row in finished.table("predictions") if row["model"] == "stratum"]
+    assert {row["kernel"] for row in rows} == set(KERNELS) - {"tuned_oneshot"}
+    for row in rows:
+        low, middle, high = (float(row[f"{name}_seconds"]) for name in ("low", "predicted", "high"))
+        assert 0 < low < middle < high
+        assert row["bottleneck"] and float(row["rescaled_seconds"]) > 0
+    steps = finished.table("collapse")
+    assert steps and all(0 <= float(row["risk_predicted"]) <= 1 for row in steps)
+    assert all(row["noise_floor"] for row in steps)
+
+
 def test_teams_fill_the_cores_and_never_exceed_them(finished):
     samples = finished.samples("threads")
     teams = {(p["threads"], p["team"]) for p in samples["points"] if p["kernel"] == "reference"}

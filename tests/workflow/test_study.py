@@ -36,7 +36,7 @@ def test_the_papers_thread_counts_stand_beside_the_machines_own():
         assert len(points) == len(expected) * 5 * 3 * 2  # widths, seeds, kernels
 
 
-@pytest.mark.parametrize("name", ["quick", "paper", "peers"])
+@pytest.mark.parametrize("name", ["quick", "paper", "peers", "models"])
 def test_the_shipped_studies_fit_in_8_gib(name):
     small = study(f"{{study: {name}, platforms: {{local: {{memory_gib: 8, cores: 2}}}}}}")
     assert all(small.memory_mb("local", experiment) <= 8192 for experiment in small.experiments)

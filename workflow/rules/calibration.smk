@@ -1,8 +1,7 @@
 rule calibrate:
-    """Measure the node's ceilings."""
+    """Measure the node's ceilings, and what the kernels cost on synthetic matrices."""
     input:
-        # Not read: it shows that the node has the instruction set that its platform names.
-        ancient(f"{RESULTS}/{{platform}}/builds/{PACKAGE}/build.json"),
+        builds=calibrated_builds,
     output:
         f"{RESULTS}/{{platform}}/machine.json",
     log:
@@ -19,6 +18,8 @@ rule calibrate:
         runtime=SET_UP_MINUTES + 20,
     params:
         effort=STUDY.calibration,
-        version=digests.of(*digests.PROBES),
+        flags=STUDY.calibrated_variants(),
+        node=node_settings,
+        version=digests.of_calibration(),
     script:
         "../scripts/calibrate.py"

@@ -148,8 +148,15 @@ def experiment_settings(wildcards):
     return asdict(STUDY.experiments[wildcards.experiment])
 
 
+def builds(platform, variants):
+    """Ancient: a build holds all the kernels, and a job's params tell if its own changed."""
+    folder = f"{RESULTS}/{platform}/builds"
+    return [ancient(f"{folder}/{name}/build.json") for name in dict.fromkeys([PACKAGE, *variants])]
+
+
 def builds_of(wildcards):
-    """Ancient: a build holds all the kernels, and the sweep's params tell if its own changed."""
-    folder = f"{RESULTS}/{wildcards.platform}/builds"
-    variants = dict.fromkeys([PACKAGE, *STUDY.variants_of(wildcards.experiment)])
-    return [ancient(f"{folder}/{variant}/build.json") for variant in variants]
+    return builds(wildcards.platform, STUDY.variants_of(wildcards.experiment))
+
+
+def calibrated_builds(wildcards):
+    return builds(wildcards.platform, STUDY.calibrated_variants())

@@ -1,4 +1,4 @@
-# What each figure reads: experiments, and the calibration. It is drawn if the study has the first.
+# What each figure reads: experiments, calibration, forecasts. It is drawn if the study has the first.
 FIGURES = {
     "peers": ["peers", "peers_float64"],
     "width": ["width", "calibration"],
@@ -13,7 +13,11 @@ FIGURES = {
     "strata": ["strata", "calibration"],
     "placement": ["placement"],
     "calibration": ["calibration"],
+    "model_error": ["accuracy", "width", "calibration", "forecasts"],
+    "collapse": ["collapse", "forecasts"],
 }
+if "accuracy" not in EXPERIMENTS:
+    FIGURES["model_error"].remove("accuracy")
 DRAWN = [name for name, reads in FIGURES.items() if reads[0] in [*EXPERIMENTS, "calibration"]]
 
 
@@ -25,6 +29,7 @@ for figure_name in FIGURES:
         input:
             samples=samples_of_figure(figure_name),
             machines=machine_files() if "calibration" in FIGURES[figure_name] else [],
+            forecasts=rules.predict.output if "forecasts" in FIGURES[figure_name] else [],
             code=REPORT_CODE + code("report/figures/*.py"),
         output:
             figure_file(figure_name, "png"),
@@ -36,6 +41,7 @@ for figure_name in FIGURES:
             CONDA
         params:
             figure=figure_name,
+            threshold=config["collapse_threshold"],
         message:
             "Drawing {output}"
         script:
@@ -61,6 +67,7 @@ rule page:
         CONDA
     params:
         study=config["study"],
+        threshold=config["collapse_threshold"],
     message:
         "Writing {output}"
     script:

@@ -3,7 +3,7 @@ rule predict:
     input:
         plans=plan_files(),
         machines=machine_files(),
-        code=code("models/*.py", "report/predictions.py"),
+        code=code("models/*.py", "planning/*.py", "report/predictions.py"),
     output:
         f"{RESULTS}/forecasts.json",
     log:

@@ -27,6 +27,7 @@ rule sweep:
 rule plan:
     """List the points of a sweep for the models, which must never see its timings."""
     input:
+        arrays=matrices_of("npz"),
         records=matrices_of("json"),
         machine=f"{RESULTS}/{{platform}}/machine.json",
     output:
@@ -39,5 +40,6 @@ rule plan:
         CONDA
     params:
         experiment=experiment_settings,
+        version=digests.of(*digests.PROFILE),
     script:
         "../scripts/plan.py"

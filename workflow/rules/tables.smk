@@ -13,6 +13,8 @@ rule measurement_tables:
         table("measurements"),
         table("matrices"),
         table("predictions"),
+        table("model_scores"),
+        table("collapse"),
         table("peers"),
         table("peers_summary"),
         table("best_kernels"),
@@ -25,6 +27,8 @@ rule measurement_tables:
     localrule: True
     conda:
         CONDA
+    params:
+        threshold=config["collapse_threshold"],
     message:
         "Writing {output}"
     script:

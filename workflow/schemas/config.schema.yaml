@@ -2,7 +2,7 @@ $schema: https://json-schema.org/draft/2020-12/schema
 description: config/config.yaml, with what --configfile and --config add to it
 type: object
 additionalProperties: false
-required: [study, platform, matrices, redraw, suitesparse, platforms]
+required: [study, platform, matrices, redraw, collapse_threshold, suitesparse, platforms]
 properties:
   study: { $ref: "#/$defs/name" }
   platform:
@@ -15,6 +15,11 @@ properties:
     type: [string, array, "null"]
     items: { type: string, minLength: 1 }
   redraw: { type: boolean }
+  collapse_threshold:
+    description: a share between 0 and 1, such as 0.1
+    type: number
+    exclusiveMinimum: 0
+    exclusiveMaximum: 1
   suitesparse:
     type: object
     additionalProperties: false

@@ -3,4 +3,9 @@ from pathlib import Path
 from spmm_cy.study import logs, timing_jobs
 
 with logs.job(snakemake.log[0]):
-    timing_jobs.calibrate(Path(snakemake.output[0]), snakemake.threads, snakemake.params.effort)
+    timing_jobs.calibrate(
+        Path(snakemake.output[0]),
+        snakemake.threads,
+        snakemake.params.effort,
+        snakemake.input.builds,
+    )

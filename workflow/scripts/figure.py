@@ -7,4 +7,8 @@ from spmm_cy.study import logs
 gc.freeze()  # or a short job spends much of its time collecting among the imports' objects
 
 with logs.job(snakemake.log[0]):
-    draw_figure(snakemake.params.figure, Results.named(snakemake.input), snakemake.output)
+    draw_figure(
+        snakemake.params.figure,
+        Results.named(snakemake.input, snakemake.params.threshold),
+        snakemake.output,
+    )

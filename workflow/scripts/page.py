@@ -5,7 +5,7 @@ from spmm_cy.study import logs
 
 with logs.job(snakemake.log[0]):
     write_page(
-        Results.named(snakemake.input),
+        Results.named(snakemake.input, snakemake.params.threshold),
         Ledger.load(snakemake.input.claims),
         study=snakemake.params.study,
         figures=snakemake.input.figures,

@@ -3,4 +3,4 @@ from spmm_cy.report.tables import write_tables
 from spmm_cy.study import logs
 
 with logs.job(snakemake.log[0]):
-    write_tables(Results.named(snakemake.input), snakemake.output)
+    write_tables(Results.named(snakemake.input, snakemake.params.threshold), snakemake.output)

@@ -16,6 +16,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
+from ..machine.threads import allowed_cpus
+
 Result = TypeVar("Result")
 
 PR_SET_PDEATHSIG = 1
@@ -36,7 +38,9 @@ def call(function: Callable[[], Result], binding: str, cores: int) -> Result:
     with tempfile.TemporaryDirectory() as folder:
         exchange = Path(folder, "call.pickle")
         exchange.write_bytes(pickle.dumps(function))
-        serve = f"import {__name__} as pinned; pinned.serve()"
+        # OpenMP may have pinned this thread to one CPU, and the child would inherit that.
+        serve = f"import os; os.sched_setaffinity(0, {allowed_cpus()}); "
+        serve += f"import {__name__} as pinned; pinned.serve()"
         status = subprocess.call([sys.executable, "-c", serve, exchange], env=environment)
         if status:
             how = signal.strsignal(-status) if status < 0 else f"exit status {status}"

@@ -13,6 +13,7 @@ from spmm_cy.report.points import UNSTABLE_SPREAD, fastest
 from spmm_cy.report.predictions import predictions_table
 from spmm_cy.report.ratios import geometric_mean
 from spmm_cy.report.results import Results, count
+from spmm_cy.report.scores import scores_table
 
 RESOURCES = {"fma": "the FMA peak", "loads": "the load ports", "memory": "memory bandwidth"}
 HEADLINE_CLAIM = "sr_robustness_n1"
@@ -28,6 +29,7 @@ def findings(results: Results, claims: pd.DataFrame, platform: str) -> list[str]
         *_winners(here(tables.best_kernels(results)), points),
         *_ceilings(results, platform, points),
         *_models(here(predictions_table(results))),
+        *_collapses(here(scores_table(results)), results.collapse_threshold),
         *_claims(here(claims)),
         *_omissions(here(tables.notices(results))),
         *_noise(points, here(tables.drift(results))),
@@ -102,8 +104,26 @@ def _models(predictions: pd.DataFrame) -> Iterator[str]:
     reference = predictions[(predictions.kernel == "reference") & (predictions.build == "native")]
     misses = reference.error.abs().groupby(reference.model).median()
     if len(misses):
-        words = " and ".join(f"{model} by {miss:.0%}" for model, miss in misses.items())
+        words = ", ".join(f"{model} by {miss:.0%}" for model, miss in misses.items())
         yield f"In the median, the models miss the reference kernel's throughput: {words}."
+
+
+def _collapses(scores: pd.DataFrame, threshold: float) -> Iterator[str]:
+    own = scores[scores.experiment == "collapse"].set_index("measure")
+    if "collapses" not in own.index:
+        return
+    seen, skill = own.loc["collapses"], own.loc["brier_skill"]
+    noise = own.value.get("noise_floor")
+    yield (
+        f"{seen.value:,.0f} of {count(seen.cases, 'step')} in threads or width lost more than "
+        f"{threshold:.0%} of their throughput"
+        + ("." if noise is None else f"; noise alone does that to {noise:.0%}.")
+    )
+    if pd.isna(skill.value):
+        yield f"The predicted risk of collapse {skill.note}."
+    else:
+        side = "better" if skill.value > 0 else "worse"
+        yield f"Predicted risk scores {abs(skill.value):.0%} {side} than the base rate (Brier)."
 
 
 def _claims(claims: pd.DataFrame) -> Iterator[str]:

@@ -11,8 +11,10 @@ import pandas as pd
 from spmm_cy.report import tables
 from spmm_cy.report.claims.ledger import Ledger
 from spmm_cy.report.claims.verdicts import VERDICTS, claims_table
+from spmm_cy.report.collapse import collapse_table
 from spmm_cy.report.findings import findings
 from spmm_cy.report.results import Paths, Record, Results, count
+from spmm_cy.report.scores import scores_table
 
 
 def write_page(
@@ -28,6 +30,7 @@ def write_page(
         platforms=[_platform(results, claims, name) for name in results.topologies],
         figures=[_figure(Path(a), Path(b)) for a, b in zip(figures, captions, strict=True)],
         notices=_notices(results),
+        threshold=f"{results.collapse_threshold:.0%}",
         matrices=tables.matrices(results),
     )
     Path(path).write_text(page, encoding="utf-8", errors="backslashreplace")
@@ -43,11 +46,20 @@ def _platform(results: Results, claims: pd.DataFrame, name: str) -> Record:
         "title": results.describe(name),
         "findings": findings(results, claims, name),
         "winners": [(key, _by_width(rows)) for key, rows in best.groupby("experiment", sort=False)],
+        **_models(here(scores_table(results)), here(collapse_table(results))),
         "claims": [(verdict, own[own.verdict == verdict]) for verdict in VERDICTS],
         "hardware": _hardware(results.topologies[name]) | results.peer_notes(name),
         "calibration": here(tables.calibration(results)),
         "builds": here(tables.builds(results)),
         "jobs": pd.DataFrame([_job(s) for s in results.sweeps if s["platform"] == name]),
+    }
+
+
+def _models(scores: pd.DataFrame, steps: pd.DataFrame) -> Record:
+    riskiest = steps[(steps.collapses > 0) | (steps.risk_predicted >= 0.5)]
+    return {
+        "scores": list(scores[scores.kernel.isna()].groupby("experiment", sort=False)),
+        "collapses": riskiest.sort_values("risk_observed", ascending=False, kind="stable"),
     }
 
 

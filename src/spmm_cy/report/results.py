@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from spmm_cy.machine.record import Machine
+from spmm_cy.models.risk import THRESHOLD
 from spmm_cy.report.points import points_frame
 
 FORMAT = 1
@@ -42,6 +43,7 @@ class Results:
     machines: dict[str, Machine]
     builds: list[Record]
     forecasts: list[Record]
+    collapse_threshold: float = THRESHOLD
 
     @classmethod
     def load(
@@ -59,10 +61,11 @@ class Results:
         return results
 
     @classmethod
-    def named(cls, files: Mapping[str, Paths]) -> "Results":
+    def named(cls, files: Mapping[str, Paths], collapse_threshold: float = THRESHOLD) -> "Results":
         """From a rule's inputs, among which are some of `load`'s."""
         kinds = "samples", "machines", "builds", "forecasts"
-        return cls.load(*(files.get(kind, ()) for kind in kinds))
+        loaded = cls.load(*(files.get(kind, ()) for kind in kinds))
+        return replace(loaded, collapse_threshold=collapse_threshold)
 
     @cached_property
     def points(self) -> pd.DataFrame:

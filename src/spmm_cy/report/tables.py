@@ -7,10 +7,12 @@ from typing import Any
 
 import pandas as pd
 
+from spmm_cy.report.collapse import collapse_table
 from spmm_cy.report.peers import peers_table, summary_table
 from spmm_cy.report.points import INTERNAL, PROBE_PARAMETERS, fastest, whole_numbers
 from spmm_cy.report.predictions import predictions_table
 from spmm_cy.report.results import Paths, Results
+from spmm_cy.report.scores import scores_table
 from spmm_cy.report.spreadsheet import write_csv
 
 ROW_STATISTICS = ["row_mean", "row_std", "row_cv", "row_skewness", "row_gini"]
@@ -123,6 +125,8 @@ TABLES: dict[str, Callable[[Results], pd.DataFrame]] = {
     "peers": peers_table,
     "peers_summary": summary_table,
     "predictions": predictions_table,
+    "model_scores": scores_table,
+    "collapse": collapse_table,
 }
 
 

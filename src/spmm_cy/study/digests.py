@@ -15,11 +15,18 @@ SOURCES = Path("src/spmm_cy")
 SUFFIXES = (".py", ".pyx", ".pxd", ".pxi", ".c", ".h", ".build")
 
 GENERATORS = ("matrices/generators.py", "matrices/statistics.py")
-READERS = ("matrices/**/*",)
 LIBRARY = (
     *("kernels/isa/*", "kernels/tuned/**/*", "kernels/buffers.py"),
     *("matrices/*reuse.*", "planning/**/*", "product/**/*"),
 )
+READERS = (
+    "matrices/reading/*",
+    "matrices/*scanner*",
+    "matrices/scanner/*",
+    "matrices/_rows.*",
+    *GENERATORS,
+)
+PROFILE = ("matrices/profile.py", "matrices/*reuse.*")
 BUILDER = ("measure/builds.py", "kernels/papers/*.h")
 PROBES = (
     "kernels/isa/*",
@@ -46,6 +53,13 @@ def of(*patterns: str) -> str:
 
 def of_build() -> str:
     return of(*BUILDER, "kernels/papers/*", "kernels/isa/*", "kernels/registry.py")
+
+
+def of_calibration() -> str:
+    """It times the kernels, and fits the time model's terms to them."""
+    model = (f"models/{name}.py" for name in ("demands", "queueing", "stratum", "fitting"))
+    kernels = ("kernels/papers/*", "measure/kernel_costs.py", "measure/probe_*.py")
+    return of(*PROBES, *LIBRARY, *PROFILE, *kernels, *model)
 
 
 def of_kernels(names: Iterable[str]) -> dict[str, str]:

@@ -89,6 +89,11 @@ class Study:
     def variants_of(self, experiment: str) -> list[str]:
         return [name for name in self.experiments[experiment].values("build") if name != PEER]
 
+    def calibrated_variants(self) -> dict[str, Any]:
+        """The flags of the variants that some experiment times."""
+        used = {variant for name in self.experiments for variant in self.variants_of(name)}
+        return {name: flags for name, flags in self.variants.items() if name in used}
+
     def code_of(self, platform: str, experiment: str) -> dict[str, Any]:
         """All but its grid and its matrices that a sweep's timings depend on."""
         variants = [name for name in self.variants_of(experiment) if name != PACKAGE]

@@ -7,11 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from scipy.sparse import csr_array, load_npz
+
 from ..machine.record import Machine
 from ..machine.topology import Topology, detect
 from ..matrices.generators import generate
+from ..matrices.profile import Profile
 from ..matrices.statistics import describe
-from ..measure import calibration, pinned, provenance, sweep
+from ..measure import pinned, provenance, sweep, whole_calibration
 from ..measure.points import PACKAGE, Point, Size
 from . import estimates, logs, store
 from .experiment import Experiment
@@ -24,20 +27,24 @@ def node(threads: int) -> Topology:
     return replace(detect(), cores=min(threads, detect().cores))
 
 
-def calibrate(output: Path, threads: int, effort: str) -> None:
+def calibrate(output: Path, threads: int, effort: str, build_files: Iterable[str] = ()) -> None:
     platform, topology = output.parent, node(threads)
     store.claim(platform, topology)
-    notes = provenance.collect(topology)
-    machine = calibration.calibrate(
-        platform.name, effort=effort, topology=topology, provenance=notes
-    )
+    folders = {folder.name: folder for folder in (Path(file).parent for file in build_files)}
+    machine = whole_calibration.calibrate(platform.name, topology, effort, folders)
     with _archived(platform, output) as draft:
         machine.save(draft)
 
 
 def plan(experiment: Experiment, record_files: Iterable[str], machine: Path, output: Path) -> None:
-    """A samples file less all that is measured, so that no timing can reach a prediction."""
-    records = _read_records(record_files)
+    """A samples file less all that is measured, so that no timing can reach a prediction.
+
+    The matrices' profiles are made here, so that a change to the model reruns no sweep.
+    """
+    files = [Path(file) for file in record_files]
+    records = _read_records(files)
+    for record, file in zip(records.values(), files, strict=True):
+        record["profile"] = Profile.of(csr_array(load_npz(file.with_suffix(".npz")))).to_dict()
     points = _points(experiment, records, Machine.load(machine).topology.cores)
     described = [_describe(point, records) for point in points]
     head = {"platform": machine.parent.name, "experiment": experiment.name}

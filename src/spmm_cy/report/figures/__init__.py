@@ -7,7 +7,14 @@ import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from spmm_cy.report.figures import ablations, ceilings, peer_map, stoch_loopline, stratum_roofline
+from spmm_cy.report.figures import (
+    ablations,
+    ceilings,
+    foresight,
+    peer_map,
+    stoch_loopline,
+    stratum_roofline,
+)
 from spmm_cy.report.figures.style import STYLE
 from spmm_cy.report.results import Paths, Results
 
@@ -25,6 +32,8 @@ FIGURES: dict[str, Callable[[Figure, Results], None]] = {
     "strata": ablations.strata,
     "placement": ablations.placement,
     "calibration": ceilings.calibration,
+    "model_error": foresight.model_error,
+    "collapse": foresight.collapse,
 }
 
 # No date in a PDF: the same samples give the same bytes.

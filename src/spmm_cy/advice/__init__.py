@@ -1,0 +1,1 @@
+"""The models for users: calibrate, predict, and what the command advises."""

@@ -1,0 +1,33 @@
+"""Stoch-Loopline's collapse risk: the chance that a step in threads or width loses throughput."""
+
+import math
+from statistics import NormalDist
+from typing import Protocol
+
+THRESHOLD = 0.10  # a step that loses more than this share of the throughput is a collapse
+
+# Both ends of a step have one matrix and one kernel, so their errors have something in common.
+# Half is an assumption, and was fitted to nothing.
+CORRELATION = 0.5
+HALF_WIDTH = NormalDist().inv_cdf(0.9)  # of an 80% interval, in standard deviations
+
+
+class Forecast(Protocol):
+    """A throughput, and the 80% interval of the time that gives it."""
+
+    @property
+    def gflops(self) -> float: ...
+    @property
+    def low(self) -> float: ...
+    @property
+    def high(self) -> float: ...
+
+
+def collapse_risk(before: Forecast, after: Forecast, threshold: float = THRESHOLD) -> float:
+    """Takes each forecast's error as lognormal, with the width of its interval."""
+    if not (before.gflops and after.gflops):  # no entries
+        return 0.0
+    a, b = (math.log(each.high / each.low) / (2 * HALF_WIDTH) for each in (before, after))
+    deviation = math.sqrt(a * a + b * b - 2 * CORRELATION * a * b)
+    change, limit = math.log(after.gflops / before.gflops), math.log(1 - threshold)
+    return NormalDist(change, deviation).cdf(limit) if deviation else float(change < limit)
