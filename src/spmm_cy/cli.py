@@ -80,11 +80,8 @@ def _info(options: argparse.Namespace) -> Answer:
 def _calibrate(options: argparse.Namespace) -> Answer:
     """Measure this machine, and save the result for `advise`."""
     file = options.output or _cache_file()
-    if options.output and file.exists() and file.stat().st_size:
-        try:
-            Machine.load(file)
-        except ValueError:
-            raise ValueError(f"{file} holds something else. Name another file.") from None
+    if options.output and file.exists() and not _replaceable(file):
+        raise ValueError(f"{file} holds something else. Name another file.")
     try:  # before the minute is spent
         file.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=file.parent).close()
@@ -95,13 +92,26 @@ def _calibrate(options: argparse.Namespace) -> Answer:
     return _described(machine, file)
 
 
+def _replaceable(file: Path) -> bool:
+    """An empty file or an older calibration, and never a device or a folder."""
+    try:
+        return file.is_file() and bool(file.stat().st_size == 0 or Machine.load(file))
+    except ValueError:
+        return False
+
+
 def _advise(options: argparse.Namespace) -> Answer:
     """Predict a matrix's speed, bottleneck, best kernel and risky widths."""
     machine = Machine.load(options.machine) if options.machine else None
     A = read_matrix(options.matrix)
     if A.dtype.kind == "c":
         raise ValueError(f"{options.matrix} is complex, and only real products are predicted.")
-    advice = advise(A, machine or _this_machine(), options.width, options.threads, options.dtype)
+    machine = machine or _this_machine()
+    try:
+        advice = advise(A, machine, options.width, options.threads, options.dtype)
+    except KeyError as error:
+        file = options.machine or _cache_file()
+        raise ValueError(f"{file} is incomplete ({error}). Calibrate again.") from None
     return advice, as_text(advice)
 
 

@@ -27,6 +27,9 @@ def folder(tmp_path_factory):
     scipy.io.mmwrite(folder / "A.mtx", A)
     command = [sys.executable, "-m", "spmm_cy.cli", "calibrate", "--effort=tiny", "-o", "m.json"]
     subprocess.run(command, cwd=folder, env=os.environ | {"OMP_PROC_BIND": "true"}, check=True)
+    whole = spmm_cy.Machine.load(folder / "m.json")
+    replace(whole, kernels={"rounds": 1}).save(folder / "cut.json")
+    replace(whole, kernels={}).save(folder / "old.json")
     return folder
 
 
@@ -138,6 +141,9 @@ def test_without_a_file_it_calibrates_once_and_again_if_the_cache_is_damaged(
         ("advise A.mtx --width 4 --machine none.json", "none.json: No such file"),
         ("advise A.mtx --width 4 --machine m.json --threads 9999", "at most"),
         ("calibrate -o A.mtx", "holds something else"),
+        ("calibrate -o .", "holds something else"),
+        ("advise A.mtx --width 4 --machine cut.json", "cut.json is incomplete"),
+        ("advise A.mtx --width 4 --machine old.json", "no kernel costs"),
         ("calibrate -o A.mtx/m.json", "cannot be written"),
     ],
 )

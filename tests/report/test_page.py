@@ -22,7 +22,7 @@ def page(paper, paper_folder, ledger):
 
 def test_it_opens_with_findings_and_needs_no_other_file(page):
     text = page.read_text()
-    sections = ["findings", "winners", "figures", "claims", "notices", "provenance"]
+    sections = ["findings", "winners", "models", "figures", "claims", "notices", "provenance"]
     assert re.findall(r'<h2 id="(\w+)"', text) == sections
     assert all(
         link.startswith(("#", "data:")) for link in re.findall(r'(?:src|href)="([^"]*)', text)

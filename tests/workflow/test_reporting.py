@@ -1,7 +1,7 @@
 """The rules after the samples, on a real run. tests/report checks their contents."""
 
 import pytest
-from checkout import ROOT, swept
+from checkout import ROOT
 
 from spmm_cy.models.catalogue import MODELS
 from spmm_cy.report.claims.verdicts import VERDICTS
@@ -10,16 +10,19 @@ from spmm_cy.report.figures import FIGURES
 pytestmark = pytest.mark.workflow
 
 
-def test_predicting_needs_no_sweep(fresh):
-    jobs = fresh.pending("predict")
-    assert {"predict", "calibrate"} <= jobs.keys()
-    assert not swept(jobs)
+def test_no_sample_reaches_a_prediction(fresh):
+    """With nothing made yet, a dry run lists every job that the forecasts descend from."""
+    ancestors = fresh.pending("results/smoke/forecasts.json").keys()
+    assert {"matrix", "calibrate", "plan", "predict"} <= ancestors
+    assert "sweep" not in ancestors
+    assert "matrix" not in fresh.pending("results/smoke/local/machine.json")
 
 
 def test_every_point_of_ours_meets_its_predictions(finished):
     ours = [row for row in finished.table("measurements") if row["build"] != "peer"]
     predictions = finished.table("predictions")
-    assert len(predictions) == len(MODELS) * len(ours)
+    covered = [row for row in ours if row["kernel"] != "tuned_oneshot"]  # by stratum
+    assert len(predictions) == len(MODELS) * len(ours) + len(covered)
     assert all(float(row["predicted_seconds"]) > 0 for row in predictions)
 
 

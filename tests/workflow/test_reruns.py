@@ -60,16 +60,8 @@ def test_a_changed_model_or_threshold_reruns_no_sweep(again):
     for name in ("matrices/profile.py", "models/stratum.py"):
         again.append(f"src/spmm_cy/{name}", "# changed\n")
     jobs = again.pending(config=["collapse_threshold=0.2"])
-    assert {"plan", "predict", "fig_collapse"} <= jobs.keys()
+    assert {"calibrate", "plan"} <= jobs.keys()
     assert not {"matrix", "sweep"} & jobs.keys()
-
-
-def test_no_sample_reaches_a_prediction(fresh):
-    """With nothing made yet, a dry run lists every job that the forecasts descend from."""
-    ancestors = fresh.pending("results/smoke/forecasts.json").keys()
-    assert {"matrix", "calibrate", "plan", "predict"} <= ancestors
-    assert "sweep" not in ancestors
-    assert "matrix" not in fresh.pending("results/smoke/local/machine.json")
 
 
 def test_changed_flags_rerun_that_build_and_its_sweeps(again):

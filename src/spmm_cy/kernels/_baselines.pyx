@@ -4,6 +4,8 @@
 Functions and arrays arrive as bare addresses. The callers check them, and keep them alive.
 """
 
+from array import array
+
 from cython.parallel cimport parallel
 from libc.stdint cimport int32_t
 from libc.string cimport memset
@@ -46,7 +48,9 @@ cdef span my_part(Py_ssize_t count) noexcept nogil:
     return span(count * me // team, count * (me + 1) // team)
 
 
-cdef void run_share(kernel_function kernel, share s, const long long *cuts, int parts) noexcept nogil:
+cdef void run_share(
+    kernel_function kernel, share s, const long long *cuts, int parts
+) noexcept nogil:
     # A team that is smaller than was asked for still covers every part.
     cdef span mine = my_part(parts)
     s.rows = span(cuts[mine.begin], cuts[mine.end])
@@ -65,7 +69,7 @@ cdef class Product:
 
     def __init__(self, size_t kernel, arrays, rows, cols, n, int threads):
         cdef size_t at[8]
-        at[:] = [array.ctypes.data for array in arrays]
+        at[:] = [each.ctypes.data for each in arrays]
         self.whole = share(
             row_start=<int32_t *>at[0], column=<int32_t *>at[1], value=<float *>at[2],
             x=<float *>at[3], y=<float *>at[4], knobs=<int32_t *>at[5], scratch=<void *>at[6],
@@ -89,13 +93,16 @@ cdef class Product:
                         team[0] = omp_get_num_threads()
         return team[0]
 
-    def clock_threads(self, size_t seconds):
-        """Multiplies, and notes in seconds[t] how long after the start thread t had finished."""
+    def finishing_times(self):
+        """Multiplies, and returns the seconds after which each thread had finished."""
         cdef int team = max(self.threads, 1)
+        ends = array("d", [-1] * team)
+        cdef size_t seconds = ends.buffer_info()[0]
         cdef double start = omp_get_wtime()
         with nogil, parallel(num_threads=team):
             run_share(self.kernel, self.whole, self.cuts, team)
             (<double *>seconds)[omp_get_thread_num()] = omp_get_wtime() - start
+        return [end for end in ends if end >= 0]
 
 
 def isas():

@@ -109,13 +109,6 @@ def row_cuts(A: csr_array, threads: int, split: object = None) -> NDArray[np.lon
     return np.asarray(cuts, np.longlong)
 
 
-def finishing_times(product: _baselines.Product, threads: int) -> list[float]:
-    """Multiplies once, and returns the seconds after which each of its `threads` had finished."""
-    seconds = np.full(threads, np.nan)
-    product.clock_threads(seconds.ctypes.data)
-    return [float(each) for each in seconds[~np.isnan(seconds)]]
-
-
 def _paper_kernel(name: str) -> Kernel:
     if name not in PAPER_KERNELS:
         raise ValueError(f"{name!r} is none of the papers' kernels: {', '.join(PAPER_KERNELS)}.")

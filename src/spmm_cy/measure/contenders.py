@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from .. import info, plan, spmm
-from ..kernels.baselines import Build, finishing_times, row_cuts
+from ..kernels.baselines import Build, row_cuts
 from . import peers
 from .oracle import Array
 from .points import PACKAGE, PEER, Point
@@ -78,7 +78,7 @@ class Roster:
             _itself,
             build.isa_of(point.kernel),
             imbalance=float(entries.max() / entries.mean()) if A.nnz else 1.0,
-            finishing_times=partial(finishing_times, kernel, threads) if threads > 1 else None,
+            finishing_times=kernel.finishing_times if threads > 1 else None,
         )
 
 

@@ -19,7 +19,7 @@ from ..machine.topology import Topology
 
 HUGE_PAGE = 2**21
 # Idle turns after each line that the other threads read, from a trickle to all that they can.
-PAUSES = (256, 64, 16, 0)
+PAUSES = (64, 16, 4, 0)
 
 _address, _size = ctypes.c_void_p, ctypes.c_size_t
 _library = Build.load().library

@@ -90,7 +90,7 @@ def walk_of_paper_kernel(
     """And the setting whose costs apply: two kernels run `reference`'s loop in another order."""
     knobs = dict(setting.knobs)
     by_entries = knobs.pop("split", "rows") == "entries"
-    share = profile.busiest_share(threads)
+    share = max(1 / threads, profile.busiest_share(threads))
     if by_entries:
         share = max(1 / threads, profile.longest_row / max(profile.nnz, 1))
     walk, reference = (
