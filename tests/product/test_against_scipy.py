@@ -67,7 +67,13 @@ def test_products_are_scipys(shape, n, of_a, of_x, form, order, threads, hint, s
 
 @pytest.mark.parametrize(
     ("dtype", "alpha", "result"),
-    [(int, 2.0, int), (int, 0.5, float), ("f", np.float64(2), "f"), ("f", 1j, np.complex64)],
+    [
+        (int, 2, int),
+        (np.int8, 100.0, float),
+        (int, 0.5, float),
+        ("f", np.float64(2), "f"),
+        ("f", 1j, np.complex64),
+    ],
 )
 def test_alpha_widens_the_result_only_if_it_has_to(dtype, alpha, result):
     A, x = sparse.csr_array(np.array([[1, 2]], dtype)), np.array([3, 4], dtype)

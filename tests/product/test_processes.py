@@ -118,3 +118,20 @@ def test_cpu_quota(tmp_path, membership, files, cores):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
     assert cpu_quota(tmp_path / "cgroup", tmp_path) == cores
+
+
+def test_a_fork_while_another_thread_prepares_the_plan():
+    holds("""
+        import signal, threading
+        P, holding = spmm_cy.plan(small), threading.Event()
+        def prepare():
+            with P._held.snapshot._lock:
+                holding.set()
+                threading.Event().wait()
+        threading.Thread(target=prepare, daemon=True).start()
+        holding.wait()
+        if (child := os.fork()) == 0:
+            signal.alarm(60)
+            os._exit(0 if np.array_equal(P.T @ X[:3], small.T @ X[:3]) else 1)
+        assert os.waitpid(child, 0)[1] == 0
+    """)

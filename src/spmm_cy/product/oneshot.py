@@ -11,7 +11,7 @@ from ..planning.schedule import Problem, Schedule
 from . import runtime
 from .long_rows import LongRows, longest_whole_row
 from .operands import TUNED_TYPES, as_dense, product_type, run_tuned, scale_into, thread_count
-from .sparse import Array, Csr, to_csr
+from .sparse import Array, Csr, as_row, to_csr
 
 
 def spmm(
@@ -48,7 +48,7 @@ def spmm(
         if Y is not None:
             return Y
     if getattr(A, "ndim", None) == 1 and hasattr(A, "tocoo"):  # a sparse vector is one row
-        return scale_into(out, spmm(A.reshape(1, -1), X, threads=threads)[0], alpha, beta)
+        return scale_into(out, spmm(as_row(A), X, threads=threads)[0], alpha, beta)
 
     csr = to_csr(A)
     X, team = as_dense(X, csr.cols), thread_count(threads)

@@ -1,5 +1,6 @@
 """The dense operands and scalars of a product, checked and given SciPy's shapes and types."""
 
+import math
 import operator
 from collections.abc import Callable
 from functools import cache
@@ -57,13 +58,14 @@ def positive_integer(value: Any, name: str) -> int:
 
 
 def check_scalars(alpha: Any, beta: Any, out: Any) -> bool:
-    """Whether both are real."""
+    """Whether the kernels can apply them: both are real, and finite."""
     for name, value in (("alpha", alpha), ("beta", beta)):
         if not isinstance(value, Number | np.bool_):
             raise TypeError(f"{name} must be a number, not {value!r}")
     if out is None and beta != 0:
         raise ValueError("beta scales `out`, so it needs one")
-    return not any(isinstance(value, complex | np.complexfloating) for value in (alpha, beta))
+    complex_types = complex, np.complexfloating
+    return all(not isinstance(v, complex_types) and math.isfinite(v) for v in (alpha, beta))
 
 
 def check_out(out: Any, shape: tuple[int, ...], dtype: DType) -> None:
@@ -87,7 +89,7 @@ def run_tuned(
     real = check_scalars(alpha, beta, out)
     if real and out is not None:
         check_out(out, shape, dtype)
-        if multiply(X, out, float(alpha), float(beta)):
+        if multiply(X, np.asarray(out), float(alpha), float(beta)):
             return out
     Y = _tuned.new_result(rows, X.shape, dtype)
     if not multiply(X, Y, float(alpha) if real else 1.0, 0.0):
@@ -96,22 +98,28 @@ def run_tuned(
 
 
 def scale_into(out: Array | None, Y: Array, alpha: Any, beta: Any) -> Array:
-    """alpha * Y + beta * out, in NumPy. Whole scalars leave a product of integers whole."""
+    """alpha * Y + beta * out, in NumPy: in the type of `out`, which may be wider than Y's."""
     check_scalars(alpha, beta, out)
-    alpha, beta = (_weakest(value, Y.dtype) for value in (alpha, beta))
-    if alpha != 1:
-        Y = alpha * Y
     if out is None:
-        return Y
-    check_out(out, Y.shape, Y.dtype if beta in (0, 1) else np.result_type(Y.dtype, beta))
-    if beta != 0:
-        Y = Y + (np.asarray(out) if beta == 1 else beta * np.asarray(out))
-    out[...] = Y
+        return Y if alpha == 1 else _weak(alpha) * Y
+    wider = isinstance(out, np.ndarray) and np.can_cast(Y.dtype, out.dtype)
+    check_out(out, Y.shape, out.dtype if wider else Y.dtype)
+    target = np.asarray(out)
+    alpha, beta = (_as_type(value, target.dtype) for value in (alpha, beta))
+    Y = Y.astype(target.dtype, copy=False)
+    Y = Y if alpha == 1 else alpha * Y
+    target[...] = Y if beta == 0 else Y + (target if beta == 1 else beta * target)
     return out
 
 
-def _weakest(value: Any, dtype: DType) -> Any:
-    """A Python number, so that it widens the product's type only if it has to."""
-    if isinstance(value, complex | np.complexfloating):
-        return complex(value)
-    return int(value) if dtype.kind in "biu" and float(value).is_integer() else float(value)
+def _weak(value: Any) -> Any:
+    """A Python number, which does not widen a product of floats."""
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _as_type(value: Any, dtype: DType) -> Any:
+    with np.errstate(all="ignore"):
+        converted = np.asarray(value if dtype.kind == "c" else value.real).astype(dtype)[()]
+    if converted != value and (dtype.kind in "biu" or (dtype.kind == "f" and value.imag)):
+        raise ValueError(f"out holds {dtype}, which cannot be scaled by {value}")
+    return converted

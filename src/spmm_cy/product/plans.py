@@ -19,9 +19,10 @@ from .operands import (
     scale_into,
     thread_count,
 )
-from .snapshot import Schedules, Snapshot, checked_csr, compact
+from .snapshot import Snapshot, checked_csr, compact
 from .sparse import Array, Csr
 
+PICKLE_FORMAT = 1
 SAMPLE_WIDTHS = 1, 16, 256  # explained by a plan that knows of no width yet
 
 
@@ -49,6 +50,22 @@ class Held:
 
     snapshot: Snapshot
     from_csr: bool
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Layouts depend on the CPU, so a pickle holds plain CSR and the results of tuning."""
+        snapshot = self.snapshot
+        tuned = snapshot.schedules() if snapshot.tune else {}
+        state = tuple(snapshot.csr()), snapshot.n, snapshot.tune, tuned, self.from_csr
+        return _unpickle, (PICKLE_FORMAT, *state)
+
+
+def _unpickle(version: int, *state: Any) -> Held:
+    if version > PICKLE_FORMAT:
+        raise ValueError("this plan was pickled by a newer spmm_cy: upgrade to load it")
+    arrays, n, tune, tuned, from_csr = state
+    csr = Csr(*arrays)
+    csr.check()
+    return Held(Snapshot(compact(csr), n, tune, tuned), from_csr)
 
 
 class Plan(LinearOperator):  # type: ignore[misc]
@@ -97,8 +114,9 @@ class Plan(LinearOperator):  # type: ignore[misc]
         """
         old = self._held.snapshot
         if sparse.issparse(values):
-            csr = old.csr()
-            new = checked_csr(values.T if self._transposed else values)
+            csr, new = old.csr(), checked_csr(values)
+            if self._transposed:  # only now is it safe for SciPy to read
+                new = checked_csr(values.T)
             same = new.cols == csr.cols and all(map(np.array_equal, new[:2], csr[:2]))
             if not same:
                 raise ValueError("the new matrix has another pattern: make a new plan for it")
@@ -110,9 +128,13 @@ class Plan(LinearOperator):  # type: ignore[misc]
             raise ValueError(
                 f"the plan has {old.nnz} entries, and the values the shape {values.shape}"
             )
-        if not np.can_cast(values.dtype, old.dtype, "same_kind"):
+        whole = values.dtype.kind in "biu" and old.dtype.kind in "biu"
+        if not whole and not np.can_cast(values.dtype, old.dtype, "same_kind"):
             raise TypeError(f"a plan of {old.dtype} cannot hold values of {values.dtype}")
-        self._held.snapshot = old.with_values(np.require(values, old.dtype, ["C", "A"]))
+        held = np.require(values, old.dtype, ["C", "A"])
+        if whole and (held != values).any():
+            raise ValueError(f"a plan of {old.dtype} cannot hold {values[held != values][0]}")
+        self._held.snapshot = old.with_values(held)
 
     def explain(self, n: int | None = None) -> str:
         """The layout and schedule for width `n`, and why; by default, for each width met so far."""
@@ -121,6 +143,8 @@ class Plan(LinearOperator):  # type: ignore[misc]
         dtype = product_type(snapshot.dtype, TUNED_TYPES[0])
         if dtype not in TUNED_TYPES:
             return f"{lines[0]}\nSciPy's own loops multiply this type, in CSR, on one thread."
+        if dtype != snapshot.dtype:
+            lines.append("SciPy's own loops multiply it by integers. By floats:")
         prepared = snapshot.prepared(dtype, self._transposed)
         widths = sorted(prepared.schedules) if n is None else [(positive_integer(n, "n"), False)]
         for width in widths or [(n, False) for n in SAMPLE_WIDTHS]:
@@ -151,16 +175,12 @@ class Plan(LinearOperator):  # type: ignore[misc]
 
     def __rmatmul__(self, X: Any) -> Array:
         X = X if sparse.issparse(X) else np.asarray(X)
-        if X.ndim in (1, 2) and X.shape[-1] != self.shape[0]:
+        if X.ndim not in (1, 2) or X.shape[-1] != self.shape[0]:
             raise ValueError(f"dimension mismatch: X has the shape {X.shape}, and A {self.shape}")
         return self._transpose().matmul(X.T).T
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Layouts depend on the CPU, so a pickle holds plain CSR and the results of tuning."""
-        snapshot = self._held.snapshot
-        tuned = snapshot.schedules() if snapshot.tune else {}
-        state = tuple(snapshot.csr()), snapshot.n, snapshot.tune, tuned
-        return _unpickle, (PICKLE_FORMAT, *state, self._held.from_csr, self._transposed)
+        return Plan, (self._held, self._transposed)
 
     # What LinearOperator builds its own methods on.
 
@@ -180,16 +200,3 @@ class Plan(LinearOperator):  # type: ignore[misc]
 
     def _transpose(self) -> "Plan":
         return Plan(self._held, not self._transposed)
-
-
-PICKLE_FORMAT = 1
-
-
-def _unpickle(version: int, *state: Any) -> Plan:
-    if version > PICKLE_FORMAT:
-        raise ValueError("this plan was pickled by a newer spmm_cy: upgrade to load it")
-    arrays, n, tune, tuned, from_csr, transposed = state
-    schedules: Schedules = tuned
-    csr = Csr(*arrays)
-    csr.check()
-    return Plan(Held(Snapshot(compact(csr), n, tune, schedules), from_csr), transposed)

@@ -1,7 +1,6 @@
 """A matrix of one type of float, laid out for the widths that it has met."""
 
 import copy
-import threading
 from collections.abc import Mapping
 from typing import Self
 
@@ -10,6 +9,7 @@ from ..matrices.reuse import PLAN_SAMPLES, Reuse
 from ..planning.planner import candidates, choose
 from ..planning.schedule import Layout, Problem, Schedule
 from . import runtime
+from .locks import Lock
 from .long_rows import LongRows, longest_whole_row
 from .sparse import Array, Csr
 from .tuning import fastest
@@ -29,7 +29,7 @@ class Prepared:
         self.nnz, self.dtype, self.tune = len(csr.indices), csr.values.dtype, tune
         self.target = runtime.target()
         self.schedules: dict[Width, Schedule] = {}
-        self._earlier, self._lock = earlier, threading.RLock()
+        self._earlier, self._lock = earlier, Lock()
         # Slices hold 32-bit indices at most; a larger matrix runs as a one-shot product does.
         sliceable = csr.indices.itemsize == 4
         self._reuse = Reuse.of(csr.indices, csr.cols, samples=PLAN_SAMPLES) if sliceable else None
@@ -52,7 +52,7 @@ class Prepared:
         """A twin, which shares the pattern and the choices."""
         with self._lock:
             twin = copy.copy(self)
-            twin._lock, twin.schedules = threading.RLock(), self.schedules.copy()
+            twin._lock, twin.schedules = Lock(), self.schedules.copy()
             twin._layouts = {kind: old.with_values(values) for kind, old in self._layouts.items()}
             if self._long_rows:
                 twin._long_rows = LongRows.of(

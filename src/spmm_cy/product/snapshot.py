@@ -1,11 +1,11 @@
 """The matrix that a plan holds, in each precision and orientation that it has been asked for."""
 
 import copy
-import threading
 from typing import Any, Self
 
 import numpy as np
 
+from .locks import Lock
 from .operands import TUNED_TYPES, DType
 from .prepared import Choices, Prepared
 from .sparse import INT32, Array, Csr, to_csr
@@ -26,7 +26,7 @@ class Snapshot:
         # For the matrix and for its transpose, in their own type: see Prepared.ready.
         self.ready: list[dict[int, Any]] = [{}, {}]
         self._inherited = schedules or {}
-        self._lock = threading.Lock()
+        self._lock = Lock()
         self._exact: Csr | None = None  # of a type that the kernels do not hold
         if self.dtype in TUNED_TYPES:
             form = self.dtype, False
@@ -37,7 +37,7 @@ class Snapshot:
     def with_values(self, values: Array) -> Self:
         """The other precision and the transpose are laid out again when they are next used."""
         twin, own = copy.copy(self), (self.dtype, False)
-        twin._inherited, twin._lock, twin.ready = self.schedules(), threading.Lock(), [{}, {}]
+        twin._inherited, twin._lock, twin.ready = self.schedules(), Lock(), [{}, {}]
         if self._exact:
             twin.forms, twin._exact = {}, self._exact._replace(values=values.copy())
         else:

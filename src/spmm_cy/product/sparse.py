@@ -58,11 +58,24 @@ def to_csr(A: Any) -> Csr:
     if len(A.shape) != 2:
         raise ValueError(f"A must have two dimensions, not the shape {A.shape}")
     if A.format == "coo":
-        return _from_coordinates(A)
+        return _from_coordinates(A.row, A.col, A.data, *A.shape)
+    if A.format == "dia":
+        return _from_diagonals(_integers(A.offsets), np.asarray(A.data), *A.shape)
     if A.format != "csr":
-        _check_other(A)
-        A = A.tocsr()
+        A = _checked(A).tocsr()
     return _compressed(A.indptr, A.indices, A.data, *A.shape)
+
+
+def as_row(vector: Any) -> Any:
+    """A one-dimensional sparse array as a matrix."""
+    if vector.format == "csr":
+        csr = _compressed(vector.indptr, vector.indices, vector.data, 1, *vector.shape)
+    else:
+        vector = vector.tocoo()
+        (col,) = vector.coords
+        csr = _from_coordinates(np.zeros_like(col), col, vector.data, 1, *vector.shape)
+    csr.check()
+    return csr.to_scipy()
 
 
 def _compressed(indptr: Any, indices: Any, values: Any, rows: int, cols: int) -> Csr:
@@ -92,9 +105,9 @@ def _integers(array: Any) -> Array:
     return plain.astype(INT32 if np.can_cast(plain.dtype, INT32) else INT64, copy=False)
 
 
-def _from_coordinates(A: Any) -> Csr:
+def _from_coordinates(row: Any, col: Any, values: Any, rows: int, cols: int) -> Csr:
     """Repeated entries stay apart: summed in a narrow type, they would not give SciPy's product."""
-    (rows, cols), row, col, values = A.shape, _integers(A.row), _integers(A.col), _plain(A.data)
+    row, col, values = _integers(row), _integers(col), _plain(values)
     if not len(row) == len(col) == len(values):
         raise ValueError("A is broken: its rows, columns and values differ in number")
     one_a_column = np.arange(len(row) + 1, dtype=row.dtype if len(row) < 2**31 - 1 else INT64)
@@ -104,24 +117,47 @@ def _from_coordinates(A: Any) -> Csr:
     return _compressed(by_row.indptr, col[by_row.indices], by_row.data, rows, cols)
 
 
-def _check_other(A: Any) -> None:
+def _from_diagonals(offsets: Array, diagonals: Array, rows: int, cols: int) -> Csr:
+    """Zeros are kept, as in SciPy's product but not in its conversion: 0 * Inf is NaN."""
+    if diagonals.ndim != 2 or len(diagonals) != len(offsets):
+        raise ValueError("A is broken: its diagonals and offsets do not match")
+    col = np.arange(min(cols, diagonals.shape[1]))
+    row = col - np.clip(offsets.astype(INT64), -rows, cols)[:, None]
+    inside = (row >= 0) & (row < rows)
+    values = diagonals[:, : len(col)][inside]
+    return _from_coordinates(
+        row[inside], np.broadcast_to(col, row.shape)[inside], values, rows, cols
+    )
+
+
+def _checked(A: Any) -> Any:
+    """CSC, BSR, LIL or DOK that is safe to convert."""
     rows, cols = A.shape
-    if A.format in ("csc", "bsr"):
-        if A.format == "csc":
-            compressed = _compressed(A.indptr, A.indices, A.data, cols, rows)
-        elif A.data.ndim == 3 and all(A.blocksize) and not np.mod(A.shape, A.blocksize).any():
-            blocks = (int(size) for size in np.floor_divide(A.shape, A.blocksize))
-            compressed = _compressed(A.indptr, A.indices, A.data[:, 0, 0], *blocks)
-        else:
+    if A.format == "csc":
+        return _checked_compressed(A.indptr, A.indices, A.data, cols, rows).to_scipy().T
+    if A.format == "bsr":
+        blocks = np.asarray(A.data)
+        if blocks.ndim != 3 or not all(blocks.shape[1:]) or np.mod(A.shape, blocks.shape[1:]).any():
             raise ValueError("A is broken: its blocks do not tile its shape")
-        compressed.check()
-        if compressed.indptr[0] != 0:
-            raise ValueError("A is broken: its index pointers do not start at 0")
-    elif A.format == "lil":
+        down, across = rows // blocks.shape[1], cols // blocks.shape[2]
+        indptr, indices, _, _ = _checked_compressed(
+            A.indptr, A.indices, blocks[:, 0, 0], down, across
+        )
+        return sparse.bsr_array(
+            (blocks[: indptr[-1]], indices[: indptr[-1]], indptr), shape=A.shape
+        )
+    if A.format == "lil":
         lengths = [len(row) for row in A.rows]
         if len(lengths) != rows or lengths != [len(row) for row in A.data]:
             raise ValueError("A is broken: its lists of columns and of values differ in length")
-    elif A.format == "dia":
-        offsets = _integers(A.offsets)
-        if A.data.ndim != 2 or not len(A.data) == len(offsets) == len(np.unique(offsets)):
-            raise ValueError("A is broken: its diagonals and offsets do not match")
+        if any(min(row) < 0 or max(row) >= cols for row in A.rows if len(row)):
+            raise ValueError(f"A is broken: it holds an index outside 0 to {cols - 1}")
+    return A
+
+
+def _checked_compressed(indptr: Any, indices: Any, values: Any, rows: int, cols: int) -> Csr:
+    csr = _compressed(indptr, indices, values, rows, cols)
+    csr.check()
+    if csr.indptr[0] != 0:
+        raise ValueError("A is broken: its index pointers do not start at 0")
+    return csr

@@ -141,6 +141,8 @@ cdef class Layout:
         cdef int team = team_size(threads, work // THREAD_WORK)
         scratch = None
         if job.packing != DIRECT:
+            if <double>job.x_rows * job.panel * team > 2.0**56:  # or its size would overflow
+                raise MemoryError("X has too many rows to copy a panel of it")
             scratch = borrow_scratch(job.packed_bytes * (team if job.packing == PRIVATE else 1))
             job.packed = <char *>address(scratch)
         if work < THREAD_WORK:

@@ -17,6 +17,10 @@ cpdef new_result(int64_t rows, tuple shape_of_x, dtype):
     return allocate((rows, shape_of_x[1]), dtype)
 
 
+cdef bint is_float(array) except -1:
+    return array.dtype.num in (11, 12)  # NumPy's numbers for float32 and float64
+
+
 cdef int64_t plain_width(X, out, alpha, beta, threads) except -1:
     """The columns of X, or 0 if any argument is unusual."""
     if type(X) is not ndarray or type(alpha) is not float or type(beta) is not float:
@@ -24,6 +28,8 @@ cdef int64_t plain_width(X, out, alpha, beta, threads) except -1:
     if threads is not None and not (type(threads) is int and 0 < threads < 1 << 20):
         return 0
     if beta != 0 if out is None else type(out) is not ndarray or out.ndim != X.ndim:
+        return 0
+    if not is_float(X) or not (out is None or is_float(out)):
         return 0
     cdef Matrix x
     if not (view_matrix(X, 4, &x) or view_matrix(X, 8, &x)) or x.column_stride != 1:
