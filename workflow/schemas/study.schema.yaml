@@ -13,6 +13,7 @@ properties:
     properties:
       rounds: { $ref: "#/$defs/count" }
       least_seconds: { $ref: "#/$defs/seconds" }
+      tail_seconds: { $ref: "#/$defs/seconds" }
       batch_gib: { type: number, exclusiveMinimum: 0 }
   calibration: { enum: [full, quick, tiny] }
   generated:
