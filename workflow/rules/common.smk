@@ -16,7 +16,7 @@ if " " in sys.executable:
     os.environ.update(PATH=os.pathsep.join([folder, os.getenv("PATH", "")]))
 
 from spmm_cy.measure.points import PACKAGE
-from spmm_cy.study import StudyError, digests, start
+from spmm_cy.study import StudyError, digests, start, store
 from spmm_cy.study.estimates import SET_UP_MINUTES
 from spmm_cy.study.study import Study
 
@@ -148,14 +148,30 @@ def experiment_settings(wildcards):
     return asdict(STUDY.experiments[wildcards.experiment])
 
 
+def sweep_version(wildcards):
+    return STUDY.code_of(wildcards.platform, wildcards.experiment)
+
+
+def sweep_recipe(wildcards, input=None):
+    """One digest of all that a sweep depends on, for its samples to keep. It takes `input` so
+    that Snakemake, which already compares the parts, does not compare it."""
+    matrices = map(STUDY.matrices.get, STUDY.experiments[wildcards.experiment].values("matrix"))
+    origins = [(matrix.label(), matrix.digest) for matrix in matrices]
+    code = digests.of(*digests.READERS), sweep_version(wildcards)
+    return digests.of_value([experiment_settings(wildcards), origins, code])
+
+
 def builds(platform, variants):
-    """Ancient: a build holds all the kernels, and a job's params tell if its own changed."""
     folder = f"{RESULTS}/{platform}/builds"
-    return [ancient(f"{folder}/{name}/build.json") for name in dict.fromkeys([PACKAGE, *variants])]
+    return [f"{folder}/{name}/build.json" for name in dict.fromkeys([PACKAGE, *variants])]
 
 
 def builds_of(wildcards):
-    return builds(wildcards.platform, STUDY.variants_of(wildcards.experiment))
+    """A build holds all the kernels, so to a sweep whose own are unchanged it is ancient. Only
+    then: Snakemake does not compare the params of a job whose ancient input is being remade."""
+    files = builds(wildcards.platform, STUDY.variants_of(wildcards.experiment))
+    samples = STUDY.folder / wildcards.platform / "samples" / f"{wildcards.experiment}.json"
+    return ancient(files) if store.recipe_of(samples) == sweep_recipe(wildcards) else files
 
 
 def calibrated_builds(wildcards):

@@ -19,7 +19,8 @@ rule sweep:
         runtime=lambda wildcards: STUDY.minutes(wildcards.platform, wildcards.experiment),
     params:
         experiment=experiment_settings,
-        version=lambda wildcards: STUDY.code_of(wildcards.platform, wildcards.experiment),
+        version=sweep_version,
+        recipe=sweep_recipe,
     script:
         "../scripts/sweep.py"
 

@@ -51,6 +51,10 @@ def of(*patterns: str) -> str:
     return digest.hexdigest()[:16]
 
 
+def of_value(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
+
+
 def of_build() -> str:
     return of(*BUILDER, "kernels/papers/*", "kernels/isa/*", "kernels/registry.py")
 

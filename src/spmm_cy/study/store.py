@@ -49,6 +49,14 @@ def read_json(path: Path) -> dict[str, Any]:
     return content
 
 
+def recipe_of(samples: Path) -> object:
+    """The digest of what these samples were made from; None if that cannot be told."""
+    try:
+        return read_json(samples)["provenance"]["recipe"]
+    except (OSError, StudyError, KeyError):
+        return None
+
+
 def archive(platform: Path, result: Path, content: bytes) -> None:
     """Files a copy of one of a platform's results under a name that nothing will use again."""
     now = datetime.now(UTC).strftime("%Y%m%dT%H%M%S%fZ")

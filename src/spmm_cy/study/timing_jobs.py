@@ -58,6 +58,7 @@ def measure(
     threads: int,
     output: Path,
     log: Path,
+    recipe: str | None = None,
 ) -> None:
     platform, topology = output.parents[1], node(threads)
     store.claim(platform, topology)
@@ -83,7 +84,7 @@ def measure(
     )
     origin = provenance.collect(topology)
     outcome = _run_each_binding(whole, logs.Progress(log, f"{experiment.name} on {platform.name}"))
-    origin |= outcome.provenance | {"peers": outcome.peers}
+    origin |= outcome.provenance | {"peers": outcome.peers, "recipe": recipe}
     origin["builds"] = {name: store.read_json(file)["hash"] for name, file in builds.items()}
 
     notices = list(_notices(experiment, records, topology.cores, outcome.absent))
