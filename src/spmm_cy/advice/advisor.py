@@ -97,7 +97,7 @@ def as_text(advice: Mapping[str, Any]) -> str:
     ]
     title = f"Widths and teams at risk of losing over {THRESHOLD:.0%} with {expected['kernel']}:"
     risks = "\n".join([title, *(lines or [f"  none has a risk of {AT_RISK:.0%} or more"])])
-    return "\n\n".join([*map(aligned, (list(about.items()), strata, ways)), risks])
+    return "\n\n".join([aligned(list(about.items())), aligned(strata), aligned(ways), risks])
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:

@@ -13,7 +13,7 @@ from spmm_cy.report.points import UNSTABLE_SPREAD, fastest
 from spmm_cy.report.predictions import predictions_table
 from spmm_cy.report.ratios import geometric_mean
 from spmm_cy.report.results import Results, count
-from spmm_cy.report.scores import scores_table
+from spmm_cy.report.scores import collapse_scores
 
 RESOURCES = {"fma": "the FMA peak", "loads": "the load ports", "memory": "memory bandwidth"}
 HEADLINE_CLAIM = "sr_robustness_n1"
@@ -29,7 +29,7 @@ def findings(results: Results, claims: pd.DataFrame, platform: str) -> list[str]
         *_winners(here(tables.best_kernels(results)), points),
         *_ceilings(results, platform, points),
         *_models(here(predictions_table(results))),
-        *_collapses(here(scores_table(results)), results.collapse_threshold),
+        *_collapses(here(collapse_scores(results)), results.collapse_threshold),
         *_claims(here(claims)),
         *_omissions(here(tables.notices(results))),
         *_noise(points, here(tables.drift(results))),

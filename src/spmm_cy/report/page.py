@@ -24,10 +24,14 @@ def write_page(
     # Every value is escaped, so a user's names stay text.
     jinja = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, finalize=_shown)
     template = (files("spmm_cy.report") / "page.html").read_text(encoding="utf-8")
-    claims = claims_table(results, ledger)
+    claims, scores = claims_table(results, ledger), scores_table(results)
+    steps = collapse_table(results)
     page = jinja.from_string(template).render(
         study=study,
-        platforms=[_platform(results, claims, name) for name in results.topologies],
+        platforms=[
+            _platform(results, claims, name) | _models(scores, steps, name)
+            for name in results.topologies
+        ],
         figures=[_figure(Path(a), Path(b)) for a, b in zip(figures, captions, strict=True)],
         notices=_notices(results),
         threshold=f"{results.collapse_threshold:.0%}",
@@ -46,7 +50,6 @@ def _platform(results: Results, claims: pd.DataFrame, name: str) -> Record:
         "title": results.describe(name),
         "findings": findings(results, claims, name),
         "winners": [(key, _by_width(rows)) for key, rows in best.groupby("experiment", sort=False)],
-        **_models(here(scores_table(results)), here(collapse_table(results))),
         "claims": [(verdict, own[own.verdict == verdict]) for verdict in VERDICTS],
         "hardware": _hardware(results.topologies[name]) | results.peer_notes(name),
         "calibration": here(tables.calibration(results)),
@@ -55,7 +58,8 @@ def _platform(results: Results, claims: pd.DataFrame, name: str) -> Record:
     }
 
 
-def _models(scores: pd.DataFrame, steps: pd.DataFrame) -> Record:
+def _models(scores: pd.DataFrame, steps: pd.DataFrame, platform: str) -> Record:
+    scores, steps = scores[scores.platform == platform], steps[steps.platform == platform]
     riskiest = steps[(steps.collapses > 0) | (steps.risk_predicted >= 0.5)]
     return {
         "scores": list(scores[scores.kernel.isna()].groupby("experiment", sort=False)),

@@ -1,7 +1,8 @@
 """How good the models are: their errors, their choice of kernel, and their risks."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,10 @@ from spmm_cy.report.results import Results, count
 
 JOB = ["platform", "experiment"]
 CELL = ["matrix", "seed", "dtype", "n", "threads", "placement", "binding"]
+SCORED = [
+    *[*JOB, "point", "kernel", "model", "samples", "drift", "error", "rescaled_error"],
+    *["predicted_seconds", "measured_seconds", "low_seconds", "high_seconds"],
+]
 NEAR_ENOUGH = 1.10  # a choice that takes at most so many times the fastest kernel's time is good
 LEAST_COLLAPSES = 30
 
@@ -30,23 +35,35 @@ class Score(NamedTuple):
 
 def scores_table(results: Results) -> pd.DataFrame:
     """A row for each figure of each experiment."""
-    points, alarms = results.points.groupby(JOB), collapse.false_alarms(results)
+    points = results.points[[*JOB, *CELL, "kernel", "seconds"]].groupby(JOB)
     scores = [
-        (*job, *score)
-        for job, scored in scored_points(results).groupby(JOB, sort=False)
+        (job, score)
+        for job, scored in scored_points(results)[SCORED].groupby(JOB, sort=False)
         for score in (*_accuracy(scored), *_choice(scored, points.get_group(job)))
     ]
-    for job, draws in collapse.draws(results).groupby(JOB, sort=False):
-        scores += [(*job, *score) for score in _risk(draws)]
-    for job, same in alarms.groupby(JOB, sort=False).collapsed:
-        scores.append((*job, *Score(None, "noise_floor", same.mean(), len(same))))
-    table = pd.DataFrame(scores, columns=[*JOB, *Score._fields])
-    return table[[*JOB, "model", "kernel", "measure", "value", "cases", "note"]]
+    return _table([*scores, *_collapse_scores(results)])
+
+
+def collapse_scores(results: Results) -> pd.DataFrame:
+    """Those of its rows that are about collapses."""
+    return _table(_collapse_scores(results))
 
 
 def common_points(scored: pd.DataFrame) -> pd.DataFrame:
     """The rows of those points that every model predicts, so that all face the same test."""
     return scored[scored.groupby("point").model.transform("size") == scored.model.nunique()]
+
+
+def _table(scores: Iterable[tuple[tuple[str, str], Score]]) -> pd.DataFrame:
+    table = pd.DataFrame([(*job, *score) for job, score in scores], columns=[*JOB, *Score._fields])
+    return table[[*JOB, "model", "kernel", "measure", "value", "cases", "note"]]
+
+
+def _collapse_scores(results: Results) -> Iterator[tuple[tuple[str, str], Score]]:
+    for job, draws in collapse.draws(results).groupby(JOB, sort=False):
+        yield from ((job, score) for score in _risk(draws))
+    for job, same in collapse.false_alarms(results).groupby(JOB, sort=False).collapsed:
+        yield job, Score(None, "noise_floor", same.mean(), len(same))
 
 
 def _accuracy(scored: pd.DataFrame) -> Iterator[Score]:
@@ -67,7 +84,7 @@ def _accuracy(scored: pd.DataFrame) -> Iterator[Score]:
 
 
 def _errors(rows: pd.DataFrame) -> dict[str, float]:
-    found = {}
+    found: dict[str, float] = {}
     for prefix, scale in ("", 1.0), ("rescaled_", rows.drift):
         misses, measured = rows[f"{prefix}error"].abs(), rows.measured_seconds / scale
         inside = measured.between(rows.low_seconds, rows.high_seconds)
@@ -81,13 +98,13 @@ def _errors(rows: pd.DataFrame) -> dict[str, float]:
 
 def _disagreement(samples: NDArray[np.float64]) -> float:
     """The error of half the rounds as a prediction of the other half."""
-    return float(abs(np.median(samples[::2]) / np.median(samples[1::2]) - 1))
+    return float(abs(median(samples[::2]) / median(samples[1::2]) - 1))
 
 
 def _choice(scored: pd.DataFrame, points: pd.DataFrame) -> Iterator[Score]:
     """A kernel without a forecast cannot be chosen, but may be the fastest."""
     predicted = scored[scored.model == STRATUM].set_index("point").predicted_seconds
-    papers = points[points.kernel.isin(PAPER_KERNELS)].assign(predicted=predicted)
+    papers = points.assign(predicted=predicted)[points.kernel.isin(PAPER_KERNELS)]
     good = [
         cell.seconds[cell.predicted.idxmin()] <= NEAR_ENOUGH * cell.seconds.min()
         for _, cell in papers.groupby(CELL, dropna=False)

@@ -98,7 +98,8 @@ def _risk_by_step(ax: Axes, steps: pd.DataFrame, axis: str) -> None:
         if own.risk.count():
             ax.plot(at, by_step.risk.mean(), "x--", color=shade, label=f"{kernel}, predicted")
     ax.set_title(f"steps in {axis}")
-    doubling_axis(ax, [*steps.step_from, *steps.step_to], f"{AXES[axis]} after the step")
+    doubling_axis(ax, list(steps.step_to), f"{AXES[axis]} after the step")
+    ax.set_xlim(steps.step_to.min() / 1.4, steps.step_to.max() * 1.4)
 
 
 def _reliability(ax: Axes, steps: pd.DataFrame) -> None:
