@@ -73,7 +73,7 @@ def test_a_grid_on_the_command_line_is_numbers_and_not_text():
         ("study: Paper", "no study 'Paper' .* Did you mean paper?"),
         ("platform: fx70", "no platform 'fx70'. Did you mean fx700?"),
         ("redraw: maybe", "at redraw: 'maybe' should be true or false"),
-        ("redraw: true", "no samples in results/quick"),
+        ("redraw: 'true'", "no samples in results/quick"),  # as --config hands it over
         ("matrices: nowhere.mtx", "nowhere.mtx"),
         ("platforms: {fx700: {core: 4}}", "at platforms.fx700: .* Did you mean cores?"),
         ("platforms: {tables: {}}", "a name other than figures"),

@@ -66,18 +66,21 @@ def merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> Settings:
 def check_config(config: Mapping[str, Any]) -> Settings:
     """Snakemake's config, in plain types, or a StudyError."""
     plain = merge({}, config)
-    plain |= {key: _typed(plain[key]) for key in (*STUDY_KEYS, "platforms") if key in plain}
+    typed = (*STUDY_KEYS, "platforms", "redraw")
+    plain |= {key: _typed(plain[key]) for key in typed if key in plain}
     schema.check(plain, schema.read("config"), "the configuration")
     return plain
 
 
 def _typed(value: Any) -> Any:
-    """Inside a list or a mapping, `--config` leaves numbers, true, false and null as text."""
+    """`--config` leaves true, false and null as text, and numbers too inside lists and mappings."""
     if isinstance(value, dict):
         return {key: item if key == "partition" else _typed(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_typed(item) for item in value]
-    if isinstance(value, str) and re.fullmatch(r"\d+(\.\d+)?(e-?\d+)?|true|false|null", value):
+    if isinstance(value, str) and re.fullmatch(
+        r"\d+(\.\d+)?(e-?\d+)?|true|false|yes|no|null", value
+    ):
         return yaml.load(value, Loader)
     return value
 
