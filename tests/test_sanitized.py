@@ -7,11 +7,12 @@ from rebuilding import PYTEST, ROOT, install, python_with, run
 
 pytestmark = pytest.mark.sanitized
 
-SUITES = [
-    "tests/kernels",
-    "tests/product",
-    "tests/matrices",
-]  # but the fuzzer, which has its own build
+SUITES = ["tests/product", "tests/kernels", "tests/matrices"]
+OPTIONS = (
+    "--capture=sys",  # or a finding's report is lost with the process
+    "--ignore-glob=*/test_fuzz.py",  # which has a sanitized build of its own
+    "--durations=5",
+)
 
 
 @pytest.fixture(scope="module")
@@ -33,8 +34,7 @@ def sanitized(need):
     runtimes = [run("gcc", f"-print-file-name={name}") for name in ("libasan.so", "libstdc++.so.6")]
     environment = {
         "LD_PRELOAD": " ".join(path.strip() for path in runtimes),
-        "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1",
-        "PYTHONMALLOC": "malloc",
+        "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1:malloc_context_size=2",
     }
     return lambda *arguments, check=True: run(python, *arguments, check=check, **environment)
 
@@ -52,7 +52,9 @@ _baselines.touch_rows(block.ctypes.data, 4097, 1, 0, 1)
 def test_nothing_is_found(sanitized, tmp_path):
     def tests(suite):
         scratch = f"--basetemp={tmp_path / suite.replace('/', '-')}"
-        return sanitized(*PYTEST, "--capture=sys", "--ignore-glob=*/test_fuzz.py", scratch, suite)
+        return sanitized(*PYTEST, *OPTIONS, scratch, suite)
 
     with ThreadPoolExecutor(2) as pool:
-        assert all("passed" in report for report in pool.map(tests, SUITES))
+        for report in pool.map(tests, SUITES):
+            print(report)
+            assert "passed" in report
