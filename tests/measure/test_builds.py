@@ -144,6 +144,8 @@ def test_every_knob_changes_the_code_that_runs(tmp_path):
     for kernel, entry in PAPER_KERNELS.items():
         assert path_taken(kernel) == path_taken(kernel) != 0
         for name, knob in entry.knobs.items():
+            if name == "split":  # it acts between threads: see test_single_runs.py
+                continue
             values = knob.choices or (knob.minimum, 2, 4, 8, 16)
             paths = {path_taken(kernel, **{name: value}) for value in values}
             assert len(paths) == len(values), (kernel, name)

@@ -8,6 +8,7 @@ dependencies:
   - cython >=3.0
   - meson-python >=0.16
   - ninja
+  - pkg-config # or meson's check of Cython finds the system's Python
   - numpy >=2
   - scipy >=1.15
   - jinja2
