@@ -143,6 +143,8 @@ cdef class Layout:
         if job.packing != DIRECT:
             if <double>job.x_rows * job.panel * team > 2.0**56:  # or its size would overflow
                 raise MemoryError("X has too many rows to copy a panel of it")
+            job.packed_bytes = job.x_rows * job.packed_ld * job.itemsize
+            job.packed_bytes = (job.packed_bytes // PANEL_ALIGNMENT + 2) * PANEL_ALIGNMENT
             scratch = borrow_scratch(job.packed_bytes * (team if job.packing == PRIVATE else 1))
             job.packed = <char *>address(scratch)
         if work < THREAD_WORK:
@@ -161,7 +163,6 @@ cdef class Layout:
         while row_bytes < min(job.panel * job.itemsize, 64):  # a short row crosses no line
             row_bytes *= 2
         job.packed_ld = (job.panel * job.itemsize + row_bytes - 1) // row_bytes * row_bytes
-        job.packed_bytes = (job.x_rows * job.packed_ld // PANEL_ALIGNMENT + 2) * PANEL_ALIGNMENT
         job.packed_ld = d.n if self.gathers else job.packed_ld // job.itemsize
 
         if job.x_column_stride != 1 or (self.gathers and d.ldx != d.n):
