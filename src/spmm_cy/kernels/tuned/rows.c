@@ -33,14 +33,16 @@ INLINE void multiply_tile(const Dense *d, bool plain, const index_t *columns, co
 #define FETCH(k) \
     if (k < entries * vectors && k % vectors % VECS_PER_LINE == 0) \
         prefetch_l1(ADDRESS(k, j + ahead));
-#define TAKE(how_many) \
+#define TAKE(how_many, fetch) \
     for (const int entries = how_many; j + entries <= end; j += entries) { \
-        if (ahead) { EACH(FETCH) } \
+        if (fetch) { EACH(FETCH) } \
         EACH(ADD) \
     }
 
-    TAKE(depth)
-    if (depth > 1) TAKE(1)
+    /* A narrow tile would lose a tenth to jumping over its prefetches. */
+    if (vectors <= 3 && !ahead) TAKE(depth, false)
+    else TAKE(depth, ahead)
+    if (depth > 1) TAKE(1, ahead)
 
 #define FOLD(into, from) sum##into = vec_add(sum##into, sum##from);
     if (depth * vectors > 4 && depth > 1) {
