@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import time
 
 import psutil
 import pytest
@@ -95,6 +96,19 @@ def test_a_killed_run_leaves_no_orphan_and_goes_on(again):
 
     assert jobs_in(again.run(SIMD)).keys() == {"sweep"}
     assert len(list(again.results.glob("local/archive/samples/simd.*.json"))) == 2
+
+
+def test_snakemake_sleeps_while_a_sweep_is_timed(again):
+    again.append("config/config.yaml", "experiments: {simd: {least_seconds: 5}}\n")
+    log = again.results / "local/logs/sweeps/simd.log"
+    log.unlink()
+    with again.start(SIMD) as process:
+        wait_for(lambda: log.exists() and "steps" in log.read_text())
+        wakings = psutil.Process(process.pid).num_ctx_switches
+        before = wakings()
+        time.sleep(2.5)
+        assert wakings() == before
+        assert process.poll() is None
 
 
 def test_redraw_times_nothing_and_finds_other_platforms_and_lost_samples(again):

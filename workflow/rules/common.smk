@@ -69,7 +69,16 @@ wildcard_constraints:
     matrix=one_of(MATRICES),
 
 
+def let_the_scheduler_sleep():
+    """To limit the jobs of a second, Snakemake 9 wakes every second, once for each job that has
+    ever run, and takes a core from the one being timed. Its default limit is never reached here."""
+    limiter = workflow.scheduler.job_rate_limiter
+    if limiter and limiter.max_jobs >= 100 * limiter.timespan:
+        workflow.scheduler.job_rate_limiter = None
+
+
 def before_the_first_job():
+    let_the_scheduler_sleep()
     with mistakes_end_the_run():
         start.lock()
         if workflow.local_exec:
