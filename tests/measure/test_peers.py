@@ -22,12 +22,13 @@ def loaded(name):
 @pytest.mark.parametrize("name", peers.PEERS)
 def test_every_variant_of_a_peer_multiplies(name, n, dtype):
     peer = loaded(name)
-    A = generate("power_law", rows=500, per_row=8, seed=1).astype(dtype)[:400]
+    A = generate("power_law", rows=500, per_row=8, seed=1).astype(dtype)[:390]
+    A.resize(400, 500)  # with empty rows
     X = np.random.default_rng(0).random((500, n), dtype)
     for variant in peer.variants(n):
         bound = peer.bind(A, X, np.full((400, n), np.nan, dtype), 2, variant)
         bound.run()
-        np.testing.assert_allclose(bound.result(), A @ X, atol=1e-3)
+        np.testing.assert_allclose(bound.result(), A @ X, atol=1e-3, strict=True)
         bound.close()
 
 

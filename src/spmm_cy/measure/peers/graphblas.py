@@ -54,4 +54,4 @@ class GraphBlas:
             for matrix in (sparse, dense, product):
                 matrix.clear()
 
-        return Bound(run, lambda: product.to_dense(fill_value=0), close, resume)
+        return Bound(run, partial(product.to_dense, 0, product.dtype), close, resume)
