@@ -13,9 +13,11 @@ INLINE vec256 low256(vec v) {
 INLINE vec256 high256(vec v) {
     return BY_PRECISION(_mm512_extractf32x8_ps, _mm512_extractf64x4_pd)(v, 1);
 }
+INLINE vec widen256(vec256 v) {
+    return BY_PRECISION(_mm512_castps256_ps512, _mm512_castpd256_pd512)(v);
+}
 INLINE vec join256(vec256 low, vec256 high) {
-    return BY_PRECISION(_mm512_insertf32x8(_mm512_castps256_ps512(low), high, 1),
-                        _mm512_insertf64x4(_mm512_castpd256_pd512(low), high, 1));
+    return BY_PRECISION(_mm512_insertf32x8, _mm512_insertf64x4)(widen256(low), high, 1);
 }
 
 INLINE int vec_lanes(void) { return 4 * LANES128; }
@@ -25,13 +27,22 @@ INLINE vec vec_broadcast(real a) { return REAL(_mm512_set1)(a); }
 INLINE vec vec_load(const real *p) { return REAL(_mm512_loadu)(p); }
 INLINE void vec_store(real *p, vec v) { REAL(_mm512_storeu)(p, v); }
 
+/* Named as a mask register, or GCC fills one anew in every turn of a loop. */
+INLINE __mmask16 first_lanes(int count) {
+    __mmask16 mask = (1u << count) - 1;
+#ifdef __AVX512F__ /* an emulation in plain C has none */
+    if (!__builtin_constant_p(count)) __asm__("" : "+Yk"(mask));
+#endif
+    return mask;
+}
+
 INLINE vec128 load128(const real *p, int count) {
     if (KNOWN(count == LANES128)) return REAL(_mm_loadu)(p);
-    return REAL(_mm_maskz_loadu)((1u << count) - 1, p);
+    return REAL(_mm_maskz_loadu)(first_lanes(count), p);
 }
 INLINE vec256 load256(const real *p, int count) {
     if (KNOWN(count == 2 * LANES128)) return REAL(_mm256_loadu)(p);
-    return REAL(_mm256_maskz_loadu)((1u << count) - 1, p);
+    return REAL(_mm256_maskz_loadu)(first_lanes(count), p);
 }
 
 INLINE vec vec_load_part(const real *p, int count, int span) {
@@ -39,11 +50,11 @@ INLINE vec vec_load_part(const real *p, int count, int span) {
         return BY_PRECISION(_mm512_zextps128_ps512, _mm512_zextpd128_pd512)(load128(p, count));
     if (span <= 2 * LANES128)
         return BY_PRECISION(_mm512_zextps256_ps512, _mm512_zextpd256_pd512)(load256(p, count));
-    return REAL(_mm512_maskz_loadu)((1u << count) - 1, p);
+    return REAL(_mm512_maskz_loadu)(first_lanes(count), p);
 }
 
 INLINE void vec_store_part(real *p, vec v, int count, int span) {
-    unsigned mask = (1u << count) - 1;
+    __mmask16 mask = first_lanes(count);
     vec256 half = low256(v);
     vec128 quarter = low128(half);
     /* Or GCC 12 merges narrowing and storing into a vextract, which faults on masked lanes. */
@@ -73,6 +84,15 @@ INLINE vec vec_spread(vec v, int first, int width) {
 INLINE vec vec_add(vec a, vec b) { return REAL(_mm512_add)(a, b); }
 INLINE vec vec_mul(vec a, vec b) { return REAL(_mm512_mul)(a, b); }
 INLINE vec vec_fma(vec a, vec b, vec c) { return REAL(_mm512_fmadd)(a, b, c); }
+
+/* In 256 bits where they will do: Intel's cores slow down for wider arithmetic. */
+#define vec_fma_part vec_fma_part
+INLINE vec vec_fma_part(real a, const real *p, vec sum, int count, int span) {
+    if (span > 2 * LANES128) return vec_fma(vec_broadcast(a), vec_load_part(p, count, span), sum);
+    vec256 part = span > LANES128 ? load256(p, count) : widen128(load128(p, count));
+    __asm__("" : "+v"(part)); /* so that the FMA takes in the broadcast, and not this load */
+    return widen256(REAL(_mm256_fmadd)(REAL(_mm256_set1)(a), part, low256(sum)));
+}
 
 INLINE vec vec_fma_unpadded(vec a, vec b, vec c) {
     unsigned entries = BY_PRECISION(_mm512_cmpneq_epi32_mask, _mm512_cmpneq_epi64_mask)(

@@ -18,6 +18,8 @@
  *   vec_spread(v, first, width)        lanes first, first + 1, ... of v, each `width` times over
  *   vec_add(a, b), vec_mul(a, b)
  *   vec_fma(a, b, c)                   a * b + c
+ *   vec_fma_part(a, p, c, count, span) the number a times a part loaded from p, plus c. Lanes
+ *                                      beyond `count` are left undefined
  *   vec_fma_unpadded(a, b, c)          the same, but c itself in the lanes where a is PADDING
  *   vec_sum(v)                         of the lanes, in a fixed order
  *   prefetch_l1(p), prefetch_l2(p)     the two hints that the A64FX obeys
@@ -82,4 +84,10 @@ INLINE void prefetch_l2(const void *p) { __builtin_prefetch(p, 0, 2); }
 #include "neon.h"
 #else
 #include "scalar.h"
+#endif
+
+#ifndef vec_fma_part /* where no narrower arithmetic is cheaper */
+INLINE vec vec_fma_part(real a, const real *p, vec sum, int count, int span) {
+    return vec_fma(vec_broadcast(a), vec_load_part(p, count, span), sum);
+}
 #endif

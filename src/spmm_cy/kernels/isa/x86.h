@@ -18,9 +18,11 @@ typedef BY_PRECISION(__m256, __m256d) vec256;
 #define KNOWN(condition) (__builtin_constant_p(condition) && (condition))
 #define LANES128 ((int)(16 / sizeof(real)))
 
+INLINE vec256 widen128(vec128 v) {
+    return BY_PRECISION(_mm256_castps128_ps256, _mm256_castpd128_pd256)(v);
+}
 INLINE vec256 join128(vec128 low, vec128 high) {
-    vec256 wide = BY_PRECISION(_mm256_castps128_ps256, _mm256_castpd128_pd256)(low);
-    return REAL(_mm256_insertf128)(wide, high, 1);
+    return REAL(_mm256_insertf128)(widen128(low), high, 1);
 }
 INLINE vec128 low128(vec256 v) {
     return BY_PRECISION(_mm256_castps256_ps128, _mm256_castpd256_pd128)(v);

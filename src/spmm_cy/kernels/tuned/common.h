@@ -15,6 +15,12 @@
 /* The spans for which an instruction set may have a narrower access. */
 enum { SPAN_128 = 16 / sizeof(real), SPAN_256 = 32 / sizeof(real) };
 
+/* Hides how a pointer came about, so that the compiler keeps it whole in one register. */
+INLINE const real *settled(const void *p) {
+    __asm__("" : "+r"(p));
+    return p;
+}
+
 /* Writes `count` sums to y. */
 INLINE void put(const Dense *d, bool plain, real *y, vec sum, int count, int span) {
     if (!likely(plain)) {

@@ -13,6 +13,12 @@ typedef uint32_t unsigned_index_t;
 
 enum { TILE = 8 /* vectors */, ROW_COST = 4 /* entries that a row's own work is worth */ };
 
+/* On Intel, each FMA that adds up an address for itself costs twice. */
+INLINE const real *row_of_x(const real *x, int64_t bytes, const int vectors) {
+    const void *row = (const char *)x + bytes;
+    return vectors > 1 ? settled(row) : row;
+}
+
 /* One row of A times `vectors` vectors of x, the last with `count` lanes in use. A narrow tile
  * takes several entries at a time, so that there are always enough independent sums. */
 INLINE void multiply_tile(const Dense *d, bool plain, const index_t *columns, const real *values,
@@ -20,16 +26,18 @@ INLINE void multiply_tile(const Dense *d, bool plain, const index_t *columns, co
                           const int vectors, const int count, const int span) {
     const int depth = vectors < VEC_CHAINS ? VEC_CHAINS / vectors : 1;
     const int lanes = vec_lanes();
-    const int64_t ldx = d->ldx;
+    const int64_t row_bytes = d->ldx * sizeof(real);
     EACH(DECLARE_SUM)
 
 /* Sum k belongs to vector k % vectors of entry j + k / vectors. */
-#define ADDRESS(k, j) (x + columns[(j) + k / vectors] * ldx + k % vectors * lanes)
+#define ADDRESS(k, j) \
+    (row_of_x(x, columns[(j) + k / vectors] * row_bytes, vectors) + k % vectors * lanes)
+#define VALUE(k) values[j + k / vectors]
 #define IS_LAST(k) (k % vectors == vectors - 1)
-#define LOAD(k) (IS_LAST(k) ? vec_load_part(ADDRESS(k, j), count, span) : vec_load(ADDRESS(k, j)))
 #define ADD(k) \
     if (k < entries * vectors) \
-        sum##k = vec_fma(vec_broadcast(values[j + k / vectors]), LOAD(k), sum##k);
+        sum##k = IS_LAST(k) ? vec_fma_part(VALUE(k), ADDRESS(k, j), sum##k, count, span) \
+                            : vec_fma(vec_broadcast(VALUE(k)), vec_load(ADDRESS(k, j)), sum##k);
 #define FETCH(k) \
     if (k < entries * vectors && k % vectors % VECS_PER_LINE == 0) \
         prefetch_l1(ADDRESS(k, j + ahead));
@@ -39,9 +47,8 @@ INLINE void multiply_tile(const Dense *d, bool plain, const index_t *columns, co
         EACH(ADD) \
     }
 
-    /* A narrow tile would lose a tenth to jumping over its prefetches. */
-    if (vectors <= 3 && !ahead) TAKE(depth, false)
-    else TAKE(depth, ahead)
+    if (ahead) TAKE(depth, true) /* two loops: jumping over the prefetches would cost a tenth */
+    else TAKE(depth, false)
     if (depth > 1) TAKE(1, ahead)
 
 #define FOLD(into, from) sum##into = vec_add(sum##into, sum##from);

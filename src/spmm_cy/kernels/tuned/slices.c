@@ -6,15 +6,15 @@ INLINE void multiply_slice(const Cursor *at, const Slice *slice, const Dense *d,
                            int64_t column, const bool far, const int count, const int span) {
     static const real zeros[MOST_LANES];
     const int64_t ldx = d->ldx, ldy = d->ldy;
-    const real *x = (const real *)d->x + slice->first_column * ldx + column, *values = at->values;
+    const real *x = settled((const real *)d->x + slice->first_column * ldx + column);
+    const real *values = at->values;
     const uint16_t *columns = at->columns;
     real *y = at->y + column;
     uint32_t step = 0;
     EACH(DECLARE_SUM)
 
 #define ROW_OF_X(k) (x + (int64_t)index_at(columns, far ? 32 : 16, k) * ldx)
-#define ADD_FROM(k, row) \
-    sum##k = vec_fma(vec_broadcast(values[k]), vec_load_part(row, count, span), sum##k);
+#define ADD_FROM(k, row) sum##k = vec_fma_part(values[k], row, sum##k, count, span);
 #define ADD(k) ADD_FROM(k, ROW_OF_X(k))
 #define ADD_UNLESS_PADDING(k) ADD_FROM(k, is_padding(values + k) ? zeros : ROW_OF_X(k))
 #define NEXT_STEP step++, values += ROWS_IN_FLIGHT, columns += ROWS_IN_FLIGHT << far
@@ -55,6 +55,7 @@ void EXPORT(slices)(const void *layout, const Dense *d, int64_t begin, int64_t e
         for (int64_t column = 0; column < d->n; column += lanes) {
             int64_t left = d->n - column;
             if (left >= lanes) multiply_window(A, window, d, column, lanes, VEC_ANY_SPAN);
+            else if (left == SPAN_256) multiply_window(A, window, d, column, SPAN_256, SPAN_256);
             else if (left <= SPAN_128) multiply_window(A, window, d, column, left, SPAN_128);
             else if (left <= SPAN_256) multiply_window(A, window, d, column, left, SPAN_256);
             else multiply_window(A, window, d, column, left, VEC_ANY_SPAN);
