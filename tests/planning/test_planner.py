@@ -44,6 +44,14 @@ def test_scattered_columns_get_panels_and_a_band_does_not():
     assert band.panel == 256 and band.packing is Packing.DIRECT and band.stream
 
 
+def test_a_xeon_streams_only_if_tuning_finds_that_faster():
+    xeon = replace(DESKTOP, topology=replace(DESKTOP.topology, cpu="Intel(R) Xeon(R) Gold 6148"))
+    band = problem("banded", 20_000, 256)
+    chosen = choose(band, xeon)
+    assert not chosen.stream
+    assert choose(band, DESKTOP) == chosen._replace(stream=True) in list(candidates(band, xeon))
+
+
 def test_panels_are_whole_lines_on_the_a64fx():
     assert {s.panel for s in candidates(problem("uniform", 2000, 200), A64FX)} == {64, 128, 200}
 

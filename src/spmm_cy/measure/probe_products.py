@@ -96,8 +96,9 @@ class Workshop:
 
     def _schedules(self, n: int, rows: int = 1) -> dict[tuple[Layout, bool], Schedule]:
         problem = Problem(rows, 1, 1, n, 4, reuse=Reuse(0, ()))
-        direct = (s for s in candidates(problem, self.target) if s.packing is Packing.DIRECT)
-        return {(schedule.layout, schedule.prefetch > 0): schedule for schedule in direct}
+        direct = [s for s in candidates(problem, self.target) if s.packing is Packing.DIRECT]
+        # Of two that differ in streaming alone, a plan takes the first.
+        return {(s.layout, s.prefetch > 0): s for s in reversed(direct)}
 
     def _new_block(self, name: str, size: int, threads: int) -> Array:
         """Placed as a sweep's operands are, and on the pages that NumPy gives such a size."""

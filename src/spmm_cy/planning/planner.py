@@ -1,6 +1,7 @@
 """The candidates for a product, and the choice among them."""
 
 from collections.abc import Iterator
+from itertools import product
 from math import isqrt
 
 from .costs import cost
@@ -21,25 +22,34 @@ def choose(problem: Problem, target: Target) -> Schedule:
 
 
 def candidates(problem: Problem, target: Target) -> Iterator[Schedule]:
-    """The plainest first."""
-    line, last_cache = target.topology.line_bytes, target.topology.caches[-1].size_bytes
-    large_result = problem.rows * problem.n * problem.itemsize > last_cache // 4
+    """The plainest first, and of two that cost the same the likelier."""
+    line = target.topology.line_bytes
     for panel, packing in _panels(problem, target):
-        # Streaming needs whole lines, so whole rows; it spares the cache a Y that would evict X.
-        stream = large_result and panel == problem.n
         fetched = -(-panel * problem.itemsize // line) * line
         # Longer lines come with longer waits for them.
         ahead = max(LEAST_PREFETCH, PREFETCH_BYTES * isqrt(line // 64 or 1) // fetched)
         for layout in _layouts(problem, target, panel):
-            yield Schedule(layout, panel, packing, 0, stream and layout is Layout.ROWS)
-            if layout is Layout.ROWS and panel > 1:
-                yield Schedule(layout, panel, packing, ahead, stream)
+            if layout is Layout.ROWS:
+                distances = (0, ahead) if panel > 1 else (0,)
+                for prefetch, stream in product(distances, _streaming(problem, target, panel)):
+                    yield Schedule(layout, panel, packing, prefetch, stream)
+            else:
+                yield Schedule(layout, panel, packing, 0, False)
 
 
 def team_size(problem: Problem, threads: int) -> int:
     """The threads that the product takes, of so many, as kernels/tuned/driver.pxi decides it."""
     work = (problem.nnz + 2 * problem.rows) * (1 + problem.n * problem.itemsize // 32)
     return max(1, min(threads, work // THREAD_WORK))
+
+
+def _streaming(problem: Problem, target: Target, panel: int) -> tuple[bool, ...]:
+    """It spares the cache a Y that would evict X, and needs whole lines, so whole rows."""
+    result_bytes = problem.rows * problem.n * problem.itemsize
+    if panel < problem.n or result_bytes <= target.topology.caches[-1].size_bytes // 4:
+        return (False,)
+    # A core of a Xeon writes faster through its caches, which fetch ahead for it.
+    return (False, True) if "Xeon" in target.topology.cpu else (True, False)
 
 
 def _panels(problem: Problem, target: Target) -> Iterator[tuple[int, Packing]]:
