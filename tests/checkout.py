@@ -57,7 +57,7 @@ class Checkout:
             process = subprocess.Popen(
                 command,
                 cwd=self.root,
-                env=os.environ | THRIFT | (env or {}),
+                env=os.environ | THRIFT | {"CCACHE_BASEDIR": str(self.root)} | (env or {}),
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.STDOUT,

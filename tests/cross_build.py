@@ -8,7 +8,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from rebuilding import ROOT, install, run, script
+from rebuilding import ROOT, install, run, script, thrifty
 
 CACHE = ROOT / "build/emulated"
 SYSROOT = CACHE / "sysroot"
@@ -101,14 +101,14 @@ def python(path: Path, cpu: str, package: Path | None = None) -> Path:
     return script(path, f'exec {shlex.join(map(str, command))} "$@"')
 
 
-def build(folder: Path = CACHE / "gcc", compiler: str = GCC, *options: str) -> tuple[Path, str]:
+def build(folder: Path = CACHE / "gcc", compiler: str = GCC) -> tuple[Path, str]:
     """Installs spmm_cy for aarch64 under `folder`; gives the place and what the build printed."""
     prepare()
     folder.mkdir(parents=True, exist_ok=True)
     headers = SYSROOT / "usr/include"
     (folder / "cross.ini").write_text(f"""
 [binaries]
-c = {shlex.split(compiler)}
+c = '{thrifty(folder / "cc", compiler)}'
 ar = 'aarch64-linux-gnu-ar'
 strip = 'aarch64-linux-gnu-strip'
 python = '{python(folder / "python", "cortex-a72")}'
@@ -124,4 +124,4 @@ cpu = 'aarch64'
 endian = 'little'
 """)
     cross_file = f"--cross-file={folder / 'cross.ini'}"
-    return install(folder, cross_file, *options, _PYTHON_HOST_PLATFORM="linux-aarch64")
+    return install(folder, cross_file, _PYTHON_HOST_PLATFORM="linux-aarch64")

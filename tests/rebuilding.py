@@ -9,7 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 PYTEST = ("-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider")
-QUICKLY = ("-Doptimization=g",)  # for a build that is not about the kernels
+CYTHON_CACHE = {"CYTHON": "cython --cache", "CYTHON_CACHE_DIR": str(ROOT / "build/cython")}
 
 
 def run(*command, check=True, cwd=ROOT, **environment):
@@ -33,6 +33,13 @@ def script(path, body):
     return path
 
 
+def thrifty(path, compiler, first=""):
+    """The compiler, but Cython's long glue, which is no kernel, goes unoptimised."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    glue = 'case "$*" in *.pyx.c*) set -- "$@" -O0 ;; esac'
+    return script(path, f'{first}\n{glue}\nexec {compiler} "$@"')
+
+
 def install(folder, *options, **environment):
     """Builds a wheel with these meson options, and unpacks it. Gives the place, and the log."""
     wheels, package = folder / "wheels", folder / "package"
@@ -40,9 +47,9 @@ def install(folder, *options, **environment):
         shutil.rmtree(stale, ignore_errors=True)
     log = run(
         *(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--skip-dependency-check"),
-        *(f"--outdir={wheels}", f"-Cbuild-dir={folder / 'objects'}"),
+        *(f"--outdir={wheels}", f"-Cbuild-dir={folder}"),
         *(f"-Csetup-args={option}" for option in options),
-        **environment,
+        **CYTHON_CACHE | environment,
     )
     shutil.unpack_archive(next(wheels.glob("*.whl")), package, "zip")
     return package, log

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy
 import pytest
 import scipy
-from rebuilding import QUICKLY, ROOT, run
+from rebuilding import ROOT, run
 
 PIP = (sys.executable, "-m", "pip")
-BUILD = ("--no-deps", *(f"-Csetup-args={option}" for option in QUICKLY))
+BUILD = ("--no-deps", "-Cbuild-dir=build/objects")  # as deep as ./run's, for ccache to know it
 
 
 @pytest.fixture(scope="module")

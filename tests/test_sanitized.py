@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from rebuilding import PYTEST, ROOT, install, python_with, run
+from rebuilding import PYTEST, ROOT, install, python_with, run, thrifty
 
 pytestmark = pytest.mark.sanitized
 
@@ -19,11 +19,12 @@ OPTIONS = (
 def sanitized(need):
     """Runs Python on the sanitized build. The first finding ends the process."""
     need("gcc")
+    folder = ROOT / "build/sanitized"
     package, _ = install(
-        ROOT / "build/sanitized",
+        folder,
         *("-Db_sanitize=address,undefined", "-Db_lundef=false", "-Doptimization=g"),
         "-Dc_args=-fno-sanitize-recover=all -g1",
-        CC="gcc",
+        CC=str(thrifty(folder / "cc", "gcc")),
     )
     for module in package.rglob("*.so"):
         calls = run("nm", "-D", module)

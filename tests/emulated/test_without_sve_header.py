@@ -8,7 +8,7 @@ import sys
 import cross_build
 import pytest
 import yaml
-from rebuilding import QUICKLY, ROOT, run, script
+from rebuilding import ROOT, run, script
 
 from spmm_cy.measure import compilers
 from spmm_cy.measure.builds import build_variant
@@ -82,7 +82,9 @@ except RuntimeError as error:
 
 def test_with_no_other_the_library_runs_neon_and_says_so(old_gcc, need, tmp_path):
     need(*cross_build.TOOLS)
-    package, log = cross_build.build(tmp_path, str(old_gcc), *QUICKLY)
+    folder = cross_build.CACHE / "old-gcc"  # beside the other build, whose objects ccache has
+    shutil.rmtree(folder, ignore_errors=True)
+    package, log = cross_build.build(folder, str(old_gcc))
     assert "no arm_sve.h" in log
     python = cross_build.python(tmp_path / "a64fx", "a64fx", package)
     *warning, answer = run(python, "-c", ON_THE_A64FX, tmp_path, SPMM_CY_ISA="").splitlines()

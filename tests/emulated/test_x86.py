@@ -3,10 +3,9 @@
 import json
 import platform
 import sys
-from pathlib import Path
 
 import pytest
-from rebuilding import PYTEST, QUICKLY, install, python_with, run, script
+from rebuilding import PYTEST, ROOT, install, python_with, run, thrifty
 
 pytestmark = [
     pytest.mark.emulated,
@@ -56,17 +55,15 @@ def test_forcing_what_the_cpu_lacks_is_an_error(need):
 
 
 # The real build, but AVX-512's flags are swapped for SIMDe's plain C, and every CPU "has" it.
-SIMDE_COMPILER = """
-case "$*" in *-mavx512f*) set -- "$@" -mno-avx512f -mavx2 -Wno-psabi -I{headers} ;; esac
-exec cc '-D__builtin_cpu_supports(feature)=1' "$@"
-"""
+SIMDE_FLAGS = f"-Og -mno-avx512f -mavx2 -Wno-psabi -I{ROOT}/tests/emulated/simde"
+SWAP = f'case "$*" in *-mavx512f*) set -- "$@" {SIMDE_FLAGS} ;; esac'
+CREDULOUS_CC = "cc '-D__builtin_cpu_supports(feature)=1'"
 
 
-def test_the_avx512_kernels_through_simde(tmp_path):
+def test_the_avx512_kernels_through_simde():
     """This tests the 16-lane code. tests/kernels runs the instructions, where the host has them."""
-    headers = Path(__file__).parent / "simde"
-    compiler = script(tmp_path / "simde-cc", SIMDE_COMPILER.format(headers=headers))
-    package, _ = install(tmp_path, *QUICKLY, CC=str(compiler))
+    folder = ROOT / "build/simde"
+    package, _ = install(folder, CC=str(thrifty(folder / "cc", CREDULOUS_CC, first=SWAP)))
     for module in package.glob("spmm_cy/kernels/*.so"):
         assert "zmm" not in run("objdump", "-d", module)
 

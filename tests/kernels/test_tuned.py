@@ -75,11 +75,10 @@ def nans(A, n):
 
 
 def assert_product(Y, A, X, alpha=1.0, plus=0.0):
-    A64, X64 = A.astype(np.float64), X.astype(np.float64)
     terms = np.diff(A.indptr)[:, None] + 3
     # No term is over 1, and each rounding is of a sum no larger than their number.
     bound = terms * np.finfo(A.dtype).eps * (abs(alpha) * terms + np.abs(plus))
-    assert (np.abs(Y - (alpha * (A64 @ X64) + plus)) <= bound).all()
+    assert (np.abs(Y - (alpha * (A @ X.astype(np.float64)) + plus)) <= bound).all()
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -17,8 +17,7 @@ def test_the_study_runs_in_a_second_environment_and_outlives_a_cancelled_job(clu
     platform = f"platforms={{loopback: {{cores: {cluster.cores}, memory_gib: 4}}}}"
     checkout.append("profiles/slurm/settings.yaml", platform.replace("=", ": ") + "\n")
     arguments = "--profile", "profiles/slurm", *POLLING
-    quickly = {"CFLAGS": "-Og"}  # the second environment's build is not about the kernels
-    options = {"config": ["platform=loopback"], "env": cluster.env | quickly}
+    options = {"config": ["platform=loopback"], "env": cluster.env}
 
     def running_sweep():
         assert process.poll() is None, checkout.output()[-6000:]

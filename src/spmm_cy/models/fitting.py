@@ -1,7 +1,7 @@
 """From the times of probes to a cost for each term."""
 
 import numpy as np
-from scipy.optimize import least_squares
+import scipy  # which loads `optimize` at its first use: most jobs never fit
 
 from .demands import ARITHMETIC, Vector
 
@@ -29,5 +29,7 @@ def fit(demands: Vector, measured: Vector, prior: Vector, trust: float) -> Vecto
         parts = demands * prior * np.exp(change)
         return np.vstack([parts / parts.sum(axis=1, keepdims=True), trust * np.eye(len(prior))])
 
-    best = least_squares(errors, np.zeros(len(prior)), slopes, method="lm", ftol=1e-4)
+    best = scipy.optimize.least_squares(
+        errors, np.zeros(len(prior)), slopes, method="lm", ftol=1e-4
+    )
     return np.asarray(prior * np.exp(best.x))

@@ -16,6 +16,7 @@ from . import StudyError
 Schema = dict[str, Any]
 
 FOLDER = Path("workflow/schemas")
+FAST_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # every job reads the schemas
 TYPE_NAMES = {
     "array": "a list",
     "boolean": "true or false",
@@ -36,7 +37,7 @@ Validator = validators.extend(
 
 
 def read(name: str) -> Schema:
-    schema: Schema = yaml.safe_load((FOLDER / f"{name}.schema.yaml").read_text())
+    schema: Schema = yaml.load((FOLDER / f"{name}.schema.yaml").read_text(), FAST_LOADER)
     return schema
 
 
