@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import sys
 
@@ -22,7 +23,8 @@ NATIVE = yaml.safe_load((ROOT / "config/builds.yaml").read_text())["builds"]["na
 @pytest.fixture
 def old_gcc(need, tmp_path):
     (tmp_path / "arm_sve.h").write_text("#error there is no such header\n")
-    return script(tmp_path / "cc", f'exec {need(cross_build.GCC)} -I{tmp_path} "$@"')
+    path = f"PATH={shlex.quote(os.environ['PATH'])}"  # where ccache looks for the real one
+    return script(tmp_path / "cc", f'{path} exec {need(cross_build.GCC)} -I{tmp_path} "$@"')
 
 
 @pytest.fixture
