@@ -9,7 +9,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 PYTEST = ("-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider")
-CYTHON_CACHE = {"CYTHON": "cython --cache", "CYTHON_CACHE_DIR": str(ROOT / "build/cython")}
+CYTHON_CACHE = dict.fromkeys(["CYTHON", "CYTHON_FOR_BUILD"], "cython --cache")
+CYTHON_CACHE["CYTHON_CACHE_DIR"] = str(ROOT / "build/cython")
 
 
 def run(*command, check=True, cwd=ROOT, **environment):
