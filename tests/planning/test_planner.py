@@ -46,7 +46,7 @@ def test_scattered_columns_get_panels_and_a_band_does_not():
 
 def test_a_xeon_streams_only_if_tuning_finds_that_faster():
     xeon = replace(DESKTOP, topology=replace(DESKTOP.topology, cpu="Intel(R) Xeon(R) Gold 6148"))
-    band = problem("banded", 20_000, 256)
+    band = problem("banded", 100_000, 256)
     chosen = choose(band, xeon)
     assert not chosen.stream
     assert choose(band, DESKTOP) == chosen._replace(stream=True) in list(candidates(band, xeon))

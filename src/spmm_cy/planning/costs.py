@@ -1,8 +1,8 @@
 """What a schedule costs, roughly: the instructions that it issues and the lines that it moves.
 
 The costs only have to rank one product's candidates, so they are fixed and need no calibration.
-They were fitted to rank well on one x86 machine; `benchmarks/planner.py` shows what they lose on
-another, and `plan(A, tune=True)` puts measurements in their place.
+They were set to rank well on a Zen 5; `benchmarks/planner.py` shows what they lose on another
+machine, and `plan(A, tune=True)` puts measurements in their place.
 """
 
 from math import ceil, gcd
@@ -13,12 +13,13 @@ from .schedule import Layout, Packing, Problem, Schedule, Target
 
 # In cycles of one core.
 ENTRY_IN_ROWS, ROW_IN_ROWS = 0.65, 17.0
-ENTRY_IN_SLICES, ROW_IN_SLICES = 0.6, 10.0  # for each vector of the panel
-VECTOR = 0.3  # loaded and multiplied
+ENTRY_IN_SLICES, ROW_IN_SLICES = 0.3, 10.0  # for each pair of vectors in the panel
+VECTOR, VECTOR_IN_SLICES = 0.3, 0.45  # loaded and multiplied
 SPLIT_VECTOR = 0.33  # more, if it lies across two lines
 PREFETCH = 0.16  # a line
-NEAR_LINE, SHARED_LINE, MEMORY_LINE = 0.2, 0.6, 6.8  # brought from each of the Sources
+NEAR_LINE, SHARED_LINE, MEMORY_LINE = 0.4, 1.2, 6.8  # brought from each of the Sources
 UNFETCHED_LINE = 1.3  # more, from beyond a core's own caches, if no prefetch asked for it
+UNFETCHED_IN_SLICES = 0.3  # instead, from the last cache: eight rows wait together
 UNFETCHED_ROW = 5.0  # and more again for the first line of a row in memory
 PACKED_LINE = 3.6
 SHARED_PANEL_LINE = 8.3  # more, to pass it from core to core
@@ -26,7 +27,7 @@ SHARED_PANEL_WAIT = 45_000  # for the slowest core, at each panel
 
 NUMPY_ALIGNMENT = 16  # bytes
 # What X keeps of a cache: A and Y stream through them all, and other cores through the last.
-OWN_CACHE_SHARE, LAST_CACHE_SHARE = 0.75, 0.25
+OWN_CACHE_SHARE, LAST_CACHE_SHARE = 0.75, 0.33
 
 
 class Sources(NamedTuple):
@@ -46,15 +47,17 @@ def cost(schedule: Schedule, problem: Problem, target: Target) -> float:
     near, shared, memory = sources_of_x(schedule, problem, topology)
 
     if schedule.layout is Layout.ROWS:
-        entry, row = ENTRY_IN_ROWS, ROW_IN_ROWS
+        entry, row = ENTRY_IN_ROWS + vectors * VECTOR, ROW_IN_ROWS
     else:
-        entry, row = ENTRY_IN_SLICES * vectors, ROW_IN_SLICES * vectors
-    entry += vectors * VECTOR + (0 if packed else min(lines - 1, vectors) * SPLIT_VECTOR)
+        pairs = ceil(vectors / 2)
+        entry, row = pairs * ENTRY_IN_SLICES + vectors * VECTOR_IN_SLICES, pairs * ROW_IN_SLICES
+    entry += 0 if packed else min(lines - 1, vectors) * SPLIT_VECTOR
     entry += lines * (near * NEAR_LINE + shared * SHARED_LINE + memory * MEMORY_LINE)
     if schedule.prefetch:
         entry += lines * PREFETCH
     else:
-        entry += lines * (shared + memory) * UNFETCHED_LINE + memory * UNFETCHED_ROW
+        wait = UNFETCHED_LINE if schedule.layout is Layout.ROWS else UNFETCHED_IN_SLICES
+        entry += lines * (shared * wait + memory * UNFETCHED_LINE) + memory * UNFETCHED_ROW
     if passes > 1:  # A is read again
         entry_bytes = problem.itemsize + 4
         entry += entry_bytes / topology.line_bytes * _line(entry_bytes * problem.nnz, topology)

@@ -71,13 +71,13 @@ def _panels(problem: Problem, target: Target) -> Iterator[tuple[int, Packing]]:
 
 
 def _layouts(problem: Problem, target: Target, panel: int) -> Iterator[Layout]:
-    """Slices suit a panel of up to a cache line or so: beyond, a row alone keeps a core busy."""
+    """Slices suit a panel of two vectors or 64 bytes: beyond, a row alone keeps a core busy."""
     if problem.reuse is not None:
         # SVE gathers a number at a time, so whole rows of X are better loaded as they lie.
         widest = 2 if target.isa == "sve" else WIDEST_GATHER
         if problem.n <= min(widest, max(1, target.vector_bytes // problem.itemsize // 2)):
             yield Layout.GATHERS
             return
-        if panel * problem.itemsize <= max(64, target.vector_bytes):
+        if panel * problem.itemsize <= max(64, 2 * target.vector_bytes):
             yield Layout.SLICES
     yield Layout.ROWS
