@@ -1,7 +1,7 @@
 # How well the models predict: times, the choice of a kernel, and collapses.
 # Add real matrices with `--config study=models matrices=PATH`.
 
-timing: { rounds: 5, least_seconds: 0.005 }
+timing: { rounds: 11, least_seconds: 0.005 }
 
 generated:
   # At the papers' sizes.
@@ -25,7 +25,7 @@ experiments:
   choice:
     matrices: [uniform, banded, power_law, clustered, user]
     n: [4, 16, 64, 256]
-    rounds: 3
+    rounds: 5
     kernels:
       - reference
       - { kernel: prefetch, distance: [4, 16] }
@@ -39,6 +39,7 @@ experiments:
   collapse:
     matrices: [skew_0, skew_1, skew_3, skew_1_again]
     seeds: 5
+    rounds: 7
     n: [8, 32, 128, 512] # X has 0.5, 2, 8 and 31 MiB
     threads: [1, 2, 4, 8, 16, 32, all]
     tail_seconds: 0.03

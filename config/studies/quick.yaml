@@ -8,7 +8,7 @@ calibration: quick
 generated:
   uniform: { rows: 60000 }
   banded: { rows: 140000 } # 35 MiB before X and Y: more than most last caches
-  power_law: { rows: 140000 }
+  power_law: { rows: 80000 }
   clustered: { rows: 60000 }
   clustered_zipf: { rows: 60000 }
   clustered_120k: { rows: 40000 }

@@ -17,7 +17,7 @@ from spmm_cy.measure import calibration
 from spmm_cy.measure.kernel_costs import add_kernel_costs
 from spmm_cy.measure.probe_matrices import shapes
 from spmm_cy.models import fitting
-from spmm_cy.models.demands import TERMS, Walk, block_of, demands
+from spmm_cy.models.demands import ARITHMETIC, TERMS, Walk, block_of, demands
 from spmm_cy.models.stratum import forecast
 from spmm_cy.planning.planner import team_size
 from spmm_cy.planning.schedule import Problem
@@ -119,3 +119,11 @@ def test_a_profile_and_a_machine_survive_their_files(calibrated, tmp_path):
 def test_the_planner_knows_the_team_that_the_kernels_take(rows, n):
     A = generate("uniform", rows=rows, per_row=10, seed=0)
     assert team_size(Problem(rows, rows, A.nnz, n, 4, None), 48) == spmm_cy.plan(A).team(n, 48)
+
+
+def test_a_stratum_that_no_probe_has_follows_the_others():
+    prior, probed = fitting.first_guess(64), [TERMS.index(term) for term in ARITHMETIC[:2]]
+    table = 1e6 * np.eye(len(TERMS))[probed]
+    costs = fitting.fit(table, table @ prior / 8, prior, trust=0.1)
+    assert (costs / prior)[np.isin(TERMS, ARITHMETIC)] == pytest.approx(1 / 8, rel=0.15)
+    assert (costs / prior)[~np.isin(TERMS, ARITHMETIC)] == pytest.approx(1)

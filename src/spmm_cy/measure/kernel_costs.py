@@ -30,9 +30,10 @@ from .probe_products import Workshop
 from .sweep import CONTROL_MATRIX, CONTROL_WIDTH
 
 MIB = 2**20
-TRUST = 0.07  # in a prior cost: see fitting.fit
+TRUST = 0.1  # in a prior cost: see fitting.fit
 CHECK_SECONDS = 2e-3  # a sample of a held-out matrix
-LARGEST_WARM = 3e-3  # seconds; a longer product flushes the caches by itself
+LARGEST_WARM = 1e-2  # seconds; a longer product flushes the caches by itself
+LARGEST_REPEATED = 2e-3  # a sweep repeats a shorter one so often that one warm call is too few
 
 
 @dataclass(frozen=True)
@@ -59,10 +60,10 @@ class Timed:
 
     def take(self) -> None:
         seconds = self._run(1)
+        if seconds < LARGEST_REPEATED:
+            seconds = self._run(1)
         if seconds < LARGEST_WARM:
-            # A last cache that is filled by evictions is not warm after one product.
-            repeats = ceil(self.least_seconds / self._run(1))
-            seconds = self._run(repeats)
+            seconds = self._run(ceil(self.least_seconds / seconds))
         self.samples.append(seconds)
 
     def typical(self) -> float:

@@ -22,6 +22,8 @@ TERMS = *OVERHEAD, *ARITHMETIC, *GATHERS, *STREAMS
 
 # A branch predictor learns a thread's row lengths by heart, if they are few enough.
 LEARNT_CHANGES = 12_000
+# Jumps of a fixed stride mostly find their line prefetched by the hardware.
+UNFORESEEN_JUMPS = 0.3
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ def demands(matrix: Profile, walk: Walk, topology: Topology) -> Vector:
         first_gone = _beyond(x_bytes / passes, level.size) if walk.packed else gone
         scattered = reuse.first_uses * (1 - matrix.in_order) * first_gone
         # A pass that takes part of each row of X and Y jumps from one to the next.
-        jumps = (rows + copied) * gone if passes > 1 else 0
+        jumps = UNFORESEEN_JUMPS * (rows + copied) * gone if passes > 1 else 0
         gathers.append(entries * (missed - blocked + scattered) + jumps)
 
         revisits = 1 + min(sweeps - 1, blocked * matrix.nnz / max(matrix.rows, 1))

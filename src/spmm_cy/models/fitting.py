@@ -3,7 +3,11 @@
 import numpy as np
 import scipy  # which loads `optimize` at its first use: most jobs never fit
 
-from .demands import ARITHMETIC, Vector
+from .demands import ARITHMETIC, GATHERS, STREAMS, TERMS, Vector
+
+# A kernel whose entries are cheap in one stratum has cheap entries in all. So a family of costs
+# may leave the prior together, this much further than one of them alone.
+FAMILIES = {ARITHMETIC: 3.0, GATHERS: 1.0, STREAMS: 1.0}
 
 
 def first_guess(row_bytes: int) -> Vector:
@@ -20,14 +24,16 @@ def fit(demands: Vector, measured: Vector, prior: Vector, trust: float) -> Vecto
     `demands` has a row for each probe. `trust` weighs a cost's distance from the prior against a
     probe's error, both as logarithms: it settles the costs that the probes cannot tell apart.
     """
+    together = np.array([np.isin(TERMS, family) * reach for family, reach in FAMILIES.items()])
+    pull = trust * np.linalg.inv(np.linalg.cholesky(np.eye(len(TERMS)) + together.T @ together))
 
     def errors(change: Vector) -> Vector:
         predicted = demands @ (prior * np.exp(change))
-        return np.concatenate([np.log(predicted / measured), trust * change])
+        return np.concatenate([np.log(predicted / measured), pull @ change])
 
     def slopes(change: Vector) -> Vector:
         parts = demands * prior * np.exp(change)
-        return np.vstack([parts / parts.sum(axis=1, keepdims=True), trust * np.eye(len(prior))])
+        return np.vstack([parts / parts.sum(axis=1, keepdims=True), pull])
 
     best = scipy.optimize.least_squares(
         errors, np.zeros(len(prior)), slopes, method="lm", ftol=1e-4
