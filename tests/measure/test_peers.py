@@ -39,3 +39,13 @@ def test_a_product_takes_back_its_own_thread_count():
     first.resume()
     assert mkl.library.MKL_Get_Max_Threads() == 1
     first.close(), second.close()
+
+
+@pytest.mark.parametrize("rows", [1, 2, 50])
+def test_aocl_splits_any_rows_among_its_threads(rows):
+    aocl, A = loaded("aocl"), csr_array(np.tri(rows, 60, dtype=np.float32))
+    X = np.ones((60, 8), np.float32)
+    assert "split" in aocl.variants(8)  # or it would have one core against our many
+    bound = aocl.bind(A, X, np.empty((rows, 8), np.float32), 4, "split")
+    np.testing.assert_array_equal(bound.result(), A @ X)
+    bound.close()

@@ -1,5 +1,5 @@
 # cython: language_level=3, cdivision=True, auto_pickle=False, binding=False
-"""The OpenMP regions of the study: for the papers' kernels, for probes, and for first touch.
+"""The OpenMP regions of the study: for the papers' kernels, probes, first touch and a peer.
 
 Functions and arrays arrive as bare addresses. The callers check them, and keep them alive.
 """
@@ -148,3 +148,35 @@ def discard(size_t block, size_t size):
 
 def interleave(size_t block, size_t size):
     return touch_interleaved(<char *>block, size)
+
+
+cdef struct aocl_team:  # as measure/peers/aocl.py fills it in
+    int (*thread_number)() noexcept nogil
+    void *csrmm
+    void *description
+    void *x
+    void **handles
+    void **results
+    int operation, order, n, itemsize
+
+ctypedef int (*scsrmm)(
+    int, float, void *, void *, int, void *, int, int, float, void *, int
+) noexcept nogil
+ctypedef int (*dcsrmm)(
+    int, double, void *, void *, int, void *, int, int, double, void *, int
+) noexcept nogil
+
+
+cdef void multiply_aocl_block(const aocl_team *t) noexcept nogil:
+    cdef int me = t.thread_number(), n = t.n
+    cdef void *A = t.handles[me]
+    cdef void *y = t.results[me]
+    if t.itemsize == sizeof(float):
+        (<scsrmm>t.csrmm)(t.operation, 1, A, t.description, t.order, t.x, n, n, 0, y, n)
+    else:
+        (<dcsrmm>t.csrmm)(t.operation, 1, A, t.description, t.order, t.x, n, n, 0, y, n)
+
+
+def aocl_region():
+    """The address of a parallel region's body, in which each thread multiplies its own rows."""
+    return <size_t>&multiply_aocl_block

@@ -2,20 +2,33 @@
 
 import ctypes
 import os
-from ctypes import byref, c_char_p, c_double, c_float, c_void_p
+from ctypes import POINTER, byref, c_char_p, c_double, c_float, c_int, c_void_p
 from functools import partial
 from importlib.util import find_spec
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from ...kernels import _baselines
+from ...kernels.baselines import row_cuts
 from .base import Bound, Dense, PeerAbsent, require_x86, succeed, unpinned
 
 # From aoclsparse_types.h.
 NO_TRANSPOSE, ROW_MAJOR, ZERO_BASED = 111, 0, 0
 EXPECTED_CALLS = 100_000
 LIBRARIES = "libaocl-da", "libaoclsparse", "libomp"  # the first brings what the second needs
+
+
+class Team(ctypes.Structure):
+    """`aocl_team` of kernels/_baselines.pyx."""
+
+    _fields_ = (
+        *((name, c_void_p) for name in ("thread_number", "csrmm", "description", "x")),
+        *((name, POINTER(c_void_p)) for name in ("handles", "results")),
+        *((name, c_int) for name in ("operation", "order", "n", "itemsize")),
+    )
 
 
 class Aocl:
@@ -34,44 +47,70 @@ class Aocl:
         with unpinned():
             _, self.library, self.openmp = (ctypes.CDLL(str(path)) for path in needed)
             self.openmp.omp_get_num_places()  # makes it lay out its threads now
+        self.openmp.GOMP_parallel.restype = None
         self.library.aoclsparse_get_version.restype = c_char_p
         self.note = " ".join(self.library.aoclsparse_get_version().decode().split()[:2])
 
     def variants(self, n: int) -> tuple[str, ...]:
-        return "plain", "optimized"
+        """Its `mv` is threaded, and its `csrmm` is not. `split` runs that on blocks of rows."""
+        return ("plain", "optimized") if n == 1 else ("plain", "split")
 
     def bind(self, A: csr_array, X: Dense, Y: Dense, threads: int, variant: str) -> Bound:
-        aocl, n, handle, general = self.library, X.shape[1], c_void_p(), c_void_p()
+        aocl, n, general = self.library, X.shape[1], c_void_p()
         letter, real = ("s", c_float) if A.dtype == np.float32 else ("d", c_double)
-        indptr, indices = (a.astype(np.int32, copy=False) for a in (A.indptr, A.indices))
-        *csr, x, y = (a.ctypes.data_as(c_void_p) for a in (indptr, indices, A.data, X, Y))
-
         self.openmp.omp_set_num_threads(threads)
         succeed(aocl.aoclsparse_create_mat_descr(byref(general)), "aoclsparse_create_mat_descr")
-        create = getattr(aocl, f"aoclsparse_create_{letter}csr")
-        succeed(create(byref(handle), ZERO_BASED, *A.shape, A.nnz, *csr), "aoclsparse_create_csr")
-        if variant == "optimized":
-            hint = aocl.aoclsparse_set_mv_hint if n == 1 else aocl.aoclsparse_set_mm_hint
-            hint(handle, NO_TRANSPOSE, general, EXPECTED_CALLS)
-            succeed(aocl.aoclsparse_optimize(handle), "aoclsparse_optimize")
 
-        one, zero = real(1), real(0)
+        cuts = row_cuts(A, threads if variant == "split" else 1, "entries")
+        blocks = [_block(A, begin, end) for begin, end in pairwise(cuts)]
+        handles = [c_void_p() for _ in blocks]
+        create = getattr(aocl, f"aoclsparse_create_{letter}csr")
+        hint = aocl.aoclsparse_set_mv_hint if n == 1 else aocl.aoclsparse_set_mm_hint
+        for handle, csr in zip(handles, blocks, strict=True):
+            sizes = len(csr[0]) - 1, A.shape[1], len(csr[1])
+            status = create(byref(handle), ZERO_BASED, *sizes, *map(_address, csr))
+            succeed(status, "aoclsparse_create_csr")
+            if variant != "plain":
+                hint(handle, NO_TRANSPOSE, general, EXPECTED_CALLS)
+                succeed(aocl.aoclsparse_optimize(handle), "aoclsparse_optimize")
+
+        one, zero, x, y, whole = real(1), real(0), _address(X), _address(Y), handles[0]
+        multiply = getattr(aocl, f"aoclsparse_{letter}{'mv' if n == 1 else 'csrmm'}")
         if n == 1:
-            multiply = getattr(aocl, f"aoclsparse_{letter}mv")
-            call = partial(multiply, NO_TRANSPOSE, byref(one), handle, general, x, byref(zero), y)
+            call = partial(multiply, NO_TRANSPOSE, byref(one), whole, general, x, byref(zero), y)
+        elif variant == "split":
+            each = c_void_p * threads
+            team = Team(
+                *(ctypes.cast(f, c_void_p) for f in (self.openmp.omp_get_thread_num, multiply)),
+                *(general, x, each(*handles), each(*(_address(Y[row:]) for row in cuts[:-1]))),
+                *(NO_TRANSPOSE, ROW_MAJOR, n, X.itemsize),
+            )
+            region = c_void_p(_baselines.aocl_region())
+            call = partial(self.openmp.GOMP_parallel, region, byref(team), threads, 0)
         else:
-            multiply = getattr(aocl, f"aoclsparse_{letter}csrmm")
             operands = ROW_MAJOR, x, n, n, zero, y, n
-            call = partial(multiply, NO_TRANSPOSE, one, handle, general, *operands)
+            call = partial(multiply, NO_TRANSPOSE, one, whole, general, *operands)
 
         def result() -> Dense:
             Y.fill(0)  # it works out 0 * Y, which keeps a NaN
-            succeed(call(), "aoclsparse_csrmm")
+            succeed(call() or 0, "aoclsparse_csrmm")
             return Y
 
         def close() -> None:
-            aocl.aoclsparse_destroy(byref(handle))
+            for handle in handles:
+                aocl.aoclsparse_destroy(byref(handle))
             aocl.aoclsparse_destroy_mat_descr(general)
-            csr.clear()
+            blocks.clear()
 
         return Bound(call, result, close, resume=partial(self.openmp.omp_set_num_threads, threads))
+
+
+def _block(A: csr_array, begin: int, end: int) -> tuple[Dense, Dense, Dense]:
+    """These rows, on A's own entries."""
+    entries = slice(A.indptr[begin], A.indptr[end])
+    indptr = (A.indptr[begin : end + 1] - entries.start).astype(np.int32)
+    return indptr, A.indices[entries].astype(np.int32, copy=False), A.data[entries]
+
+
+def _address(array: Dense) -> c_void_p:
+    return array.ctypes.data_as(c_void_p)

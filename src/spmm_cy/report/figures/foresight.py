@@ -54,9 +54,9 @@ def _against_measured(ax: Axes, rows: pd.DataFrame, model: str) -> None:
 
 
 def _error_shares(ax: Axes, rows: pd.DataFrame) -> None:
-    errors = dict(list(rows.groupby("model").error))
+    errors = {STRATUM: rows.error[rows.model == STRATUM]} | dict(list(rows.groupby("model").error))
     errors[f"{STRATUM}, rescaled"] = rows.rescaled_error[rows.model == STRATUM].dropna()
-    for dashes, (name, each) in zip(DASHES[::-1], errors.items(), strict=False):
+    for dashes, (name, each) in zip(DASHES, errors.items(), strict=False):
         if len(each):
             shade, shares = INK if name == STRATUM else GREY, np.linspace(0, 1, len(each) + 1)
             ax.step([0, *np.sort(each.abs())], shares, dashes, where="post", c=shade, label=name)
