@@ -6,17 +6,17 @@ timing: { rounds: 3, least_seconds: 0.005 }
 calibration: quick
 
 generated:
-  uniform: { rows: 60000 }
+  uniform: { rows: 30000 }
   banded: { rows: 140000 } # 35 MiB before X and Y: more than most last caches
-  power_law: { rows: 80000 }
-  clustered: { rows: 60000 }
-  clustered_zipf: { rows: 60000 }
-  clustered_120k: { rows: 40000 }
-  clustered_120k_32: { rows: 40000 }
-  skew_0: { rows: 16000 }
-  skew_1: { rows: 16000 }
-  skew_3: { rows: 16000 }
-  skew_1_again: { rows: 16000 }
+  power_law: { rows: 50000 }
+  clustered: { rows: 30000 }
+  clustered_zipf: { rows: 30000 }
+  clustered_120k: { rows: 20000 }
+  clustered_120k_32: { rows: 20000 }
+  skew_0: { rows: 10000 }
+  skew_1: { rows: 10000 }
+  skew_3: { rows: 10000 }
+  skew_1_again: { rows: 10000 }
 
 experiments:
   width: { n: [1, 4, 16, 32, 64, 128, 256], threads: all }
@@ -34,4 +34,4 @@ experiments:
   packing: { n: [16, 64, 256], threads: all }
   collapse: { seeds: 2, n: [8, 32, 128, 384], threads: [1, all] }
   placement: { n: 64, threads: all }
-  peers: { matrices: [uniform, power_law, clustered, user], n: [1, 16, 64, 256], rounds: 5 }
+  peers: { matrices: [uniform, clustered, user], n: [1, 16, 64, 256], rounds: 5 }
