@@ -15,7 +15,7 @@ from spmm_cy.planning.schedule import Layout, Packing, Schedule
 EMULATED = os.environ.get("SPMM_CY_TEST_EMULATED") == "1"
 ISAS = [spmm_cy.info()["isa"]] if os.environ.get("SPMM_CY_ISA") else spmm_cy.info()["isas"]
 WIDTHS = [*range(1, 131), 255, 256, 257, 511, 512, 513, 600]  # 512: a tile of the longest SVE
-KINDS = ["rows", "rows64", "slices", "gathers"]
+KINDS = ["rows", "rows64", "sorted", "slices", "gathers"]
 
 
 @pytest.fixture(autouse=True, params=ISAS)
@@ -51,6 +51,8 @@ def lay_out(A, kind):
     arrays = A.indptr.astype(index), A.indices.astype(index), A.data
     rows = _tuned.Rows(*map(guarded, arrays), A.shape[1])
     assert rows.check(1) == np.diff(A.indptr).max(initial=0)
+    if kind == "sorted":  # any order has to give the same result
+        return _tuned.Sorted(rows, np.random.default_rng(4).permutation(A.shape[0]).astype(index))
     return rows if kind.startswith("rows") else _tuned.Sliced(rows, kind == "gathers")
 
 
@@ -85,7 +87,7 @@ def assert_product(Y, A, X, alpha=1.0, plus=0.0):
 def test_every_width(kind, dtype):
     A = ragged(dtype)
     layout = lay_out(A, kind)
-    for n in widths(kind, dtype, WIDTHS[:: 7 if EMULATED and kind == "rows64" else 1]):
+    for n in widths(kind, dtype, WIDTHS[:: 7 if EMULATED and kind in ("rows64", "sorted") else 1]):
         X = dense(A.shape[1], n, dtype)
         assert_product(multiply(layout, X, nans(A, n), prefetch=n % 3 * 5), A, X)
 
@@ -105,12 +107,21 @@ def test_many_windows_and_threads_give_the_same_bits(kind, cols, dtype):
             assert np.array_equal(multiply(layout, X, nans(A, n), threads=threads), Y)
 
 
-@pytest.mark.parametrize("kind", ["rows", "slices"])
+@pytest.mark.parametrize("kind", ["rows", "sorted", "slices"])
 @pytest.mark.parametrize("packing", Packing)
 def test_panels_packing_and_streaming(kind, packing, dtype):
     A = matrix([0, 1, 2, 9, 30] * (4 if EMULATED else 120), 31, dtype)
     layout = lay_out(A, kind)
-    for n, panel in [(3, 3), (16, 16), (52, 16), (64, 32), (100, 100), (128, 64), (192, 192)]:
+    for n, panel in [
+        (3, 3),
+        (16, 16),
+        (17, 16),
+        (52, 16),
+        (64, 32),
+        (100, 100),
+        (128, 64),
+        (192, 192),
+    ]:
         X = dense(31, n, dtype)
         plain = multiply(layout, X, nans(A, n), panel=panel)
         assert_product(plain, A, X)
@@ -118,6 +129,21 @@ def test_panels_packing_and_streaming(kind, packing, dtype):
             knobs = {"panel": panel, "packing": packing, "stream": stream, "prefetch": 4}
             Y = multiply(layout, np.asarray(X, order=order), nans(A, n), threads=3, **knobs)
             assert np.array_equal(Y, plain)
+
+
+@pytest.mark.parametrize("skew", [8, 16, 32, 48], ids="{} bytes past a line".format)
+def test_where_x_lies_changes_no_bit(skew, dtype):
+    A, lanes = ragged(dtype), 64 // np.dtype(dtype).itemsize
+    layout = lay_out(A, "rows")
+    for n, gap in itertools.product(lanes * np.array([*range(1, 11), 16]), [0, lanes]):
+        X, old = dense(A.shape[1], n, dtype), dense(A.shape[0], n, dtype, seed=5)
+        poison = np.full((len(X) + 2) * (n + gap) + lanes, np.nan, dtype)
+        start = (skew - poison.ctypes.data) % 64 // poison.itemsize + n + gap
+        skewed = poison[start:][: len(X) * (n + gap)].reshape(len(X), -1)[:, :n]
+        skewed[:] = X
+        for knobs in ({}, {"prefetch": 3, "stream": True}, {"alpha": 0.5, "beta": 2.0}):
+            results = [multiply(layout, x, guarded(old), **knobs) for x in (X, skewed)]
+            assert np.array_equal(*results)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -153,8 +179,8 @@ def test_a_matrix_without_entries(kind, shape, dtype):
         assert (multiply(layout, X, Y) == 0).all()
 
 
-@pytest.mark.parametrize("kind", ["slices", "gathers"])
-def test_slices_give_back_the_arrays_that_they_were_made_from(kind, dtype):
+@pytest.mark.parametrize("kind", ["sorted", "slices", "gathers"])
+def test_a_layout_gives_back_the_arrays_that_it_was_made_from(kind, dtype):
     A = matrix(np.random.default_rng(3).geometric(0.2, 1500) - 1, 80_000, dtype)
     for restored, original in zip(
         lay_out(A, kind).arrays(), (A.indptr, A.indices, A.data), strict=True

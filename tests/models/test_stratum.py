@@ -115,6 +115,21 @@ def test_a_profile_and_a_machine_survive_their_files(calibrated, tmp_path):
         forecast(profile, replace(calibrated, kernels={}), n=8, threads=2)
 
 
+def test_a_profile_keeps_its_sorted_twin_and_one_without_still_opens():
+    profile = Profile.of(generate("clustered", rows=50_000, per_row=8, seed=0))
+    saved = json.loads(json.dumps(profile.to_dict()))
+    assert profile.sorted and Profile.from_dict(saved) == profile
+    del saved["sorted"]
+    assert Profile.from_dict(saved) == replace(profile, sorted=None)
+
+
+def test_sorted_rows_gather_less_from_afar():
+    profile = Profile.of(generate("clustered", rows=50_000, per_row=16, seed=0))
+    walk, far = Walk(64, 64, 4, 1, 1, 1), TERMS.index("gather_past_last")
+    shuffled, in_order = (demands(profile, replace(walk, sorted=s), SMALL) for s in (False, True))
+    assert in_order[far] < shuffled[far] / 2
+
+
 @pytest.mark.parametrize(("rows", "n"), [(100, 1), (3000, 1), (3000, 9), (500, 64)])
 def test_the_planner_knows_the_team_that_the_kernels_take(rows, n):
     A = generate("uniform", rows=rows, per_row=10, seed=0)

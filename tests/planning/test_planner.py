@@ -8,6 +8,7 @@ import spmm_cy
 from spmm_cy.machine import topology
 from spmm_cy.machine.topology import Cache, Topology
 from spmm_cy.matrices.generators import generate
+from spmm_cy.matrices.profile import Profile
 from spmm_cy.matrices.reuse import Reuse
 from spmm_cy.planning.planner import candidates, choose
 from spmm_cy.planning.schedule import Layout, Packing, Problem, Target
@@ -48,8 +49,19 @@ def test_a_xeon_streams_only_if_tuning_finds_that_faster():
     xeon = replace(DESKTOP, topology=replace(DESKTOP.topology, cpu="Intel(R) Xeon(R) Gold 6148"))
     band = problem("banded", 100_000, 256)
     chosen = choose(band, xeon)
-    assert not chosen.stream
-    assert choose(band, DESKTOP) == chosen._replace(stream=True) in list(candidates(band, xeon))
+    assert not chosen.stream and choose(band, DESKTOP).stream
+    assert chosen._replace(stream=True) in list(candidates(band, xeon))
+
+
+@pytest.mark.parametrize("target", [DESKTOP, A64FX])
+def test_shuffled_rows_are_sorted_for_a_wide_product(target):
+    profile = Profile.of(generate("clustered", rows=100_000, per_row=16, seed=0), blocks=[])
+    sizes = profile.rows, profile.cols, profile.nnz
+    layouts = [
+        choose(Problem(*sizes, n, 4, profile.plan_reuse, False, profile.sorted.plan_reuse), target)
+        for n in (1, 64)
+    ]
+    assert [schedule.layout for schedule in layouts] == ["gathers", "sorted"]
 
 
 def test_panels_are_whole_lines_on_the_a64fx():

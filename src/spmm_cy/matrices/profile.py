@@ -1,7 +1,7 @@
 """All that the time model needs to know of a matrix, in a few kilobytes."""
 
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from .reuse import PLAN_SAMPLES, Reuse
+from .shuffling import sorted_order
 from .statistics import STRATA
 
 BLOCKS = 1, 2, 4, 8, 16, 32, 64  # rows of X that one cache line may hold
@@ -28,10 +29,18 @@ class Profile:
     in_order: float  # the share of the columns that are first met next to their neighbour
     reuse: dict[int, Reuse]  # by block
     plan_reuse: Reuse  # the coarser curve from which `plan` chooses
+    sorted: Self | None = None  # as `plan` may reorder the rows, if they are shuffled
 
     @classmethod
-    def of(cls, A: csr_array, blocks: Iterable[int] = BLOCKS, samples: int = 1 << 18) -> Self:
+    def of(cls, A: csr_array, blocks: Sequence[int] = BLOCKS, samples: int = 1 << 18) -> Self:
         """Of a valid CSR matrix."""
+        profile, order = cls._as_it_is(A, blocks, samples), sorted_order(A.indptr, A.indices)
+        if order is None:
+            return profile
+        return replace(profile, sorted=cls._as_it_is(A[order], blocks, samples))
+
+    @classmethod
+    def _as_it_is(cls, A: csr_array, blocks: Sequence[int], samples: int) -> Self:
         (rows, cols), lengths, indices = A.shape, np.diff(A.indptr), A.indices[: A.nnz]
         return cls(
             rows=int(rows),
@@ -57,7 +66,7 @@ class Profile:
 
     def to_dict(self) -> dict[str, Any]:
         reuse = {str(block): asdict(curve) for block, curve in self.reuse.items()}
-        return asdict(self) | {"reuse": reuse}
+        return asdict(self) | {"reuse": reuse, "sorted": self.sorted and self.sorted.to_dict()}
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> Self:
@@ -69,6 +78,7 @@ class Profile:
             "entries_before": tuple(fields["entries_before"]),
             "reuse": {int(block): curve(saved) for block, saved in fields["reuse"].items()},
             "plan_reuse": curve(fields["plan_reuse"]),
+            "sorted": cls.from_dict(fields["sorted"]) if fields.get("sorted") else None,
         }
         return cls(**fields | typed)
 

@@ -22,7 +22,8 @@ class Setting(NamedTuple):
 
 def tuned_setting(layout: Layout, prefetch: bool, aligned: bool) -> Setting:
     """Each of tuned's inner loops has costs of its own."""
-    knobs = {"layout": str(layout), "prefetch": int(prefetch), "aligned": int(aligned)}
+    loop = Layout.ROWS if layout is Layout.SORTED else layout
+    knobs = {"layout": str(loop), "prefetch": int(prefetch), "aligned": int(aligned)}
     return Setting("tuned", "package", knobs)
 
 

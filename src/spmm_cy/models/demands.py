@@ -38,6 +38,7 @@ class Walk:
     row_share: float  # and of the rows
     packed: float = 0  # how many times each column of X is copied
     sliced: bool = False  # columns take 16 bits
+    sorted: bool = False  # rows come in the order of their columns, so Y's are scattered
     streams_y: bool = False  # Y is written without being read
     column_block: int | None = None  # A's columns are taken so many at a time
 
@@ -68,6 +69,7 @@ def block_of(row_bytes: int, topology: Topology) -> int:
 
 def demands(matrix: Profile, walk: Walk, topology: Topology) -> Vector:
     """A count for each of TERMS."""
+    matrix = (walk.sorted and matrix.sorted) or matrix
     passes, row_bytes = walk.n / walk.width, walk.width * walk.itemsize
     block = block_of(row_bytes, topology)
     reuse, unit = matrix.reuse[block], block * row_bytes
@@ -93,6 +95,7 @@ def demands(matrix: Profile, walk: Walk, topology: Topology) -> Vector:
         scattered = reuse.first_uses * (1 - matrix.in_order) * first_gone
         # A pass that takes part of each row of X and Y jumps from one to the next.
         jumps = UNFORESEEN_JUMPS * (rows + copied) * gone if passes > 1 else 0
+        jumps += walk.sorted * rows * gone
         gathers.append(entries * (missed - blocked + scattered) + jumps)
 
         revisits = 1 + min(sweeps - 1, blocked * matrix.nnz / max(matrix.rows, 1))

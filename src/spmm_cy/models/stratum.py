@@ -111,6 +111,8 @@ def _walk_of_tuned(
 ) -> tuple[Setting, Walk]:
     """What `plan` would choose on that machine."""
     problem = Problem(profile.rows, profile.cols, profile.nnz, n, itemsize, profile.plan_reuse)
+    if profile.sorted:
+        problem = replace(problem, sorted_reuse=profile.sorted.plan_reuse)
     target = Target(machine.topology, machine.isa, machine.kernels["vector_bytes"])
     schedule, team = choose(problem, target), team_size(problem, threads)
     passes = -(-n // schedule.panel)
@@ -122,7 +124,8 @@ def _walk_of_tuned(
     walk = Walk(
         *(n, schedule.panel, itemsize, team, 1 / team, 1 / team),
         packed=copies[schedule.packing],
-        sliced=schedule.layout is not Layout.ROWS,
+        sliced=schedule.layout in (Layout.SLICES, Layout.GATHERS),
+        sorted=schedule.layout is Layout.SORTED,
         streams_y=schedule.stream,
     )
     return tuned_setting(schedule.layout, schedule.prefetch > 0, walk.packed > 0), walk

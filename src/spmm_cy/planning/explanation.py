@@ -7,6 +7,7 @@ LAYOUTS = {
     Layout.GATHERS: "a row of X is a fraction of a vector, so rows of like length share one",
     Layout.SLICES: "one row has too little work for a core, so several of like length run together",
     Layout.ROWS: "CSR, a row at a time, with its sums in registers",
+    Layout.SORTED: "CSR, reordered so that neighbouring rows use the same rows of X",
 }
 
 

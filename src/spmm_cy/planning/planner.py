@@ -5,12 +5,13 @@ from itertools import product
 from math import isqrt
 
 from .costs import cost
+from .prices import prices_of
 from .schedule import Layout, Packing, Problem, Schedule, Target
 
 WIDEST_GATHER = 4  # columns; as in kernels/tuned/tuned.h
 PREFETCH_BYTES = 2048  # of X, kept in flight
 LEAST_PREFETCH = 4  # entries
-THREAD_WORK = 12_000
+THREAD_WORK = 12_000  # as in kernels/tuned/driver.pxi
 TRIVIAL = 20_000  # multiplications that take less time than weighing the candidates
 
 
@@ -33,6 +34,8 @@ def candidates(problem: Problem, target: Target) -> Iterator[Schedule]:
                 distances = (0, ahead) if panel > 1 else (0,)
                 for prefetch, stream in product(distances, _streaming(problem, target, panel)):
                     yield Schedule(layout, panel, packing, prefetch, stream)
+            elif layout is Layout.SORTED:  # it meets the rows of X in no order that hardware sees
+                yield Schedule(layout, panel, packing, ahead, False)
             else:
                 yield Schedule(layout, panel, packing, 0, False)
 
@@ -48,8 +51,7 @@ def _streaming(problem: Problem, target: Target, panel: int) -> tuple[bool, ...]
     result_bytes = problem.rows * problem.n * problem.itemsize
     if panel < problem.n or result_bytes <= target.topology.caches[-1].size_bytes // 4:
         return (False,)
-    # A core of a Xeon writes faster through its caches, which fetch ahead for it.
-    return (False, True) if "Xeon" in target.topology.cpu else (True, False)
+    return (True, False) if prices_of(target.topology).streaming_pays else (False, True)
 
 
 def _panels(problem: Problem, target: Target) -> Iterator[tuple[int, Packing]]:
@@ -81,3 +83,5 @@ def _layouts(problem: Problem, target: Target, panel: int) -> Iterator[Layout]:
         if panel * problem.itemsize <= max(64, 2 * target.vector_bytes):
             yield Layout.SLICES
     yield Layout.ROWS
+    if problem.sorted_reuse is not None:
+        yield Layout.SORTED

@@ -10,6 +10,7 @@ from ..matrices.reuse import Reuse
 
 class Layout(StrEnum):
     ROWS = "rows"  # CSR, a row at a time
+    SORTED = "sorted"  # the same, with its rows in the order of their columns
     SLICES = "slices"  # rows of like length, several at a time
     GATHERS = "gathers"  # slices as tall as a vector, whose rows of X are gathered into one
 
@@ -39,6 +40,10 @@ class Problem:
     itemsize: int
     reuse: Reuse | None  # None for a one-shot product, which has no time to look or to lay out
     strided: bool = False  # the rows of X are not contiguous, so it has to be packed
+    sorted_reuse: Reuse | None = None  # with the rows sorted, if they are shuffled
+
+    def reuse_in(self, layout: Layout) -> Reuse | None:
+        return self.sorted_reuse if layout is Layout.SORTED else self.reuse
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Self
 
 from ..kernels import _tuned
 from ..matrices.reuse import PLAN_SAMPLES, Reuse
+from ..matrices.shuffling import sorted_order
 from ..planning.planner import candidates, choose
 from ..planning.schedule import Layout, Problem, Schedule
 from . import runtime
@@ -40,6 +41,10 @@ class Prepared:
         self._long_rows = LongRows.of(csr, self._limit).copy() if has_long_rows else None
 
         self._layouts: dict[Layout, _tuned.Layout] = {Layout.ROWS: borrowed}
+        self._sorted_reuse = None
+        if sliceable and (order := sorted_order(csr.indptr, csr.indices)) is not None:
+            self._layouts[Layout.SORTED] = in_order = _tuned.Sorted(borrowed, order)
+            self._sorted_reuse = Reuse.of(in_order.indices, csr.cols, samples=PLAN_SAMPLES)
         kept = Layout.ROWS if n is None else self.schedule(n, False).layout
         if kept is Layout.ROWS:
             own = Csr(borrowed.indptr, _tuned.copy(csr.indices), _tuned.copy(csr.values), csr.cols)
@@ -76,7 +81,7 @@ class Prepared:
 
     def problem(self, n: int, strided: bool) -> Problem:
         sizes = self.rows, self.cols, self.nnz, max(n, 1), self.dtype.itemsize
-        return Problem(*sizes, self._reuse, strided)
+        return Problem(*sizes, self._reuse, strided, self._sorted_reuse)
 
     def schedule(self, n: int, strided: bool) -> Schedule:
         with self._lock:
@@ -122,9 +127,7 @@ class Prepared:
     def _layout(self, kind: Layout) -> _tuned.Layout:
         with self._lock:
             if kind not in self._layouts:
-                rows = self._rows(self.csr())
-                gathers = kind is Layout.GATHERS
-                self._layouts[kind] = rows if kind is Layout.ROWS else _tuned.Sliced(rows, gathers)
+                self._layouts[kind] = _laid_out(self._rows(self.csr()), kind)
             return self._layouts[kind]
 
     def _any_layout(self) -> _tuned.Layout:
@@ -134,3 +137,11 @@ class Prepared:
         rows = _tuned.Rows(*csr)
         rows.skip_rows_over(self._limit)
         return rows
+
+
+def _laid_out(rows: _tuned.Rows, kind: Layout) -> _tuned.Layout:
+    if kind is Layout.SORTED:
+        order = sorted_order(rows.indptr, rows.indices)
+        assert order is not None  # or the planner would not have asked
+        return _tuned.Sorted(rows, order)
+    return rows if kind is Layout.ROWS else _tuned.Sliced(rows, kind is Layout.GATHERS)

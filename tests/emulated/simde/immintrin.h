@@ -26,6 +26,9 @@
 #define _mm512_maskz_loadu_ps(mask, p) SHIM_LOAD(__m512, mask, p)
 #define _mm512_maskz_loadu_pd(mask, p) SHIM_LOAD(__m512d, mask, p)
 
+#define _mm512_mask_loadu_ps(off, mask, p) SHIM_BLEND(mask, SHIM_LOAD(__m512, mask, p), off)
+#define _mm512_mask_loadu_pd(off, mask, p) SHIM_BLEND(mask, SHIM_LOAD(__m512d, mask, p), off)
+
 #define _mm_mask_storeu_ps SHIM_STORE
 #define _mm_mask_storeu_pd SHIM_STORE
 #define _mm256_mask_storeu_ps SHIM_STORE

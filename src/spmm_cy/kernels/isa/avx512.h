@@ -6,6 +6,7 @@
 #define VECS_PER_LINE 1
 
 typedef BY_PRECISION(__m512, __m512d) vec;
+typedef int32_t words __attribute__((vector_size(64)));
 
 INLINE vec256 low256(vec v) {
     return BY_PRECISION(_mm512_castps512_ps256, _mm512_castpd512_pd256)(v);
@@ -28,13 +29,13 @@ INLINE vec vec_load(const real *p) { return REAL(_mm512_loadu)(p); }
 INLINE void vec_store(real *p, vec v) { REAL(_mm512_storeu)(p, v); }
 
 /* Named as a mask register, or GCC fills one anew in every turn of a loop. */
-INLINE __mmask16 first_lanes(int count) {
-    __mmask16 mask = (1u << count) - 1;
+INLINE __mmask16 lanes_in(__mmask16 mask) {
 #ifdef __AVX512F__ /* an emulation in plain C has none */
-    if (!__builtin_constant_p(count)) __asm__("" : "+Yk"(mask));
+    if (!__builtin_constant_p(mask)) __asm__("" : "+Yk"(mask));
 #endif
     return mask;
 }
+INLINE __mmask16 first_lanes(int count) { return lanes_in((1u << count) - 1); }
 
 INLINE vec128 load128(const real *p, int count) {
     if (KNOWN(count == LANES128)) return REAL(_mm_loadu)(p);
@@ -71,12 +72,21 @@ INLINE void vec_stream(real *p, vec v) {
     stream256(p + 2 * LANES128, high256(v));
 }
 
+#define VEC_SKEWS true
+INLINE vec vec_load_ends(const real *p, int width, int skew) {
+    vec head = REAL(_mm512_maskz_loadu)(lanes_in(~0u << skew), p);
+    return REAL(_mm512_mask_loadu)(head, first_lanes(skew), p + width);
+}
+INLINE vec vec_splice(vec a, vec b, int skew) {
+    words from = (words){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} + skew * WORDS;
+    return (vec)_mm512_permutex2var_ps((__m512)a, (__m512i)from, (__m512)b);
+}
+
 INLINE vec vec_gather(const real *x, int n, const void *i, int bits, int width) {
     return join256(gather256(x, n, i, bits, width, 0),
                    gather256(x, n, i, bits, width, 2 * LANES128 / width));
 }
 INLINE vec vec_spread(vec v, int first, int width) {
-    typedef int32_t words __attribute__((vector_size(64)));
     __m512i from = (__m512i)(words){SPREAD4(0), SPREAD4(4), SPREAD4(8), SPREAD4(12)};
     return width == 1 ? v : (vec)_mm512_permutexvar_ps(from, (__m512)v);
 }
@@ -84,16 +94,6 @@ INLINE vec vec_spread(vec v, int first, int width) {
 INLINE vec vec_add(vec a, vec b) { return REAL(_mm512_add)(a, b); }
 INLINE vec vec_mul(vec a, vec b) { return REAL(_mm512_mul)(a, b); }
 INLINE vec vec_fma(vec a, vec b, vec c) { return REAL(_mm512_fmadd)(a, b, c); }
-
-/* In 256 bits where they will do: Intel's cores slow down for wider arithmetic. */
-#define vec_fma_part vec_fma_part
-INLINE vec vec_fma_part(real a, const real *p, vec sum, int count, int span) {
-    if (span > 2 * LANES128) return vec_fma(vec_broadcast(a), vec_load_part(p, count, span), sum);
-    vec256 part = span > LANES128 ? load256(p, count) : widen128(load128(p, count));
-    __asm__("" : "+v"(part)); /* so that the FMA takes in the broadcast, and not this load */
-    return widen256(REAL(_mm256_fmadd)(REAL(_mm256_set1)(a), part, low256(sum)));
-}
-
 INLINE vec vec_fma_unpadded(vec a, vec b, vec c) {
     unsigned entries = BY_PRECISION(_mm512_cmpneq_epi32_mask, _mm512_cmpneq_epi64_mask)(
         (__m512i)a, BY_PRECISION(_mm512_set1_epi32, _mm512_set1_epi64)(PADDING_BITS));

@@ -10,6 +10,9 @@
  *   vec_store_part(p, v, count, span)  load as zero, and their memory is not touched. `span` is a
  *                                      constant bound on count, or VEC_ANY_SPAN: it lets a narrower
  *                                      access stand in, which crosses fewer cache lines
+ *   vec_load_ends(p, width, skew)      the aligned vec at p, but with its first `skew` lanes from
+ *                                      p + width. A skew is a multiple of 16 bytes
+ *   vec_splice(a, b, skew)             the lanes of a from `skew` on, and then the first of b
  *   vec_stream(p, v)                   a store past the caches, to a multiple of 16 bytes;
  *   vec_stream_fence()                 other threads see it after this
  *   vec_gather(x, n, i, bits, width)   rows i[0], i[1], ... of x, which has n columns, side by side
@@ -18,14 +21,14 @@
  *   vec_spread(v, first, width)        lanes first, first + 1, ... of v, each `width` times over
  *   vec_add(a, b), vec_mul(a, b)
  *   vec_fma(a, b, c)                   a * b + c
- *   vec_fma_part(a, p, c, count, span) the number a times a part loaded from p, plus c. Lanes
- *                                      beyond `count` are left undefined
  *   vec_fma_unpadded(a, b, c)          the same, but c itself in the lanes where a is PADDING
  *   vec_sum(v)                         of the lanes, in a fixed order
  *   prefetch_l1(p), prefetch_l2(p)     the two hints that the A64FX obeys
  *
  *   VEC_CHAINS                         independent sums that a loop which also loads needs
  *   VECS_PER_LINE                      vectors that one prefetch brings in
+ *   VEC_SKEWS                          whether NumPy's alignment often splits a vec over two
+ *                                      lines. Only then are there the two words with a `skew`
  */
 #pragma once
 
@@ -86,8 +89,8 @@ INLINE void prefetch_l2(const void *p) { __builtin_prefetch(p, 0, 2); }
 #include "scalar.h"
 #endif
 
-#ifndef vec_fma_part /* where no narrower arithmetic is cheaper */
-INLINE vec vec_fma_part(real a, const real *p, vec sum, int count, int span) {
-    return vec_fma(vec_broadcast(a), vec_load_part(p, count, span), sum);
-}
+#ifndef VEC_SKEWS
+#define VEC_SKEWS false
+#define vec_load_ends(p, width, skew) (__builtin_unreachable(), vec_zero())
+#define vec_splice(a, b, skew) (__builtin_unreachable(), vec_zero())
 #endif

@@ -55,6 +55,12 @@ def vector_bytes():
     return 4 * instruction_sets[chosen_isa].kernels[0].lanes()
 
 
+cdef const Kernels *narrow_kernels(int64_t itemsize) except NULL:
+    """Intel's cores slow down for AVX-512, so AVX2 takes the rows of X that fit its vectors."""
+    cdef int isa = isa_numbers["avx2"] if current_isa() == "avx512" else chosen_isa
+    return &instruction_sets[isa].kernels[itemsize == 8]
+
+
 cdef void *address(array) except? NULL:
     """Of a contiguous array, which the caller keeps alive."""
     cdef Py_buffer view
@@ -98,6 +104,7 @@ cdef bint view_matrix(array, int64_t itemsize, Matrix *m) except -1:
 
 cdef class Layout:
     cdef const Kernels *kernels
+    cdef Multiply *narrow  # for a panel of up to NARROW_BYTES
     cdef Job job  # the part that is the same for every product
     cdef int64_t rows, cols, entries
     cdef bint gathers
@@ -135,6 +142,8 @@ cdef class Layout:
         )
         job.x_rows, job.x_column_stride = x.rows, x.column_stride
         job.panel, job.packing = min(<int64_t>fields[1], x.columns), fields[2]
+        if job.panel * job.itemsize <= NARROW_BYTES:
+            job.multiply = self.narrow
         self.suit_operands(&job)
 
         cdef int64_t work = self.work(x.columns)
@@ -194,12 +203,15 @@ cdef class Rows(Layout):
         self.csr = Csr(
             indptr=address(indptr), indices=address(indices), values=address(values),
             rows=self.rows, cols=cols, nnz=self.entries, longest=self.entries,
+            places=NULL,
         )
         self.job.itemsize = values.itemsize
         self.kernels = &instruction_sets[chosen_isa].kernels[self.job.itemsize == 8]
-        self.job.rows = self.kernels.rows[<bint>(indices.itemsize == 8)]
+        cdef bint wide_indices = indices.itemsize == 8
+        self.job.rows = self.kernels.rows[wide_indices]
         self.job.layout, self.job.units = &self.csr, self.rows
         self.job.multiply, self.job.pack = self.job.rows.multiply, self.kernels.pack
+        self.narrow = narrow_kernels(self.job.itemsize).rows[wide_indices].multiply
 
     @property
     def nbytes(self):
@@ -243,76 +255,6 @@ cdef class Rows(Layout):
         return -1 if check.failed else longest
 
 
-cdef class Sliced(Layout):
-    """The slices of checked Rows with 32-bit indices: for gathers, or for rows in flight."""
-
-    cdef Slices slices
-    cdef Csr csr
-    cdef object indptr, windows, headers, order, columns
-    cdef readonly object values
-
-    def __init__(self, Rows source, bint gathers):
-        self.kernels, self.gathers = source.kernels, gathers
-        self.rows, self.cols, self.entries = source.rows, source.cols, source.entries
-        self.indptr, self.csr = source.indptr, source.csr
-
-        self.windows = np.empty((most_windows(&self.csr) + 1) * sizeof(Window), np.uint8)
-        self.headers = np.empty(self.rows * sizeof(Slice), np.uint8)
-        self.order = np.empty(self.rows, np.uint16)
-        cdef Slices *S = &self.slices
-        S.height = self.kernels.lanes() if gathers else ROWS_IN_FLIGHT
-        S.windows, S.slices = <Window *>address(self.windows), <Slice *>address(self.headers)
-        S.order = <uint16_t *>address(self.order)
-        with nogil:
-            cut_slices(&self.csr, S)
-
-        cdef Window end = S.windows[S.window_count]
-        self.headers = self.headers[: end.slice * sizeof(Slice)].copy()
-        self.columns = aligned_empty((end.column,), np.dtype(np.uint16))
-        S.slices, S.columns = <Slice *>address(self.headers), <uint16_t *>address(self.columns)
-
-        self.job = source.job
-        self.job.units, self.job.rows = S.window_count, NULL
-        self.job.multiply = self.kernels.gathers if gathers else self.kernels.slices
-        self.fill(source.values)
-
-    cdef fill(self, values):
-        cdef Slices *S = &self.slices
-        self.values = aligned_empty((S.windows[S.window_count].value,), values.dtype)
-        self.job.layout, S.values, self.csr.values = S, address(self.values), address(values)
-        cdef Fill fill = Fill(A=&self.csr, S=S, itemsize=self.job.itemsize)
-        cdef int team = team_size(0, self.entries // THREAD_WORK)
-        with nogil:
-            share_out(fill_task, &fill, S.window_count, team, False)
-        self.csr.indices = self.csr.values = NULL  # they were only borrowed
-
-    def with_values(self, values):
-        """A layout that shares this one's pattern."""
-        cdef Sliced twin = Sliced.__new__(Sliced)
-        twin.kernels, twin.job, twin.gathers = self.kernels, self.job, self.gathers
-        twin.rows, twin.cols, twin.entries = self.rows, self.cols, self.entries
-        twin.slices, twin.csr, twin.indptr = self.slices, self.csr, self.indptr
-        twin.windows, twin.headers = self.windows, self.headers
-        twin.order, twin.columns = self.order, self.columns
-        twin.fill(values)
-        return twin
-
-    @property
-    def nbytes(self):
-        arrays = self.indptr, self.windows, self.headers, self.order, self.columns, self.values
-        return sum([array.nbytes for array in arrays])
-
-    def arrays(self):
-        """The CSR arrays that it was made from. The entries of skipped rows are left unset."""
-        indices = np.empty(self.entries, np.int32)
-        values = np.empty(self.entries, self.values.dtype)
-        cdef Csr csr = self.csr
-        csr.indices, csr.values = address(indices), address(values)
-        with nogil:
-            restore_rows(&csr, &self.slices, self.job.itemsize)
-        return self.indptr, indices, values
-
-
 def copy(array):
     """Of a contiguous vector, with each page first touched by the thread that will read it."""
     result = aligned_empty(array.shape, array.dtype)
@@ -325,4 +267,6 @@ def copy(array):
     return result
 
 
+include "sorted.pxi"
+include "sliced.pxi"
 include "shortcuts.pxi"

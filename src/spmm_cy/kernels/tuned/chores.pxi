@@ -28,6 +28,26 @@ cdef void fill_task(void *shared, int64_t window, int thread) noexcept nogil:
     fill_window(fill.A, fill.S, window, fill.itemsize)
 
 
+ctypedef struct Take:
+    const char *source
+    char *target
+    const int32_t *source_indptr
+    const int32_t *target_indptr
+    const int32_t *rows
+    int64_t count, itemsize, parts
+
+
+cdef void take_task(void *shared, int64_t part, int thread) noexcept nogil:
+    cdef const Take *job = <const Take *>shared
+    cdef int64_t row, size = job.itemsize
+    for row in range(job.count * part // job.parts, job.count * (part + 1) // job.parts):
+        memcpy(
+            job.target + job.target_indptr[row] * size,
+            job.source + job.source_indptr[job.rows[row]] * size,
+            (job.target_indptr[row + 1] - job.target_indptr[row]) * size,
+        )
+
+
 ctypedef struct Copy:
     const char *source
     char *target

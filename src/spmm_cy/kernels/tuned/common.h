@@ -12,8 +12,8 @@
 #define EACH(f) f(0) f(1) f(2) f(3) f(4) f(5) f(6) f(7)
 #define DECLARE_SUM(k) vec sum##k = vec_zero();
 
-/* The spans for which an instruction set may have a narrower access. */
-enum { SPAN_128 = 16 / sizeof(real), SPAN_256 = 32 / sizeof(real) };
+/* The span for which an instruction set may have a narrower access. */
+enum { SPAN_128 = 16 / sizeof(real) };
 
 /* Hides how a pointer came about, so that the compiler keeps it whole in one register. */
 INLINE const real *settled(const void *p) {

@@ -5,6 +5,7 @@ cdef enum:
     TASK_WORK = 8000
     TASKS_PER_THREAD = 32
     PANEL_ALIGNMENT = 256
+    NARROW_BYTES = 32
 
 cdef enum Packing:  # as in planning.schedule
     DIRECT, PRIVATE, SHARED

@@ -6,6 +6,9 @@ if not openmp.found()
   )
 endif
 
+# Skylake keeps a jump that touches a 32-byte boundary out of its cache of decoded instructions.
+padding = cc.get_supported_arguments('-Wa,-mbranches-within-32B-boundaries')
+
 # The same files, once for each instruction set and precision.
 compilations = []
 foreach isa, flags : isas
@@ -14,7 +17,7 @@ foreach isa, flags : isas
       compilations += static_library(
         '_'.join('tuned', isa, precision, 'i' + index),
         sources,
-        c_args: flags + precision_flags + ['-DSPMM_ISA_' + isa, '-DSPMM_INDEX' + index],
+        c_args: flags + padding + precision_flags + ['-DSPMM_ISA_' + isa, '-DSPMM_INDEX' + index],
         include_directories: kernel_headers,
         gnu_symbol_visibility: 'hidden',
       )

@@ -22,7 +22,8 @@ INLINE void multiply_lanes(const Cursor *at, const Slice *slice, int lane, const
 #define COUNT(k) (k % vectors == vectors - 1 ? count : lanes)
 #define ROW_OF_X(k) (x + (int64_t)index_at(columns, far ? 32 : 16, k / vectors) * ldx)
 #define ADD_FROM(k, row) \
-    sum##k = vec_fma_part(values[k / vectors], (row) + k % vectors * lanes, sum##k, COUNT(k), span);
+    sum##k = vec_fma(vec_broadcast(values[k / vectors]), \
+                     vec_load_part((row) + k % vectors * lanes, COUNT(k), span), sum##k);
 #define ADD(k) ADD_FROM(k, ROW_OF_X(k))
 #define ADD_UNLESS_PADDING(k) ADD_FROM(k, is_padding(values + k / vectors) ? zeros : ROW_OF_X(k))
     for (; values < full; values += stride, columns += stride << far) {
@@ -72,9 +73,7 @@ void EXPORT(slices)(const void *layout, const Dense *d, int64_t begin, int64_t e
             if (left >= 2 * lanes) WINDOW(2, lanes, VEC_ANY_SPAN);
             else if (left > lanes) WINDOW(2, left - lanes, VEC_ANY_SPAN);
             else if (left == lanes) WINDOW(1, lanes, VEC_ANY_SPAN);
-            else if (left == SPAN_256) WINDOW(1, SPAN_256, SPAN_256);
             else if (left <= SPAN_128) WINDOW(1, left, SPAN_128);
-            else if (left <= SPAN_256) WINDOW(1, left, SPAN_256);
             else WINDOW(1, left, VEC_ANY_SPAN);
         }
 }

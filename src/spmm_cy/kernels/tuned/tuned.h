@@ -19,7 +19,8 @@ typedef struct {
 typedef struct {
     const void *indptr, *indices, *values;
     int64_t rows, cols, nnz;
-    int64_t longest; /* a longer row counts as empty: the caller shares it out among threads */
+    int64_t longest;       /* a longer row counts as empty: the caller shares it among threads */
+    const int32_t *places; /* in the `sorted` layout, each row's place in y; or NULL */
 } Csr;
 
 /* The `slices` layout, a sliced ELLPACK. Within a window of consecutive rows, rows are sorted by

@@ -1,6 +1,6 @@
 """The C side of the tuned kernels, as Cython sees it."""
 
-from libc.stdint cimport int64_t, uint16_t
+from libc.stdint cimport int32_t, int64_t, uint16_t
 
 
 cdef extern from "dispatch.h" nogil:
@@ -17,6 +17,7 @@ cdef extern from "dispatch.h" nogil:
         const void *indices
         const void *values
         int64_t rows, cols, nnz, longest
+        const int32_t *places
 
     ctypedef struct Slice:
         pass

@@ -2,11 +2,13 @@
 
 import ctypes
 import os
+from collections.abc import Callable
 from ctypes import POINTER, byref, c_char_p, c_double, c_float, c_int, c_void_p
 from functools import partial
 from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -57,7 +59,7 @@ class Aocl:
 
     def bind(self, A: csr_array, X: Dense, Y: Dense, threads: int, variant: str) -> Bound:
         aocl, n, general = self.library, X.shape[1], c_void_p()
-        letter, real = ("s", c_float) if A.dtype == np.float32 else ("d", c_double)
+        letter = "s" if A.dtype == np.float32 else "d"
         self.openmp.omp_set_num_threads(threads)
         succeed(aocl.aoclsparse_create_mat_descr(byref(general)), "aoclsparse_create_mat_descr")
 
@@ -74,22 +76,11 @@ class Aocl:
                 hint(handle, NO_TRANSPOSE, general, EXPECTED_CALLS)
                 succeed(aocl.aoclsparse_optimize(handle), "aoclsparse_optimize")
 
-        one, zero, x, y, whole = real(1), real(0), _address(X), _address(Y), handles[0]
         multiply = getattr(aocl, f"aoclsparse_{letter}{'mv' if n == 1 else 'csrmm'}")
-        if n == 1:
-            call = partial(multiply, NO_TRANSPOSE, byref(one), whole, general, x, byref(zero), y)
-        elif variant == "split":
-            each = c_void_p * threads
-            team = Team(
-                *(ctypes.cast(f, c_void_p) for f in (self.openmp.omp_get_thread_num, multiply)),
-                *(general, x, each(*handles), each(*(_address(Y[row:]) for row in cuts[:-1]))),
-                *(NO_TRANSPOSE, ROW_MAJOR, n, X.itemsize),
-            )
-            region = c_void_p(_baselines.aocl_region())
-            call = partial(self.openmp.GOMP_parallel, region, byref(team), threads, 0)
+        if variant == "split":
+            call = self._on_blocks(multiply, handles, general, X, [Y[row:] for row in cuts[:-1]])
         else:
-            operands = ROW_MAJOR, x, n, n, zero, y, n
-            call = partial(multiply, NO_TRANSPOSE, one, whole, general, *operands)
+            call = _on_whole(multiply, handles[0], general, X, Y)
 
         def result() -> Dense:
             Y.fill(0)  # it works out 0 * Y, which keeps a NaN
@@ -103,6 +94,29 @@ class Aocl:
             blocks.clear()
 
         return Bound(call, result, close, resume=partial(self.openmp.omp_set_num_threads, threads))
+
+    def _on_blocks(
+        self, csrmm: Any, handles: list[c_void_p], general: c_void_p, X: Dense, results: list[Dense]
+    ) -> Callable[[], Any]:
+        """A block for each thread of its own OpenMP. It gives no status: the oracle has to tell."""
+        each = c_void_p * len(handles)
+        team = Team(
+            *(ctypes.cast(f, c_void_p) for f in (self.openmp.omp_get_thread_num, csrmm)),
+            *(general, _address(X), each(*handles), each(*map(_address, results))),
+            *(NO_TRANSPOSE, ROW_MAJOR, X.shape[1], X.itemsize),
+        )
+        region = c_void_p(_baselines.aocl_region())
+        return partial(self.openmp.GOMP_parallel, region, byref(team), len(handles), 0)
+
+
+def _on_whole(
+    multiply: Any, handle: c_void_p, general: c_void_p, X: Dense, Y: Dense
+) -> Callable[[], Any]:
+    real, n = c_float if X.dtype == np.float32 else c_double, X.shape[1]
+    one, zero, x, y = real(1), real(0), _address(X), _address(Y)
+    if n == 1:
+        return partial(multiply, NO_TRANSPOSE, byref(one), handle, general, x, byref(zero), y)
+    return partial(multiply, NO_TRANSPOSE, one, handle, general, ROW_MAJOR, x, n, n, zero, y, n)
 
 
 def _block(A: csr_array, begin: int, end: int) -> tuple[Dense, Dense, Dense]:
