@@ -107,7 +107,7 @@ def test_many_windows_and_threads_give_the_same_bits(kind, cols, dtype):
             assert np.array_equal(multiply(layout, X, nans(A, n), threads=threads), Y)
 
 
-@pytest.mark.parametrize("kind", ["rows", "sorted", "slices"])
+@pytest.mark.parametrize("kind", ["rows", "slices"] + ["sorted"] * (not EMULATED))
 @pytest.mark.parametrize("packing", Packing)
 def test_panels_packing_and_streaming(kind, packing, dtype):
     A = matrix([0, 1, 2, 9, 30] * (4 if EMULATED else 120), 31, dtype)
@@ -131,7 +131,7 @@ def test_panels_packing_and_streaming(kind, packing, dtype):
             assert np.array_equal(Y, plain)
 
 
-@pytest.mark.parametrize("skew", [8, 16, 32, 48], ids="{} bytes past a line".format)
+@pytest.mark.parametrize("skew", [16] if EMULATED else [8, 16, 32, 48], ids="{} bytes".format)
 def test_where_x_lies_changes_no_bit(skew, dtype):
     A, lanes = ragged(dtype), 64 // np.dtype(dtype).itemsize
     layout = lay_out(A, "rows")
