@@ -2,10 +2,13 @@
 
 import json
 import platform
+import re
 import sys
 
 import pytest
 from rebuilding import PYTEST, ROOT, install, python_with, run, thrifty
+
+from spmm_cy.kernels import _tuned
 
 pytestmark = [
     pytest.mark.emulated,
@@ -52,6 +55,15 @@ def test_the_installed_package_on_an_older_cpu(need, cpu, isas):
 def test_forcing_what_the_cpu_lacks_is_an_error(need):
     last_line = on_cpu(need, "Nehalem", PRODUCTS, isa="avx2", check=False)
     assert "SPMM_CY_ISA is 'avx2'" in last_line
+
+
+def test_streaming_stores_keep_the_order_of_their_addresses():
+    bursts = [
+        [int(offset or "0", 16) for offset in re.findall(r"movnt\w+ %\w+,(-?\w*)\(", block)]
+        for block in re.split(r"\sj\w+ ", run("objdump", "-d", _tuned.__file__))
+    ]
+    assert max(map(len, bursts)) == 32  # eight vectors of AVX-512, in quarters
+    assert all(burst == sorted(burst) for burst in bursts)
 
 
 # The real build, but AVX-512's flags are swapped for SIMDe's plain C, and every CPU "has" it.

@@ -64,6 +64,15 @@ def test_shuffled_rows_are_sorted_for_a_wide_product(target):
     assert [schedule.layout for schedule in layouts] == ["gathers", "sorted"]
 
 
+def test_short_rows_with_a_large_result_are_written_in_order():
+    def layout(rows):
+        A = generate("banded", rows=rows, per_row=3, seed=0)
+        reuse = Reuse.of(A.indices, rows, samples=4096)
+        return choose(Problem(rows, rows, A.nnz, 16, 4, reuse), DESKTOP).layout
+
+    assert [layout(5000), layout(500_000)] == ["slices", "rows"]
+
+
 def test_panels_are_whole_lines_on_the_a64fx():
     assert {s.panel for s in candidates(problem("uniform", 2000, 200), A64FX)} == {64, 128, 200}
 

@@ -35,6 +35,8 @@ def cost(schedule: Schedule, problem: Problem, target: Target) -> float:
         entry = pairs * price.entry_in_slices + vectors * price.vector_in_slices
         row, wait = pairs * price.row_in_slices, price.unfetched_in_slices
     row += lines * _scattered_line_of_y(schedule.layout, problem, topology)
+    if schedule.layout is Layout.SORTED:  # a row of Y shares its end lines with other cores' rows
+        row += 2 * price.shared_panel_line
     entry += 0 if packed else min(lines - 1, vectors) * price.split_vector
     line = near * price.near_line + shared * price.shared_line + memory * price.memory_line
     if schedule.prefetch:

@@ -11,7 +11,7 @@ from ..machine.topology import Topology
 
 
 class Prices(NamedTuple):
-    """As they rank well on a Zen 5."""
+    """As they rank well on a Zen 4 and a Zen 5."""
 
     entry_in_rows: float = 0.65
     row_in_rows: float = 17.0
@@ -28,7 +28,7 @@ class Prices(NamedTuple):
     unfetched_line: float = 1.3  # more, from beyond a core's own caches, if no prefetch asked
     unfetched_in_slices: float = 0.3  # instead, from the last cache: eight rows wait together
     unfetched_row: float = 5.0  # and more again for the first line of a row in memory
-    y_line_in_slices: float = 0.0  # beyond a core's own caches, and out of order within a window
+    y_line_in_slices: float = 6.8  # beyond a core's own caches, and out of order within a window
 
     packed_line: float = 3.6
     shared_panel_line: float = 8.3  # more, to pass it from core to core

@@ -78,10 +78,15 @@ INLINE vec256 gather256(const real *x, int n, const void *i, int bits, int width
 #define SPREAD(w) ((first + (w) / WORDS / width) * WORDS + (w) % WORDS)
 #define SPREAD4(w) SPREAD(w), SPREAD(w + 1), SPREAD(w + 2), SPREAD(w + 3)
 
-/* In quarters and halves, since NumPy aligns to 16 bytes only. The CPU joins them into lines. */
+/* In pieces, since NumPy aligns to 16 bytes only. The CPU joins them into lines, but holds few
+ * unfinished ones: left to shuffle the stores, GCC makes a product up to half as long again. */
+INLINE void stream128(real *p, vec128 v) {
+    REAL(_mm_stream)(p, v);
+    __asm__ volatile("" ::: "memory");
+}
 INLINE void stream256(real *p, vec256 v) {
-    REAL(_mm_stream)(p, low128(v));
-    REAL(_mm_stream)(p + LANES128, high128(v));
+    stream128(p, low128(v));
+    stream128(p + LANES128, high128(v));
 }
 
 INLINE void vec_stream_fence(void) { _mm_sfence(); }
