@@ -89,7 +89,8 @@ def test_every_width(kind, dtype):
     layout = lay_out(A, kind)
     for n in widths(kind, dtype, WIDTHS[:: 7 if EMULATED and kind in ("rows64", "sorted") else 1]):
         X = dense(A.shape[1], n, dtype)
-        assert_product(multiply(layout, X, nans(A, n), prefetch=n % 3 * 5), A, X)
+        Y = multiply(layout, X, nans(A, n), prefetch=n % 3 * 5, far=n % 3 == 2)
+        assert_product(Y, A, X)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -127,6 +128,7 @@ def test_panels_packing_and_streaming(kind, packing, dtype):
         assert_product(plain, A, X)
         for stream, order in itertools.product([False, True], "CF"):
             knobs = {"panel": panel, "packing": packing, "stream": stream, "prefetch": 4}
+            knobs["far"] = order == "C"
             Y = multiply(layout, np.asarray(X, order=order), nans(A, n), threads=3, **knobs)
             assert np.array_equal(Y, plain)
 
@@ -141,7 +143,8 @@ def test_where_x_lies_changes_no_bit(skew, dtype):
         start = (skew - poison.ctypes.data) % 64 // poison.itemsize + n + gap
         skewed = poison[start:][: len(X) * (n + gap)].reshape(len(X), -1)[:, :n]
         skewed[:] = X
-        for knobs in ({}, {"prefetch": 3, "stream": True}, {"alpha": 0.5, "beta": 2.0}):
+        scaled = {"alpha": 0.5, "beta": 2.0, "prefetch": 3, "far": True}
+        for knobs in ({}, {"prefetch": 3, "stream": True}, scaled):
             results = [multiply(layout, x, guarded(old), **knobs) for x in (X, skewed)]
             assert np.array_equal(*results)
 

@@ -73,6 +73,11 @@ def test_short_rows_with_a_large_result_are_written_in_order():
     assert [layout(5000), layout(500_000)] == ["slices", "rows"]
 
 
+def test_only_a_product_from_memory_prefetches_far():
+    small, large = (choose(problem("banded", rows, 64), DESKTOP) for rows in (2000, 200_000))
+    assert not small.far and large.far and large.prefetch > 32
+
+
 def test_panels_are_whole_lines_on_the_a64fx():
     assert {s.panel for s in candidates(problem("uniform", 2000, 200), A64FX)} == {64, 128, 200}
 

@@ -168,3 +168,12 @@ def test_a_plan_of_integers_takes_new_values():
     assert P @ [1.0, 1.0] == 3
     P.update_values([3, 4])
     assert P @ [1, 1] == P @ [1.0, 1.0] == 7
+
+
+def test_tuning_stored_without_the_reach_of_its_prefetch_is_kept(A):
+    P = spmm_cy.plan(A, 64, tune=True)
+    load, (*head, tuned, from_csr) = P._held.__reduce__()
+    stored = ("rows", 32, 1, 0, False)  # a poor choice, which tuning anew would not make
+    held = load(*head, {form: {(64, False): stored} for form in tuned}, from_csr)
+    (prepared,) = held.snapshot.forms.values()
+    assert prepared.schedule(64, False) == (*stored, False)

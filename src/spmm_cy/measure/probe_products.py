@@ -1,6 +1,7 @@
 """The products that calibration times: which kernels, at which widths, on which arrays."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import cache, partial
 from math import ceil, log2
 from pathlib import Path
@@ -14,6 +15,7 @@ from ..kernels.baselines import Build
 from ..kernels.registry import KERNELS
 from ..matrices.reuse import Reuse
 from ..models.cost_table import Setting, tuned_setting
+from ..planning.costs import cost
 from ..planning.planner import candidates
 from ..planning.schedule import Layout, Packing, Problem, Schedule, Target
 from .placement import Array, place
@@ -50,7 +52,8 @@ class Workshop:
     def main_settings(self, n: int) -> Iterator[Setting]:
         """`reference`, and each inner loop that a plan may choose at this width."""
         yield Setting("reference", self.main, {})
-        for layout, prefetch in self._schedules(n):
+        schedules = self._direct(Problem(1, 1, 1, n, 4, reuse=None))
+        for layout, prefetch in dict.fromkeys((s.layout, s.prefetch > 0) for s in schedules):
             for aligned in {False, n >= 8}:
                 yield tuned_setting(layout, prefetch, aligned)
 
@@ -81,8 +84,11 @@ class Workshop:
         return build.bind(setting.kernel, A, X, Y, threads, **setting.knobs)
 
     def schedule(self, setting: Setting, shape: Shape, n: int) -> Schedule:
+        """Streaming, and prefetching near or far, as a plan would for a matrix of this size."""
         wanted = Layout(setting.knobs["layout"]), bool(setting.knobs["prefetch"])
-        return self._schedules(n, shape.rows)[wanted]
+        problem = Problem(*shape[:2], self.matrix(shape).nnz, n, 4, reuse=None)
+        alike = [s for s in self._direct(problem) if (s.layout, s.prefetch > 0) == wanted]
+        return min(alike, key=lambda schedule: cost(schedule, problem, self.target))
 
     def operands(
         self, shape: tuple[int, int], n: int, threads: int, aligned: bool = False
@@ -94,11 +100,10 @@ class Workshop:
         rows, cols = shape
         return array("X", cols, 0 if aligned else NUMPY_OFFSET), array("Y", rows, NUMPY_OFFSET)
 
-    def _schedules(self, n: int, rows: int = 1) -> dict[tuple[Layout, bool], Schedule]:
-        problem = Problem(rows, 1, 1, n, 4, reuse=Reuse(0, ()))
-        direct = [s for s in candidates(problem, self.target) if s.packing is Packing.DIRECT]
-        # Of two that differ in streaming alone, a plan takes the first.
-        return {(s.layout, s.prefetch > 0): s for s in reversed(direct)}
+    def _direct(self, problem: Problem) -> list[Schedule]:
+        """A plan's candidates that read X in place."""
+        planned = replace(problem, reuse=Reuse(0, ()))
+        return [s for s in candidates(planned, self.target) if s.packing is Packing.DIRECT]
 
     def _new_block(self, name: str, size: int, threads: int) -> Array:
         """Placed as a sweep's operands are, and on the pages that NumPy gives such a size."""

@@ -38,12 +38,15 @@ def cost(schedule: Schedule, problem: Problem, target: Target) -> float:
     if schedule.layout is Layout.SORTED:  # a row of Y shares its end lines with other cores' rows
         row += 2 * price.shared_panel_line
     entry += 0 if packed else min(lines - 1, vectors) * price.split_vector
-    line = near * price.near_line + shared * price.shared_line + memory * price.memory_line
+    from_memory = price.far_memory_line if schedule.far else price.memory_line
+    line = near * price.near_line + shared * price.shared_line + memory * from_memory
     if schedule.prefetch:
-        line += price.prefetch
+        line += price.far_prefetch if schedule.far else price.prefetch
     else:
         line += shared * wait + memory * price.unfetched_line
         entry += memory * price.unfetched_row
+    if not schedule.far:
+        line += _evicted(problem, topology) * price.crowded_line
     entry += lines * line
     if passes > 1:  # A is read again
         entry_bytes = problem.itemsize + 4
@@ -75,6 +78,14 @@ def _misses(reuse: Reuse | None, cols: int, rows_held: float) -> float:
     if reuse is None:
         return absent  # as if the columns were random
     return (reuse.misses(few) + reuse.misses(many)) / 2 + reuse.first_uses * absent
+
+
+def _evicted(problem: Problem, topology: Topology) -> float:
+    """The share of A, X and Y that the last cache cannot keep."""
+    dense = (problem.rows + problem.cols) * problem.n * problem.itemsize
+    size = dense + problem.nnz * (problem.itemsize + 4)
+    room = prices_of(topology).last_cache_share * topology.caches[-1].size_bytes
+    return max(0.0, 1 - room / max(size, 1))
 
 
 def _lines_a_row(schedule: Schedule, problem: Problem, topology: Topology) -> float:

@@ -21,7 +21,10 @@ def explain(schedule: Schedule, problem: Problem, target: Target) -> str:
         f"cache {near:.0%}, the last cache {shared:.0%}, memory {memory:.0%}",
     ]
     if schedule.prefetch:
-        lines.append(f"prefetch: {schedule.prefetch} entries ahead, across the ends of rows")
+        into = "L2, as memory has to serve many lines at once" if schedule.far else "L1"
+        lines.append(
+            f"prefetch: {schedule.prefetch} entries ahead, across the ends of rows, into {into}"
+        )
     if schedule.stream:
         lines.append("Y: stored past the caches where its rows are aligned, as it would evict X")
     return "\n  ".join(lines)

@@ -10,7 +10,8 @@ from .schedule import Layout, Packing, Problem, Schedule, Target
 
 WIDEST_GATHER = 4  # columns; as in kernels/tuned/tuned.h
 PREFETCH_BYTES = 2048  # of X, kept in flight
-LEAST_PREFETCH = 4  # entries
+FAR_PREFETCH_BYTES = 65536  # on their way to the second cache
+LEAST_PREFETCH, MOST_PREFETCH = 4, 128  # entries
 THREAD_WORK = 12_000  # as in kernels/tuned/driver.pxi
 TRIVIAL = 20_000  # multiplications that take less time than weighing the candidates
 
@@ -24,18 +25,16 @@ def choose(problem: Problem, target: Target) -> Schedule:
 
 def candidates(problem: Problem, target: Target) -> Iterator[Schedule]:
     """The plainest first, and of two that cost the same the likelier."""
-    line = target.topology.line_bytes
     for panel, packing in _panels(problem, target):
-        fetched = -(-panel * problem.itemsize // line) * line
-        # Longer lines come with longer waits for them.
-        ahead = max(LEAST_PREFETCH, PREFETCH_BYTES * isqrt(line // 64 or 1) // fetched)
+        prefetches = list(_prefetches(problem, target, panel))
         for layout in _layouts(problem, target, panel):
             if layout is Layout.ROWS:
-                distances = (0, ahead) if panel > 1 else (0,)
-                for prefetch, stream in product(distances, _streaming(problem, target, panel)):
-                    yield Schedule(layout, panel, packing, prefetch, stream)
+                ways = [(0, False), *(prefetches if panel > 1 else ())]
+                for (ahead, far), stream in product(ways, _streaming(problem, target, panel)):
+                    yield Schedule(layout, panel, packing, ahead, stream, far)
             elif layout is Layout.SORTED:  # it meets the rows of X in no order that hardware sees
-                yield Schedule(layout, panel, packing, ahead, False)
+                for ahead, far in prefetches:
+                    yield Schedule(layout, panel, packing, ahead, False, far)
             else:
                 yield Schedule(layout, panel, packing, 0, False)
 
@@ -44,6 +43,16 @@ def team_size(problem: Problem, threads: int) -> int:
     """The threads that the product takes, of so many, as kernels/tuned/driver.pxi decides it."""
     work = (problem.nnz + 2 * problem.rows) * (1 + problem.n * problem.itemsize // 32)
     return max(1, min(threads, work // THREAD_WORK))
+
+
+def _prefetches(problem: Problem, target: Target, panel: int) -> Iterator[tuple[int, bool]]:
+    """Entries ahead, and whether into the second cache: that is for a panel that memory holds."""
+    line = target.topology.line_bytes
+    fetched = -(-panel * problem.itemsize // line) * line
+    # Longer lines come with longer waits for them.
+    yield max(LEAST_PREFETCH, PREFETCH_BYTES * isqrt(line // 64 or 1) // fetched), False
+    if problem.cols * panel * problem.itemsize > target.topology.caches[-1].size_bytes // 8:
+        yield min(max(LEAST_PREFETCH, FAR_PREFETCH_BYTES // fetched), MOST_PREFETCH), True
 
 
 def _streaming(problem: Problem, target: Target, panel: int) -> tuple[bool, ...]:

@@ -21,10 +21,13 @@ class Prices(NamedTuple):
     vector_in_slices: float = 0.45
     split_vector: float = 0.33  # more, if it lies across two lines
     prefetch: float = 0.16  # a line
+    far_prefetch: float = 0.3  # instead, into the second cache
 
     near_line: float = 0.4  # brought from a core's own outer cache
     shared_line: float = 1.2  # from the last cache
     memory_line: float = 6.8
+    far_memory_line: float = 5.0  # instead, after a far prefetch
+    crowded_line: float = 0.3  # more without one, while A, X and Y stream from memory
     unfetched_line: float = 1.3  # more, from beyond a core's own caches, if no prefetch asked
     unfetched_in_slices: float = 0.3  # instead, from the last cache: eight rows wait together
     unfetched_row: float = 5.0  # and more again for the first line of a row in memory
@@ -50,9 +53,12 @@ XEON = Prices(
     vector_in_slices=0.73,
     split_vector=0.43,
     prefetch=0.55,
+    far_prefetch=0.7,
     near_line=1.1,
     shared_line=1.5,
     memory_line=5.5,
+    far_memory_line=5.5,  # a far prefetch is unmeasured here, so it is left to tuning
+    crowded_line=0.0,
     unfetched_line=0.71,
     unfetched_in_slices=0.58,
     unfetched_row=14.0,

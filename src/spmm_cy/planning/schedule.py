@@ -29,6 +29,7 @@ class Schedule(NamedTuple):
     packing: Packing
     prefetch: int  # entries ahead, or 0
     stream: bool  # store Y past the caches
+    far: bool = False  # prefetch into the second cache, which can wait for more lines at once
 
 
 @dataclass(frozen=True)

@@ -115,8 +115,10 @@ class Prepared:
         if not self.tune:
             return choose(problem, self.target)
         possible = list(candidates(problem, self.target))
-        for schedule in possible:  # an earlier choice may be another machine's, and not among them
-            if schedule == self._earlier.get((n, strided)):
+        # An earlier choice may lack the newest fields, or be another machine's and not among these.
+        earlier = self._earlier.get((n, strided), ())
+        for schedule in possible:
+            if earlier and schedule[: len(earlier)] == earlier:
                 return schedule
         before = self._layouts.copy()
         trials = {schedule: self._layout(schedule.layout) for schedule in possible}

@@ -138,7 +138,7 @@ cdef class Layout:
         cdef tuple fields = <tuple>schedule
         job.dense = Dense(
             x=x.start, y=y.start, n=x.columns, ldx=x.row_stride, ldy=y.row_stride,
-            alpha=alpha, beta=beta, prefetch=fields[3], stream=fields[4],
+            alpha=alpha, beta=beta, prefetch=fields[3], stream=fields[4], far=fields[5],
         )
         job.x_rows, job.x_column_stride = x.rows, x.column_stride
         job.panel, job.packing = min(<int64_t>fields[1], x.columns), fields[2]

@@ -34,4 +34,4 @@ INLINE bool is_plain(const Dense *d) { return d->alpha == 1 && d->beta == 0; }
 
 /* The hardware's own prefetcher falls behind on A's two streams when x takes up its attention. */
 #define fetch_entries_ahead(values, columns) \
-    (prefetch_l1((values) + 512), prefetch_l1((columns) + 512))
+    (prefetch_l2((values) + 2048), prefetch_l2((columns) + 2048))

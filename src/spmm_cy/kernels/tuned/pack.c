@@ -11,14 +11,14 @@ void EXPORT(pack)(void *panel, int64_t ld, const void *x, int64_t row_stride,
 
     if (column_stride == 1) {
         const int64_t whole = (n - 1) / lanes * lanes;
-        const int ahead = 8 + 256 / n;
+        const int ahead = 8 + 2048 / n;
         for (int64_t row = 0; row < rows; row++, to += ld, from += row_stride) {
             for (int64_t k = 0; k < whole; k += lanes) {
-                prefetch_l1(from + ahead * row_stride + k);
+                prefetch_l2(from + ahead * row_stride + k);
                 vec_store(to + k, vec_load(from + k));
             }
-            prefetch_l1(from + ahead * row_stride + whole);
-            prefetch_l1(from + ahead * row_stride + n - 1);
+            prefetch_l2(from + ahead * row_stride + whole);
+            prefetch_l2(from + ahead * row_stride + n - 1);
             vec_store_part(to + whole, vec_load_part(from + whole, n - whole, VEC_ANY_SPAN),
                            n - whole, VEC_ANY_SPAN);
         }

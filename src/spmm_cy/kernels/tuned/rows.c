@@ -52,20 +52,22 @@ INLINE void multiply_tile(const Dense *d, bool plain, const index_t *columns, co
                                 : vec_load(ADDRESS(k, j)))
 #define ADD(k) \
     if (k < entries * vectors) sum##k = vec_fma(vec_broadcast(VALUE(k)), LOAD(k), sum##k);
-#define FETCH(k) \
+#define FETCH(k, prefetch) \
     if (k < entries * vectors && k % vectors % VECS_PER_LINE == 0) \
-        prefetch_l1(ADDRESS(k, j + ahead)); \
+        prefetch(ADDRESS(k, j + ahead)); \
     if (k < entries * vectors && IS_LAST(k) && VEC_SKEWS) /* the end may be in one line more */ \
-        prefetch_l1(ADDRESS(k, j + ahead) + skew + count - 1);
+        prefetch(ADDRESS(k, j + ahead) + skew + count - 1);
+#define FETCH_NEAR(k) FETCH(k, prefetch_l1)
+#define FETCH_FAR(k) FETCH(k, prefetch_l2)
+#define FETCH_NOTHING(k)
 #define TAKE(how_many, fetch) \
-    for (const int entries = how_many; j + entries <= end; j += entries) { \
-        if (fetch) { EACH(FETCH) } \
-        EACH(ADD) \
-    }
+    for (const int entries = how_many; j + entries <= end; j += entries) { EACH(fetch) EACH(ADD) }
+#define TAKE_ALL(fetch) { TAKE(depth, fetch) if (depth > 1) TAKE(1, fetch) }
 
-    if (ahead) TAKE(depth, true) /* two loops: jumping over the prefetches would cost a tenth */
-    else TAKE(depth, false)
-    if (depth > 1) TAKE(1, ahead)
+    /* A loop for each: jumping over the prefetches would cost a tenth. */
+    if (!ahead) TAKE_ALL(FETCH_NOTHING)
+    else if (d->far) TAKE_ALL(FETCH_FAR)
+    else TAKE_ALL(FETCH_NEAR)
 
 #define FOLD(into, from) sum##into = vec_add(sum##into, sum##from);
     if (depth * vectors > 4 && depth > 1) {

@@ -12,6 +12,7 @@ typedef struct {
     int64_t n, ldx, ldy;
     double alpha, beta; /* with beta == 0, y is not read */
     int prefetch;       /* how many entries ahead to fetch rows of x, or 0 */
+    bool far;           /* fetch them into the second cache, not the first */
     bool stream;        /* store y past the caches; its rows then start at multiples of 16 bytes */
 } Dense;
 

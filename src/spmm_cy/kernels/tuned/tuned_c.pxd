@@ -10,6 +10,7 @@ cdef extern from "dispatch.h" nogil:
         int64_t n, ldx, ldy
         double alpha, beta
         int prefetch
+        bint far
         bint stream
 
     ctypedef struct Csr:
