@@ -15,7 +15,7 @@ from spmm_cy.planning.schedule import Layout, Packing, Schedule
 EMULATED = os.environ.get("SPMM_CY_TEST_EMULATED") == "1"
 ISAS = [spmm_cy.info()["isa"]] if os.environ.get("SPMM_CY_ISA") else spmm_cy.info()["isas"]
 WIDTHS = [*range(1, 131), 255, 256, 257, 511, 512, 513, 600]  # 512: a tile of the longest SVE
-KINDS = ["rows", "rows64", "sorted", "slices", "gathers"]
+KINDS = ["rows", "rows64", "sorted", "slices", "gathers", "sweeps"]
 
 
 @pytest.fixture(autouse=True, params=ISAS)
@@ -53,11 +53,15 @@ def lay_out(A, kind):
     assert rows.check(1) == np.diff(A.indptr).max(initial=0)
     if kind == "sorted":  # any order has to give the same result
         return _tuned.Sorted(rows, np.random.default_rng(4).permutation(A.shape[0]).astype(index))
+    if kind == "sweeps":
+        return _tuned.Swept(rows, 7)
     return rows if kind.startswith("rows") else _tuned.Sliced(rows, kind == "gathers")
 
 
 def widths(kind, dtype, others):
-    """All that gathers take, which is up to half a vector; or `others`."""
+    """All that gathers take, which is up to half a vector; the few of sweeps; or `others`."""
+    if kind == "sweeps":
+        return [1, 2, 3]
     half = _tuned.vector_bytes() // np.dtype(dtype).itemsize // 2
     return range(1, min(4, max(half, 1)) + 1) if kind == "gathers" else others
 
@@ -182,7 +186,7 @@ def test_a_matrix_without_entries(kind, shape, dtype):
         assert (multiply(layout, X, Y) == 0).all()
 
 
-@pytest.mark.parametrize("kind", ["sorted", "slices", "gathers"])
+@pytest.mark.parametrize("kind", ["sorted", "slices", "gathers", "sweeps"])
 def test_a_layout_gives_back_the_arrays_that_it_was_made_from(kind, dtype):
     A = matrix(np.random.default_rng(3).geometric(0.2, 1500) - 1, 80_000, dtype)
     for restored, original in zip(

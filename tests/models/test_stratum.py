@@ -123,6 +123,22 @@ def test_a_profile_keeps_its_sorted_twin_and_one_without_still_opens():
     assert Profile.from_dict(saved) == replace(profile, sorted=None)
 
 
+def test_a_profile_without_its_reuse_of_lines_still_opens():
+    profile = Profile.of(generate("uniform", rows=50_000, per_row=8, seed=0))
+    saved = json.loads(json.dumps(profile.to_dict()))
+    assert profile.line_reuse and Profile.from_dict(saved) == profile
+    del saved["line_reuse"]
+    assert Profile.from_dict(saved) == replace(profile, line_reuse=None)
+
+
+def test_a_sweep_trades_gathers_for_arithmetic():
+    profile = Profile.of(generate("uniform", rows=100_000, per_row=16, seed=0))
+    walk = Walk(1, 1, 4, 1, 1, 1)
+    terms = [TERMS.index("gather_past_first"), TERMS.index("entry_8_31")]
+    gathered, swept = (demands(profile, replace(walk, band=b), SMALL)[terms] for b in (None, 4096))
+    assert swept[0] < gathered[0] / 10 and swept[1] > gathered[1]
+
+
 def test_sorted_rows_gather_less_from_afar():
     profile = Profile.of(generate("clustered", rows=50_000, per_row=16, seed=0))
     walk, far = Walk(64, 64, 4, 1, 1, 1), TERMS.index("gather_past_last")

@@ -9,7 +9,7 @@ from spmm_cy.machine import topology
 from spmm_cy.machine.topology import Cache, Topology
 from spmm_cy.matrices.generators import generate
 from spmm_cy.matrices.profile import Profile
-from spmm_cy.matrices.reuse import Reuse
+from spmm_cy.matrices.reuse import Reuse, line_reuse
 from spmm_cy.planning.planner import candidates, choose
 from spmm_cy.planning.schedule import Layout, Packing, Problem, Target
 
@@ -62,6 +62,20 @@ def test_shuffled_rows_are_sorted_for_a_wide_product(target):
         for n in (1, 64)
     ]
     assert [schedule.layout for schedule in layouts] == ["gathers", "sorted"]
+
+
+def test_only_a_narrow_product_with_scattered_columns_is_swept():
+    def swept(generator, rows, per_row, n=1, target=DESKTOP):
+        A = generate(generator, rows=rows, per_row=per_row, seed=0)
+        reuse, lines = Reuse.of(A.indices, rows, samples=4096), line_reuse(A.indices, rows)
+        return choose(Problem(rows, rows, A.nnz, n, 4, reuse, line_reuse=lines), target).layout
+
+    assert swept("uniform", 200_000, 16) is Layout.SWEEPS
+    assert swept("uniform", 200_000, 16, n=4) is Layout.GATHERS
+    assert swept("banded", 200_000, 16) is Layout.GATHERS
+    assert swept("uniform", 35_000, 16) is Layout.GATHERS  # X stays near
+    assert swept("uniform", 600_000, 2) is Layout.GATHERS  # a band would use little of X
+    assert swept("uniform", 200_000, 16, target=A64FX) is Layout.GATHERS  # too few bands for all
 
 
 def test_short_rows_with_a_large_result_are_written_in_order():

@@ -51,3 +51,6 @@ class Sorted(Rows):
 
 class Sliced(Layout):
     def __init__(self, source: Rows, gathers: bool) -> None: ...
+
+class Swept(Layout):
+    def __init__(self, source: Rows, height: int) -> None: ...

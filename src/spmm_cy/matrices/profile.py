@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from .reuse import PLAN_SAMPLES, Reuse
+from .reuse import PLAN_SAMPLES, Reuse, line_reuse
 from .shuffling import sorted_order
 from .statistics import STRATA
 
@@ -30,6 +30,7 @@ class Profile:
     reuse: dict[int, Reuse]  # by block
     plan_reuse: Reuse  # the coarser curve from which `plan` chooses
     sorted: Self | None = None  # as `plan` may reorder the rows, if they are shuffled
+    line_reuse: Reuse | None = None  # the other curve that `plan` reads
 
     @classmethod
     def of(cls, A: csr_array, blocks: Sequence[int] = BLOCKS, samples: int = 1 << 18) -> Self:
@@ -56,6 +57,7 @@ class Profile:
             in_order=_in_order(indices, cols),
             reuse={b: Reuse.of(indices, cols, samples=samples, block=b) for b in blocks},
             plan_reuse=Reuse.of(indices, cols, samples=PLAN_SAMPLES),
+            line_reuse=line_reuse(indices, cols),
         )
 
     def busiest_share(self, threads: int) -> float:
@@ -79,6 +81,7 @@ class Profile:
             "reuse": {int(block): curve(saved) for block, saved in fields["reuse"].items()},
             "plan_reuse": curve(fields["plan_reuse"]),
             "sorted": cls.from_dict(fields["sorted"]) if fields.get("sorted") else None,
+            "line_reuse": curve(fields["line_reuse"]) if fields.get("line_reuse") else None,
         }
         return cls(**fields | typed)
 

@@ -12,6 +12,8 @@ from . import _reuse
 
 CAPACITIES = 2.0 ** np.arange(0, 40, 0.25)
 PLAN_SAMPLES = 4096  # enough to choose a schedule by
+LINE_BLOCK = 16  # rows of the narrowest X in a usual cache line
+FEW_COLUMNS = 32768  # a narrow X of no more rows stays near a core, however it is used
 LEAST_BLOCKS = 32  # sampled, however often each is used
 
 
@@ -47,3 +49,10 @@ class Reuse:
 
 
 _CAPACITIES = CAPACITIES.tolist()
+
+
+def line_reuse(indices: NDArray[Any], cols: int) -> Reuse | None:
+    """Of a narrow X's cache lines, as a plan samples it."""
+    if cols <= FEW_COLUMNS:
+        return None
+    return Reuse.of(indices, cols, samples=PLAN_SAMPLES, block=LINE_BLOCK)

@@ -22,7 +22,7 @@ class Setting(NamedTuple):
 
 def tuned_setting(layout: Layout, prefetch: bool, aligned: bool) -> Setting:
     """Each of tuned's inner loops has costs of its own."""
-    loop = Layout.ROWS if layout is Layout.SORTED else layout
+    loop = Layout.ROWS if layout in (Layout.SORTED, Layout.SWEEPS) else layout
     knobs = {"layout": str(loop), "prefetch": int(prefetch), "aligned": int(aligned)}
     return Setting("tuned", "package", knobs)
 

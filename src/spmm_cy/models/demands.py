@@ -39,6 +39,7 @@ class Walk:
     packed: float = 0  # how many times each column of X is copied
     sliced: bool = False  # columns take 16 bits
     sorted: bool = False  # rows come in the order of their columns, so Y's are scattered
+    band: int | None = None  # so many rows read X from end to end, and add to Y in memory
     streams_y: bool = False  # Y is written without being read
     column_block: int | None = None  # A's columns are taken so many at a time
 
@@ -88,6 +89,9 @@ def demands(matrix: Profile, walk: Walk, topology: Topology) -> Vector:
         footprint = (a_bytes + y_bytes + x_bytes * ordered) / level.copies + x_bytes * (1 - ordered)
         gone = _beyond(footprint, level.size)
         missed = (reuse.misses(0.7 * level.size / unit) + reuse.misses(1.4 * level.size / unit)) / 2
+        if walk.band:
+            swept = matrix.rows / walk.band * matrix.cols / block / max(matrix.nnz, 1)
+            missed = UNFORESEEN_JUMPS * swept * _beyond(matrix.cols * row_bytes, level.size)
         blocked = 0.0  # the misses that blocks of columns turn into hits
         if walk.column_block:
             blocked = missed * (1 - _beyond(walk.column_block * row_bytes, level.size))
@@ -106,6 +110,7 @@ def demands(matrix: Profile, walk: Walk, topology: Topology) -> Vector:
     changes = walk.row_share * matrix.length_changes
     missed = _beyond(changes, LEARNT_CHANGES, octaves=4)
     by_stratum = entries * np.array(matrix.stratum_entries) / max(matrix.nnz, 1)
+    by_stratum *= 2 if walk.band else 1  # as many loads again, and a store
     by_stratum[1] += 2 * copied  # a copy is a load and a store
     calls = passes * 2 if walk.packed == 1 else 1
     overhead = calls, rows * sweeps, passes * changes * (1 - missed), passes * changes * missed

@@ -13,6 +13,7 @@ from ..machine.record import Machine
 from ..matrices.profile import Profile
 from ..planning.planner import choose, team_size
 from ..planning.schedule import Layout, Packing, Problem, Target
+from ..planning.sweeping import BAND_ROWS
 from .cost_table import Setting, calibrated_settings, costs_of, tuned_setting
 from .demands import ARITHMETIC, GATHERS, OVERHEAD, STREAMS, TERMS, Vector, Walk, demands
 from .queueing import Queue
@@ -111,6 +112,7 @@ def _walk_of_tuned(
 ) -> tuple[Setting, Walk]:
     """What `plan` would choose on that machine."""
     problem = Problem(profile.rows, profile.cols, profile.nnz, n, itemsize, profile.plan_reuse)
+    problem = replace(problem, line_reuse=profile.line_reuse)
     if profile.sorted:
         problem = replace(problem, sorted_reuse=profile.sorted.plan_reuse)
     target = Target(machine.topology, machine.isa, machine.kernels["vector_bytes"])
@@ -126,6 +128,7 @@ def _walk_of_tuned(
         packed=copies[schedule.packing],
         sliced=schedule.layout in (Layout.SLICES, Layout.GATHERS),
         sorted=schedule.layout is Layout.SORTED,
+        band=BAND_ROWS if schedule.layout is Layout.SWEEPS else None,
         streams_y=schedule.stream,
     )
     return tuned_setting(schedule.layout, schedule.prefetch > 0, walk.packed > 0), walk

@@ -8,18 +8,22 @@ LAYOUTS = {
     Layout.SLICES: "one row has too little work for a core, so several of like length run together",
     Layout.ROWS: "CSR, a row at a time, with its sums in registers",
     Layout.SORTED: "CSR, reordered so that neighbouring rows use the same rows of X",
+    Layout.SWEEPS: "gathering X would miss the cache, so bands of rows read it from end to end",
 }
 
 
 def explain(schedule: Schedule, problem: Problem, target: Target) -> str:
-    near, shared, memory = sources_of_x(schedule, problem, target.topology)
     lines = [
         f"n = {problem.n}{', X strided' if problem.strided else ''}, on {target.isa}",
         f"layout: {schedule.layout} ({LAYOUTS[schedule.layout]})",
         f"X: {_packing(schedule, problem)}",
-        f"its rows are expected from: L1 {max(0, 1 - near - shared - memory):.0%}, the core's next "
-        f"cache {near:.0%}, the last cache {shared:.0%}, memory {memory:.0%}",
     ]
+    if schedule.layout is not Layout.SWEEPS:
+        near, shared, memory = sources_of_x(schedule, problem, target.topology)
+        lines.append(
+            f"its rows are expected from: L1 {max(0, 1 - near - shared - memory):.0%}, the core's "
+            f"next cache {near:.0%}, the last cache {shared:.0%}, memory {memory:.0%}"
+        )
     if schedule.prefetch:
         into = "L2, as memory has to serve many lines at once" if schedule.far else "L1"
         lines.append(

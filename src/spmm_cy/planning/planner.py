@@ -7,6 +7,7 @@ from math import isqrt
 from .costs import cost
 from .prices import prices_of
 from .schedule import Layout, Packing, Problem, Schedule, Target
+from .sweeping import can_sweep, sweeping_pays
 
 WIDEST_GATHER = 4  # columns; as in kernels/tuned/tuned.h
 PREFETCH_BYTES = 2048  # of X, kept in flight
@@ -19,11 +20,30 @@ TRIVIAL = 20_000  # multiplications that take less time than weighing the candid
 def choose(problem: Problem, target: Target) -> Schedule:
     """The cheapest candidate. No thread count has a say, so none changes a result's bits."""
     if (problem.nnz + problem.rows) * problem.n < TRIVIAL:
-        return next(candidates(problem, target))
-    return min(candidates(problem, target), key=lambda schedule: cost(schedule, problem, target))
+        return next(_by_rows(problem, target))
+    if sweeping_pays(problem, target.topology):
+        return _by_columns(problem)
+    return min(_by_rows(problem, target), key=lambda schedule: cost(schedule, problem, target))
 
 
 def candidates(problem: Problem, target: Target) -> Iterator[Schedule]:
+    yield from _by_rows(problem, target)
+    if can_sweep(problem, target.topology):
+        yield _by_columns(problem)
+
+
+def team_size(problem: Problem, threads: int) -> int:
+    """The threads that the product takes, of so many, as kernels/tuned/driver.pxi decides it."""
+    work = (problem.nnz + 2 * problem.rows) * (1 + problem.n * problem.itemsize // 32)
+    return max(1, min(threads, work // THREAD_WORK))
+
+
+def _by_columns(problem: Problem) -> Schedule:
+    packing = Packing.SHARED if problem.strided else Packing.DIRECT
+    return Schedule(Layout.SWEEPS, problem.n, packing, 0, False)
+
+
+def _by_rows(problem: Problem, target: Target) -> Iterator[Schedule]:
     """The plainest first, and of two that cost the same the likelier."""
     for panel, packing in _panels(problem, target):
         prefetches = list(_prefetches(problem, target, panel))
@@ -37,12 +57,6 @@ def candidates(problem: Problem, target: Target) -> Iterator[Schedule]:
                     yield Schedule(layout, panel, packing, ahead, False, far)
             else:
                 yield Schedule(layout, panel, packing, 0, False)
-
-
-def team_size(problem: Problem, threads: int) -> int:
-    """The threads that the product takes, of so many, as kernels/tuned/driver.pxi decides it."""
-    work = (problem.nnz + 2 * problem.rows) * (1 + problem.n * problem.itemsize // 32)
-    return max(1, min(threads, work // THREAD_WORK))
 
 
 def _prefetches(problem: Problem, target: Target, panel: int) -> Iterator[tuple[int, bool]]:

@@ -33,6 +33,10 @@ class Prices(NamedTuple):
     unfetched_row: float = 5.0  # and more again for the first line of a row in memory
     y_line_in_slices: float = 6.8  # beyond a core's own caches, and out of order within a window
 
+    entry_in_sweeps: float = 1.5  # a column; more than in another layout whose X is in L1
+    gather_past_first: float = 1.5  # of a row of X that is a small part of its line
+    gather_past_own: float = 3.3  # more
+
     packed_line: float = 3.6
     shared_panel_line: float = 8.3  # more, to pass it from core to core
     shared_panel_wait: float = 45_000  # for the slowest core, at each panel

@@ -13,6 +13,7 @@ class Layout(StrEnum):
     SORTED = "sorted"  # the same, with its rows in the order of their columns
     SLICES = "slices"  # rows of like length, several at a time
     GATHERS = "gathers"  # slices as tall as a vector, whose rows of X are gathered into one
+    SWEEPS = "sweeps"  # bands of rows, whose entries come in the order of their columns
 
 
 class Packing(IntEnum):
@@ -42,6 +43,7 @@ class Problem:
     reuse: Reuse | None  # None for a one-shot product, which has no time to look or to lay out
     strided: bool = False  # the rows of X are not contiguous, so it has to be packed
     sorted_reuse: Reuse | None = None  # with the rows sorted, if they are shuffled
+    line_reuse: Reuse | None = None  # of blocks of LINE_BLOCK columns, if there are many
 
     def reuse_in(self, layout: Layout) -> Reuse | None:
         return self.sorted_reuse if layout is Layout.SORTED else self.reuse

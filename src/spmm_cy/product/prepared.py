@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from typing import Self
 
 from ..kernels import _tuned
-from ..matrices.reuse import PLAN_SAMPLES, Reuse
+from ..matrices.reuse import PLAN_SAMPLES, Reuse, line_reuse
 from ..matrices.shuffling import sorted_order
 from ..planning.planner import candidates, choose
 from ..planning.schedule import Layout, Problem, Schedule
+from ..planning.sweeping import BAND_ROWS
 from . import runtime
 from .locks import Lock
 from .long_rows import LongRows, longest_whole_row
@@ -34,6 +35,7 @@ class Prepared:
         # Slices hold 32-bit indices at most; a larger matrix runs as a one-shot product does.
         sliceable = csr.indices.itemsize == 4
         self._reuse = Reuse.of(csr.indices, csr.cols, samples=PLAN_SAMPLES) if sliceable else None
+        self._line_reuse = line_reuse(csr.indices, csr.cols) if sliceable else None
 
         self._limit = longest_whole_row(self.nnz)
         borrowed = self._rows(csr._replace(indptr=_tuned.copy(csr.indptr)))
@@ -81,7 +83,7 @@ class Prepared:
 
     def problem(self, n: int, strided: bool) -> Problem:
         sizes = self.rows, self.cols, self.nnz, max(n, 1), self.dtype.itemsize
-        return Problem(*sizes, self._reuse, strided, self._sorted_reuse)
+        return Problem(*sizes, self._reuse, strided, self._sorted_reuse, self._line_reuse)
 
     def schedule(self, n: int, strided: bool) -> Schedule:
         with self._lock:
@@ -146,4 +148,6 @@ def _laid_out(rows: _tuned.Rows, kind: Layout) -> _tuned.Layout:
         order = sorted_order(rows.indptr, rows.indices)
         assert order is not None  # or the planner would not have asked
         return _tuned.Sorted(rows, order)
+    if kind is Layout.SWEEPS:
+        return _tuned.Swept(rows, BAND_ROWS)
     return rows if kind is Layout.ROWS else _tuned.Sliced(rows, kind is Layout.GATHERS)

@@ -4,11 +4,11 @@
 from cpython.buffer cimport (
     PyBUF_ND, PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
 )
-from libc.stdint cimport int32_t, int64_t, uint16_t, uintptr_t
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uintptr_t
 from tuned_c cimport (
-    INSTRUCTION_SETS, ROWS_IN_FLIGHT, WIDEST_GATHER, Csr, Dense, Kernels, Multiply, Pack,
-    RowKernels, Slice, Slices, Window, cut_slices, fill_window, instruction_sets, most_windows,
-    restore_rows, window_at
+    INSTRUCTION_SETS, ROWS_IN_FLIGHT, TILE_BITS, WIDEST_GATHER, Csr, Dense, Kernels, Multiply, Pack,
+    RowKernels, Slice, Slices, Sweeps, Window, cut_slices, fill_window, instruction_sets,
+    most_windows, restore_rows, window_at
 )
 
 import numpy as np
@@ -269,4 +269,5 @@ def copy(array):
 
 include "sorted.pxi"
 include "sliced.pxi"
+include "swept.pxi"
 include "shortcuts.pxi"

@@ -14,7 +14,8 @@ ctypedef struct Job:
     const void *layout
     Multiply *multiply
     const RowKernels *rows  # or NULL, for slices
-    int64_t units  # rows or windows
+    int64_t units  # rows, windows or bands
+    bint even_units  # they were cut to equal work
     int64_t parts
 
     Dense dense  # the whole product
@@ -30,6 +31,8 @@ ctypedef struct Job:
 cdef int64_t part_start(const Job *job, int64_t part) noexcept nogil:
     if part == 0 or part == job.parts:
         return job.units if part else 0
+    if job.even_units:
+        return job.units * part // job.parts
     if job.rows == NULL:
         return window_at(<const Slices *>job.layout, <double>part / job.parts)
     return job.rows.row_at(<const Csr *>job.layout, <double>part / job.parts)

@@ -49,9 +49,19 @@ typedef struct {
     int height;
 } Slices;
 
-enum { ROWS_IN_FLIGHT = 8, WIDEST_GATHER = 4, MOST_LANES = 64 };
+/* The `sweeps` layout. The entries of a band of consecutive rows are sorted by their columns, and
+ * so fall into tiles of 1 << TILE_BITS columns. */
+typedef struct {
+    const int32_t *edges; /* each band's first row, and the end */
+    int32_t *starts;      /* for each band, its tiles' first entries, and the end */
+    uint32_t *places;     /* column in the tile << TILE_BITS | row in the band */
+    void *values;
+    int64_t tiles;
+} Sweeps;
 
-/* A kernel multiplies the rows, or the windows, from begin to end. */
+enum { ROWS_IN_FLIGHT = 8, WIDEST_GATHER = 4, MOST_LANES = 64, TILE_BITS = 16 };
+
+/* A kernel multiplies the rows, windows or bands from begin to end. */
 typedef void Multiply(const void *layout, const Dense *dense, int64_t begin, int64_t end);
 
 /* What depends on the type of CSR's indices. */

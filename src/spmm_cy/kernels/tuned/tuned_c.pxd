@@ -1,6 +1,6 @@
 """The C side of the tuned kernels, as Cython sees it."""
 
-from libc.stdint cimport int32_t, int64_t, uint16_t
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
 
 
 cdef extern from "dispatch.h" nogil:
@@ -35,6 +35,13 @@ cdef extern from "dispatch.h" nogil:
         int64_t window_count
         int height
 
+    ctypedef struct Sweeps:
+        const int32_t *edges
+        int32_t *starts
+        uint32_t *places
+        void *values
+        int64_t tiles
+
     ctypedef void Multiply(const void *, const Dense *, int64_t, int64_t) noexcept nogil
     ctypedef void Pack(
         void *, int64_t, const void *, int64_t, int64_t, int64_t, int64_t
@@ -50,6 +57,7 @@ cdef extern from "dispatch.h" nogil:
         const RowKernels *rows[2]
         Multiply *slices
         Multiply *gathers
+        Multiply *sweeps
         Pack *pack
         int (*lanes)() noexcept nogil
 
@@ -59,7 +67,7 @@ cdef extern from "dispatch.h" nogil:
         Kernels kernels[2]
 
     const InstructionSet *instruction_sets
-    enum: INSTRUCTION_SETS, ROWS_IN_FLIGHT, WIDEST_GATHER
+    enum: INSTRUCTION_SETS, ROWS_IN_FLIGHT, TILE_BITS, WIDEST_GATHER
 
 
 cdef extern from "slicing.h" nogil:
