@@ -17,10 +17,11 @@ from spmm_cy.measure import calibration
 from spmm_cy.measure.kernel_costs import add_kernel_costs
 from spmm_cy.measure.probe_matrices import shapes
 from spmm_cy.models import fitting
+from spmm_cy.models.cost_table import tuned_setting
 from spmm_cy.models.demands import ARITHMETIC, TERMS, Walk, block_of, demands
 from spmm_cy.models.stratum import forecast
 from spmm_cy.planning.planner import team_size
-from spmm_cy.planning.schedule import Problem
+from spmm_cy.planning.schedule import Layout, Problem
 
 KIB = 1024
 CACHES = Cache(1, 8 * KIB, 1), Cache(2, 64 * KIB, 1), Cache(3, 1024 * KIB, 2)
@@ -137,6 +138,10 @@ def test_a_sweep_trades_gathers_for_arithmetic():
     terms = [TERMS.index("gather_past_first"), TERMS.index("entry_8_31")]
     gathered, swept = (demands(profile, replace(walk, band=b), SMALL)[terms] for b in (None, 4096))
     assert swept[0] < gathered[0] / 10 and swept[1] > gathered[1]
+
+
+def test_a_sweep_pays_for_no_loop_over_a_row():
+    assert tuned_setting(Layout.SWEEPS, False, False) == tuned_setting(Layout.GATHERS, False, False)
 
 
 def test_sorted_rows_gather_less_from_afar():

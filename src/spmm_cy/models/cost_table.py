@@ -12,6 +12,8 @@ from .demands import STREAMS, TERMS, Vector
 
 # The costs that do not grow with the width.
 FIXED = np.isin(TERMS, ["call", "change_learnt", "change_missed", *STREAMS])
+# `sorted` runs the loop of `rows`. `sweeps` has no probe, and like `gathers` no loop over a row.
+BORROWED_LOOPS = {Layout.SORTED: Layout.ROWS, Layout.SWEEPS: Layout.GATHERS}
 
 
 class Setting(NamedTuple):
@@ -22,7 +24,7 @@ class Setting(NamedTuple):
 
 def tuned_setting(layout: Layout, prefetch: bool, aligned: bool) -> Setting:
     """Each of tuned's inner loops has costs of its own."""
-    loop = Layout.ROWS if layout in (Layout.SORTED, Layout.SWEEPS) else layout
+    loop = BORROWED_LOOPS.get(layout, layout)
     knobs = {"layout": str(loop), "prefetch": int(prefetch), "aligned": int(aligned)}
     return Setting("tuned", "package", knobs)
 

@@ -110,7 +110,7 @@ def demands(matrix: Profile, walk: Walk, topology: Topology) -> Vector:
     changes = walk.row_share * matrix.length_changes
     missed = _beyond(changes, LEARNT_CHANGES, octaves=4)
     by_stratum = entries * np.array(matrix.stratum_entries) / max(matrix.nnz, 1)
-    by_stratum *= 2 if walk.band else 1  # as many loads again, and a store
+    by_stratum *= 3 if walk.band else 1  # a sweep makes three times a gather's loads
     by_stratum[1] += 2 * copied  # a copy is a load and a store
     calls = passes * 2 if walk.packed == 1 else 1
     overhead = calls, rows * sweeps, passes * changes * (1 - missed), passes * changes * missed
