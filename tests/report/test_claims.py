@@ -1,13 +1,15 @@
 import re
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import yaml
 from report.synthetic import FX700, LAPTOP, ROOT, plausible_gflops, write_study
 
-from spmm_cy.report.claims.arithmetic import contradiction
+from spmm_cy.report.claims.arithmetic import contradiction, sr_bytes_per_flop, sr_model
 from spmm_cy.report.claims.formula import evaluate
 from spmm_cy.report.claims.ledger import Ledger, agrees
+from spmm_cy.report.claims.uncertainty import Estimate, scatter
 from spmm_cy.report.claims.verdicts import VERDICTS, claims_table
 
 PUBLISHED_REFERENCE = {1: 3.771, 2: 7.331, 4: 14.005, 8: 27.634, 16: 48.417, 128: 79.995}
@@ -89,6 +91,129 @@ def test_inconsistency_is_worked_out_from_the_published_numbers(ledger):
     assert contradiction(mended.claims["sr_simd_slowdown"], mended) is None
 
 
+def test_only_the_slip_that_the_author_must_concede_is_inconsistent_and_it_counts_once(ledger):
+    slips = [name for name, claim in ledger.claims.items() if contradiction(claim, ledger)]
+    assert slips == ["sr_simd_slowdown"]
+
+
+def test_the_stated_figure_is_judged_and_none_that_we_derived(tmp_path, ledger):
+    def rate(point):
+        if point["experiment"] == "prefetch_ablation":
+            return 1.04 if point["knobs"].get("distance") else 1
+        if point["experiment"] == "validation":
+            return 0.8 if point["n"] >= 64 else 1
+        return {"novec": 1, "native": 4.5}.get(point["build"], 1) * point["n"] ** 0.5
+
+    only = ["simd", "prefetch_ablation", "validation", "width"]
+    table = judged(tmp_path, ledger, "paper", LAPTOP, gflops=rate, only=only)
+    assert 3.65 not in set(table.published)
+    # Each sentence holds here, though not by the quotient of the paper's own rates.
+    stated = ["sr_simd_loss", "sl_prefetch_helps", "sl_collapse", "sr_reference_cliff"]
+    assert set(table.verdict[stated]) == {"reproduced"}
+    assert table.reason["sl_collapse"].endswith("more than 15% below 1.")
+
+
+def test_the_abstracts_two_maxima_may_come_from_different_runs(tmp_path, ledger):
+    def rate(point):
+        peaks = {("validation", 16): 26.22, ("validation", 1): 105.18 / 6.25}  # bytes a flop
+        return peaks.get((point["experiment"], point["n"]), 5)
+
+    only = ["root", "kblocked", "validation", "packing"]
+    table = judged(tmp_path, ledger, "paper", FX700, gflops=rate, only=only)
+    assert set(table.verdict[["sl_headline", "sl_highest_bandwidth"]]) == {"reproduced"}
+
+
+def test_the_docs_infer_what_the_recovered_byte_count_gives():
+    section = (ROOT / "docs/papers.md").read_text().split("### By inference")[1].split("\n#")[0]
+    figures = [sr_model(1869.66, 235.42, *case) for case in [(32, 256), (1, 1), (32, 1)]]
+    figures.append(81.55 * sr_bytes_per_flop(32, 256))
+    assert [figure for figure in figures if f"{figure:.1f}" not in section] == []
+
+
+@pytest.mark.parametrize(
+    ("v1", "noise", "verdict"),
+    [
+        (0.96, 0.05, "inconclusive"),
+        (0.96, 0, "not_reproduced"),
+        (0.4, 0.05, "not_reproduced"),
+        (2.5, 0.05, "reproduced"),
+    ],
+)
+def test_a_gap_decides_only_when_it_is_wider_than_the_noise(v1, noise, verdict, tmp_path, ledger):
+    def rate(point):
+        claimed = (point["kernel"], point["matrix"]) == ("v1", "clustered")
+        return (v1 if claimed else 1) * (2 if point["n"] == 8 else 1)
+
+    table = judged(tmp_path, ledger, "quick", LAPTOP, gflops=rate, noise=noise, only=["root"])
+    claim = table.loc["sl_root_winner"]
+    assert claim.verdict == verdict
+    assert claim.measured_low <= min(v1, 1) + 1e-9 and min(v1, 1) - 1e-9 <= claim.measured_high
+    interval = f"95% interval {claim.measured_low:.4g} to {claim.measured_high:.4g}"
+    assert (interval in claim.reason) == (claim.measured_low < claim.measured_high)
+
+
+def test_an_interval_that_spans_the_whole_tolerance_is_inconclusive(tmp_path, ledger):
+    claim = judged(tmp_path, ledger, "paper", FX700, noise=0.4).loc["sr_reference_n128"]
+    assert (
+        claim.measured_low < 0.85 * claim.published < 1.15 * claim.published < claim.measured_high
+    )
+    assert claim.verdict == "inconclusive"
+
+
+def test_noise_is_not_taken_for_variation_over_seeds(tmp_path, ledger):
+    def verdict(rate):
+        table = judged(tmp_path, ledger, "paper", LAPTOP, gflops=rate, noise=0.05, only=["seeds"])
+        return table.verdict["sr_seed_cv"]
+
+    assert verdict(lambda _: 1) == "inconclusive"
+    assert verdict(lambda point: 1 + point["seed"] % 2) == "not_reproduced"
+
+
+@pytest.mark.parametrize("rounds", [2, 3, 5, 11])
+@pytest.mark.parametrize(
+    ("name", "statistic"), [("mean", np.mean), ("median", np.median), ("best", np.min)]
+)
+def test_the_interval_holds_the_true_ratio_even_with_few_rounds(name, statistic, rounds):
+    def holds(a, b):
+        ratio = Estimate.of(statistic(a) * scatter(a, name) / statistic(b) / scatter(b, name))
+        return ratio.low <= 1 <= ratio.high
+
+    noise = np.random.default_rng(1).lognormal(0, 0.1, size=(300, 2, rounds))
+    assert 0.9 <= np.mean([holds(a, b) for a, b in noise]) < 1
+
+
+def test_drift_that_slows_both_sides_of_a_ratio_cancels():
+    drift = np.array([1, 3, 1.2])
+    assert Estimate.of(scatter(2 * drift, "mean") / scatter(drift, "mean")) == pytest.approx(
+        [1] * 3
+    )
+
+
+def test_a_disturbance_leaves_open_just_the_claims_that_rest_on_it(tmp_path, ledger):
+    only = ["width", "seeds", "strata"]
+    results = write_study(tmp_path, "paper", {"x": FX700}, (), like_the_paper, noise=0, only=only)
+    results.machines["x"].provenance["quality"] = {"disturbed": True}
+    for sweep in results.sweeps:
+        for point in sweep["points"]:
+            point["disturbed"] = sweep["experiment"] == "seeds" or point["n"] == 16
+    table = claims_table(results, ledger).set_index("claim")
+    doubtful = ["sr_reference_n16", "sr_reference_cliff", "sr_seed_cv", "sr_triad", "sr_envelope"]
+    assert set(table.verdict[doubtful]) == {"inconclusive"}
+    assert "with width disturbed" in table.reason["sr_reference_cliff"]
+    assert "with calibration disturbed" in table.reason["sr_banded_predicted"]
+    sound = ["sr_reference_n128", "sr_checksum", "sr_exact", "sr_novec_instructions"]
+    assert set(table.verdict[sound]) == {"reproduced"}
+
+
+def test_one_round_decides_nothing(tmp_path, ledger):
+    results = write_study(tmp_path, "paper", {"x": LAPTOP}, only=["width"])
+    for point in results.sweeps[0]["points"]:
+        del point["seconds"][1:]
+    claim = claims_table(results, ledger).set_index("claim").loc["sr_reference_cliff"]
+    assert claim.verdict == "inconclusive" and "width had one round" in claim.reason
+    assert np.isnan(claim.measured_low)
+
+
 def test_the_docs_name_exactly_the_claims_that_their_paper_contradicts(ledger):
     text = (ROOT / "docs/papers.md").read_text()
     section = text.split("### By arithmetic")[1].split("\n#")[0]
@@ -109,6 +234,8 @@ def test_the_docs_point_at_code_that_exists():
         ("at_least", 10, [9.1, 99], [8.9]),
         ("at_most", 10, [0, 10.9], [11.1]),
         ("about", 0, [0.09], [0.11]),
+        ("above", 1, [1.11, 9], [1, 1.09]),
+        ("below", 1, [0.89], [0.91, 1]),
     ],
 )
 def test_tolerances(test, target, holds, fails):

@@ -40,7 +40,7 @@ def contradiction(claim: Claim, ledger: Ledger) -> str | None:
         **{f.__name__: f for f in (sr_bytes_per_flop, sl_bytes_per_flop, sr_model)},
         "threads": lambda series: series["threads"],
     }
-    value = evaluate(implied.value, names.__getitem__)
+    value = float(evaluate(implied.value, names.__getitem__))
     if agrees(claim.published, value, implied.test, ledger.rounding):
         return None
     working = re.sub(r"\w+", lambda word: str(published.get(word[0], word[0])), implied.value)

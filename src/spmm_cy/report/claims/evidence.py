@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from spmm_cy.machine.record import Machine
@@ -10,6 +11,7 @@ from spmm_cy.models.catalogue import stratum_published
 from spmm_cy.models.ceilings import GIGA
 from spmm_cy.report.claims.formula import evaluate
 from spmm_cy.report.claims.ledger import Ledger
+from spmm_cy.report.claims.uncertainty import Estimate, scatter
 from spmm_cy.report.results import Record, Results, count
 
 STATISTICS = {"median": "seconds", "mean": "seconds_mean", "best": "seconds_min"}
@@ -25,7 +27,8 @@ class NotMeasured(Exception):
 
 
 class Evidence:
-    """Answers formulas, and notes how it measured and where that departs from the paper.
+    """Answers formulas, and notes how it measured, where that departs from the paper, and what
+    it rests on that cannot be trusted.
 
     A rate is a number at one width, and a series by width at several. Where more than one point
     has a width (seeds, kernels, matrices), the fastest counts.
@@ -35,9 +38,12 @@ class Evidence:
         self.ledger, self.results, self.platform, self.points = ledger, results, platform, points
         self.method: dict[str, set[Any]] = defaultdict(set)
         self.departures: dict[str, str] = {}
+        self.disturbed: set[str] = set()  # timing jobs
+        self.timed_once: set[str] = set()
 
-    def measure(self, formula: str) -> float:
-        return evaluate(formula, self._lookup)
+    def measure(self, formula: str) -> Estimate:
+        estimate = Estimate.of(evaluate(formula, self._lookup))
+        return Estimate(estimate.value) if self.timed_once else estimate
 
     def gflops(self, series: Record, **narrower: Any) -> Any:
         return self._by_width(
@@ -57,18 +63,28 @@ class Evidence:
     def predicted(self, series: Record, **narrower: Any) -> Any:
         """GFLOP/s by Stratum-Roofline as published, from this platform's calibration."""
 
-        def rate(point: Record, _: float) -> Any:
+        series = series | narrower
+        rates = {}
+        for point in self._select(series):
             matrix = self.results.matrices[point["matrix"], point["seed"]]
-            return point["work"].flops / stratum_published(point, matrix, self._machine()) / GIGA
-
-        return self._by_width(series | narrower, rate)
+            seconds = stratum_published(point, matrix, self._machine())
+            # Under half a flop a byte, it is the bandwidth that sets the rate.
+            off_by = self._probe_scatter("bandwidth", point["threads"])
+            rates[point["n"]] = point["work"].flops / seconds / GIGA * off_by
+        return _series(rates, series["n"])
 
     def seed_cv(self, series: Record, **narrower: Any) -> Any:
-        points = pd.DataFrame(self._select(series | narrower))
-        if points.seed.nunique() < 2:
+        series = series | narrower
+        points = self._select(series)
+        if len({point["seed"] for point in points}) < 2:
             raise NotMeasured(f"experiment {series['experiment']} has only one seed")
-        rates = points.groupby("n").gflops
-        return rates.std() / rates.mean()
+        variation = {}
+        for n, seeds in _by_n(points).items():
+            rates = np.array([p["work"].flops / self._times(p, "median") for p in seeds])
+            cv = rates.std(axis=0, ddof=1) / rates.mean(axis=0)
+            # Noise only adds to a variation, so what a draw adds is taken off instead.
+            variation[n] = np.maximum(2 * cv[0] - cv, 0)
+        return _series(variation, _listed(series["n"]))
 
     def worst(self, series: Record, column: str) -> Any:
         values = [point[column] for point in self._select(series) if pd.notna(point[column])]
@@ -79,11 +95,11 @@ class Evidence:
     def threads(self, series: Record) -> Any:
         return self._select(series)[0]["threads"]
 
-    def probe(self, name: str, threads: int) -> float:
+    def probe(self, name: str, threads: int) -> Any:
         machine = self._machine()
         team = min(threads, machine.topology.cores)
         self._note_threads(team, threads)
-        return machine.value(name, team)
+        return machine.value(name, team) * self._probe_scatter(name, team)
 
     def vector_instructions(self, variant: str) -> Any:
         for build in self.results.builds:
@@ -98,14 +114,40 @@ class Evidence:
         if name in FUNCTIONS:
             return getattr(self, name)
         if name in self.ledger.claims:
-            return self.measure(self.ledger.claims[name].measure)
+            return evaluate(self.ledger.claims[name].measure, self._lookup)
         return self.ledger.series[name]
 
     def _by_width(self, series: Record, figure: Any) -> Any:
-        column = STATISTICS[series["statistic"]]
-        slowest_first = sorted(self._select(series), key=lambda point: -point[column])
-        figures = {point["n"]: figure(point, point[column]) for point in slowest_first}
-        return pd.Series(figures) if isinstance(series["n"], list) else figures[series["n"]]
+        figures = {}
+        for n, points in _by_n(self._select(series)).items():
+            times = [self._times(point, series["statistic"]) for point in points]
+            each = np.array(list(map(figure, points, times)))
+            figures[n] = np.take_along_axis(each, np.argmin(times, axis=0)[None], axis=0)[0]
+        return _series(figures, series["n"])
+
+    def _times(self, point: Record, statistic: str) -> Any:
+        self._note_doubts(point["experiment"], point["disturbed"], point["rounds"])
+        return point[STATISTICS[statistic]] * scatter(point["samples"], statistic)
+
+    def _probe_scatter(self, name: str, threads: int) -> Any:
+        """That of the whole node's probe on the nearest thread count."""
+        nearest = min(
+            (
+                p
+                for p in self._machine().probes
+                if (p.probe, p.domain, p.parameters) == (name, None, {})
+            ),
+            key=lambda p: abs(p.threads - threads),
+        )
+        disturbed = "calibration" in self.results.disturbed(self.platform)
+        self._note_doubts("calibration", disturbed, len(nearest.samples))
+        return scatter(nearest.samples, "best")
+
+    def _note_doubts(self, job: str, disturbed: bool, rounds: int) -> None:
+        if disturbed:
+            self.disturbed.add(job)
+        if rounds < 2:
+            self.timed_once.add(job)
 
     def _select(self, series: Record) -> list[Record]:
         """The series' points on the paper's thread count, or else on the most below it."""
@@ -146,6 +188,16 @@ class Evidence:
         if self.platform not in self.results.machines:
             raise NotMeasured("this platform has no calibration")
         return self.results.machines[self.platform]
+
+
+def _by_n(points: list[Record]) -> dict[int, list[Record]]:
+    return {n: [p for p in points if p["n"] == n] for n in sorted({p["n"] for p in points})}
+
+
+def _series(figures: dict[int, Any], n: int | list[int]) -> Any:
+    if isinstance(n, list):
+        return pd.DataFrame(np.array(list(figures.values())), index=list(figures))
+    return figures[n]
 
 
 def _listed(value: Any) -> list[Any]:

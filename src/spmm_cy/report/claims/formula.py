@@ -1,4 +1,8 @@
-"""The small language of a claim: arithmetic on names and calls, and nothing else."""
+"""The small language of a claim: arithmetic on names and calls, and nothing else.
+
+A measured number is an array with an entry for each draw (see uncertainty.py), and a series is a
+frame of such arrays, with a row for each width.
+"""
 
 import ast
 import operator
@@ -6,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 OPERATORS: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -15,18 +20,35 @@ OPERATORS: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
     ast.NotEq: operator.ne,
 }
 
-# Each takes several numbers, or one series of rates by width.
+
+def _numbers(*values: Any) -> Any:
+    """Numbers, lists of them and series, as one array with a row for each number."""
+    rows: list[Any] = []
+    for value in values:
+        rows.extend(np.asarray(value) if isinstance(value, list | pd.DataFrame) else [value])
+    return np.broadcast_arrays(*rows)
+
+
+def _argmax(rates: pd.DataFrame) -> Any:
+    return rates.index.to_numpy()[np.nanargmax(rates.to_numpy(), axis=0)]
+
+
+def _at_peak(values: pd.DataFrame, rates: pd.DataFrame) -> Any:
+    peaks = np.nanargmax(rates.to_numpy(), axis=0)
+    return values.reindex(rates.index).to_numpy()[peaks, np.arange(len(peaks))]
+
+
 REDUCTIONS: dict[str, Callable[..., Any]] = {
-    "max": lambda *values: np.nanmax(values),
-    "min": lambda *values: np.nanmin(values),
-    "mean": lambda *values: np.nanmean(values),
+    "max": lambda *values: np.nanmax(_numbers(*values), axis=0),
+    "min": lambda *values: np.nanmin(_numbers(*values), axis=0),
+    "mean": lambda *values: np.nanmean(_numbers(*values), axis=0),
     "abs": abs,
-    "argmax": lambda rates: rates.idxmax(),
-    "at_peak": lambda values, rates: values[rates.idxmax()],
+    "argmax": _argmax,
+    "at_peak": _at_peak,
 }
 
 
-def evaluate(formula: str, lookup: Callable[[str], Any]) -> float:
+def evaluate(formula: str, lookup: Callable[[str], Any]) -> Any:
     """`lookup` gives the value or the function that a name stands for."""
 
     def value(node: ast.expr) -> Any:
@@ -46,4 +68,4 @@ def evaluate(formula: str, lookup: Callable[[str], Any]) -> float:
                 return value(function)(*map(value, arguments), **named)
         raise ValueError(f"a formula cannot hold {ast.unparse(node)!r}")
 
-    return float(value(ast.parse(formula.strip(), mode="eval").body))
+    return value(ast.parse(formula.strip(), mode="eval").body)

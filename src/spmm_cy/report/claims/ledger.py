@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-TESTS = ["about", "at_least", "at_most"]
+TESTS = ["about", "at_least", "at_most", "above", "below"]
 
 
 @dataclass(frozen=True)
@@ -65,10 +65,19 @@ class Ledger:
 
 
 def agrees(value: float, target: float, test: str, tolerance: float) -> bool:
-    """The tolerance is a share of the target, or an amount where the target is 0."""
+    """The tolerance is a share of the target, or an amount where the target is 0.
+
+    A trend, `above` or `below`, has to clear the target by that much.
+    """
     slack = tolerance * (abs(target) or 1)
-    high_enough, low_enough = value >= target - slack, value <= target + slack
-    return {"at_least": high_enough, "at_most": low_enough}.get(test, high_enough and low_enough)
+    low, high = target - slack, target + slack
+    return {
+        "about": low <= value <= high,
+        "at_least": value >= low,
+        "at_most": value <= high,
+        "above": value > high,
+        "below": value < low,
+    }[test]
 
 
 def _claim(name: str, entry: dict[str, Any], data: dict[str, Any]) -> Claim:

@@ -1,0 +1,57 @@
+"""How far a claim's measurement may be off, from the scatter of its rounds.
+
+Every time is drawn again from Student's t on its logarithm, and the formula is worked out on each
+draw. Resampling the rounds themselves would be too narrow: it never leaves the range of three.
+"""
+
+import math
+from functools import cache
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+DRAWS = 4000  # the first is the measurement itself
+
+
+class Estimate(NamedTuple):
+    """A value and its 95% interval."""
+
+    value: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+
+    @classmethod
+    def of(cls, draws: Any) -> Self:
+        """From a number for each draw, or from one exact number."""
+        draws = np.broadcast_to(np.asarray(draws, dtype=float), DRAWS)
+        low, high = np.quantile(draws, [0.025, 0.975], method="nearest")
+        value = draws[0]  # a maximum's draws can all lie above it
+        return cls(float(value), float(min(low, value)), float(max(high, value)))
+
+
+def scatter(samples: ArrayLike, statistic: str) -> NDArray[np.float64]:
+    """For each draw, a factor by which that statistic of the samples may be off.
+
+    All points weigh their rounds alike, so a ratio of two gets the interval of a paired t-test:
+    drift that slows both cancels.
+    """
+    logs = np.log(np.asarray(samples, dtype=float))
+    rounds = len(logs)
+    if np.ptp(logs) == 0:
+        return np.ones(DRAWS)
+    # Standard errors, in standard deviations of a round. More rounds hardly steady the best one.
+    error = {"mean": rounds**-0.5, "median": 1.25 * rounds**-0.5, "best": 0.75}[statistic]
+    factors: NDArray[np.float64] = np.exp(np.clip(error * _weights(rounds) @ logs, -20, 20))
+    return factors
+
+
+@cache
+def _weights(rounds: int) -> NDArray[np.float64]:
+    """Each row, times any samples, is their standard deviation times a draw of Student's t."""
+    rng = np.random.default_rng(0)
+    normal = rng.standard_normal((DRAWS, rounds))
+    normal[0] = 0
+    centred = normal - normal.mean(axis=1, keepdims=True)
+    weights: NDArray[np.float64] = centred / np.sqrt(rng.chisquare(rounds - 1, (DRAWS, 1)))
+    return weights
