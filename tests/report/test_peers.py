@@ -7,7 +7,7 @@ from report.synthetic import FX700, LAPTOP, write_study
 from spmm_cy.report.peers import peers_table, summary_table
 from spmm_cy.report.ratios import speedup
 
-RATES = {"scipy": 1, "mkl": 2, "aocl": 3, "graphblas": 50, "tuned": 8, "tuned_oneshot": 5}
+RATES = {"scipy": 1, "mkl": 2, "aocl": 3, "graphblas": 1.6, "tuned": 8, "tuned_oneshot": 5}
 
 
 def rate(point):
@@ -41,8 +41,7 @@ def test_each_cell_meets_its_own_fastest_peer_and_variant(cells):
     best = cells[["best_peer", "best_variant", "ratio"]]
     assert list(best.loc["laptop", "uniform", 16]) == ["mkl", "optimized", pytest.approx(2)]
     assert list(best.loc["laptop", "uniform", 64]) == ["aocl", "plain", pytest.approx(8 / 3)]
-    assert list(best.loc["fx700", "uniform", 64]) == ["scipy", "plain", pytest.approx(8)]
-    assert cells.graphblas_seconds.notna().all()
+    assert list(best.loc["fx700", "uniform", 64]) == ["graphblas", "plain", pytest.approx(5)]
 
 
 def test_set_up_and_the_limit(cells):
@@ -68,6 +67,30 @@ def test_the_summary_keeps_the_loss_and_shows_the_cliff(figure):
     assert figure["peers_odd", "over_single_columns_max", 0] == pytest.approx(4)
 
 
+def test_a_comparison_is_won_lost_or_undecided(tmp_path):
+    def rate(point):
+        ours = {1: 0.98, 2: 1.0}.get(point["n"], 2)
+        return ours if point["kernel"].startswith("tuned") else 1
+
+    results = write_study(tmp_path, "peers", {"x": LAPTOP}, gflops=rate, noise=0, only=["peers"])
+    disturbed = {4: "tuned", 8: "scipy", 16: "aocl", 32: "tuned_oneshot"}
+    for point in results.sweeps[0]["points"]:
+        point["disturbed"] = disturbed.get(point["n"]) == point["kernel"]
+    table = peers_table(results).query("matrix == 'uniform'").set_index("n")
+    assert table.loc[[1, 2, 4, 8, 16, 32], ["outcome", "oneshot_outcome"]].to_numpy().tolist() == [
+        ["lost", "lost"],
+        ["undecided", "undecided"],
+        ["undecided", "won"],
+        ["undecided", "undecided"],
+        ["undecided", "won"],
+        ["won", "undecided"],
+    ]
+    assert not table.loses.any()  # which takes a margin of 5%
+    counts = summary_table(results).set_index("measure").value
+    for prefix, expected in ("", [16, 4, 16]), ("oneshot_", [20, 4, 12]):
+        assert [counts[f"{prefix}{o}_cells"] for o in ("won", "lost", "undecided")] == expected
+
+
 def test_drift_that_both_feel_leaves_the_interval_narrow():
     drift = np.array([1, 3, 1.2, 2.5, 1, 2, 1.7])
     assert speedup(2 * drift, drift) == pytest.approx((2, 2, 2))
@@ -89,4 +112,5 @@ def test_too_few_rounds_give_no_interval_and_no_benefit_of_the_doubt(tmp_path):
     table = peers_table(results)
     assert table.ratio_high.isna().all()
     assert table.loses.all()
+    assert set(table.outcome) == set(table.oneshot_outcome) == {"undecided"}
     assert (table.tuned_payoff_products == math.inf).all()

@@ -11,10 +11,10 @@ from spmm_cy.report.points import fastest, whole_numbers
 from spmm_cy.report.ratios import Ratio, geometric_mean, speedup
 from spmm_cy.report.results import Record, Results
 
-RIVALS = ["mkl", "aocl", "scipy"]
-PEERS = [*RIVALS, "graphblas"]
+RIVALS = ["mkl", "aocl", "scipy", "graphblas"]
+OUTCOMES = ["won", "lost", "undecided"]
 
-# A cell loses when its whole interval lies under this ratio.
+# The column `loses` asks for a clear margin: the whole interval lies under this ratio.
 LOSS = 0.95
 
 PROBLEM = ["platform", "experiment", "matrix", "seed", "dtype", "placement", "binding"]
@@ -24,15 +24,16 @@ COLUMNS = [
     *CELL,
     *["best_peer", "best_variant", "best_seconds", "ratio", "ratio_low", "ratio_high", "loses"],
     *["oneshot_seconds", "oneshot_ratio", "oneshot_low", "oneshot_high", "oneshot_loses"],
-    *[f"{kernel}_{column}" for kernel in ["tuned", *PEERS] for column in CONTENDER],
+    *[f"{kernel}_{column}" for kernel in ["tuned", *RIVALS] for column in CONTENDER],
     *["plan_cost_products", "plan_bytes_ratio", "limit_seconds", "limited_by", "limit_share"],
+    *["outcome", "oneshot_outcome"],
 ]
 
 
 def peers_table(results: Results) -> pd.DataFrame:
     """A row for each `tuned` point of the experiments that compare it with peers."""
     points = results.points
-    compared = points.experiment[points.kernel.isin(PEERS)].unique()
+    compared = points.experiment[points.kernel.isin(RIVALS)].unique()
     points = points[points.experiment.isin(compared) | points.experiment.str.startswith("peers")]
     rows = []
     for _, problem in fastest(points, [*CELL, "kernel"]).groupby(PROBLEM, dropna=False, sort=False):
@@ -55,14 +56,18 @@ def _cell(tuned: Any, timed: list[Any], results: Results) -> Record:
         best = min(rivals, key=lambda point: point.seconds)
         row |= {"best_peer": best.kernel, "best_variant": best.knobs.get("variant")}
         row |= {"best_seconds": best.seconds}
-        row |= _judged(speedup(best.samples, tuned.samples), "ratio ratio_low ratio_high loses")
+        # Any rival that was disturbed may have been the fastest.
+        disturbed = any(point.disturbed for point in (tuned, *rivals))
+        names = "ratio ratio_low ratio_high loses outcome"
+        row |= _judged(speedup(best.samples, tuned.samples), disturbed, names)
     if oneshot:
         row["oneshot_seconds"] = oneshot.seconds
     if oneshot and scipy:
-        names = "oneshot_ratio oneshot_low oneshot_high oneshot_loses"
-        row |= _judged(speedup(scipy.samples, oneshot.samples), names)
+        names = "oneshot_ratio oneshot_low oneshot_high oneshot_loses oneshot_outcome"
+        disturbed = scipy.disturbed or oneshot.disturbed
+        row |= _judged(speedup(scipy.samples, oneshot.samples), disturbed, names)
 
-    for kernel in cell.keys() & {"tuned", *PEERS}:
+    for kernel in cell.keys() & {"tuned", *RIVALS}:
         point = cell[kernel]
         figures = point.seconds, point.setup_seconds, _payoff(point, scipy), point.busy_cores
         row |= {f"{kernel}_{name}": value for name, value in zip(CONTENDER, figures, strict=True)}
@@ -80,10 +85,13 @@ def _cell(tuned: Any, timed: list[Any], results: Results) -> Record:
     return row
 
 
-def _judged(ratio: Ratio, names: str) -> Record:
-    """Without an interval a cell gets no benefit of the doubt."""
+def _judged(ratio: Ratio, disturbed: bool, names: str) -> Record:
+    """Without an interval the outcome is undecided, but `loses` gives no benefit of the doubt."""
     loses = (ratio.value if math.isnan(ratio.high) else ratio.high) < LOSS
-    return dict(zip(names.split(), (*ratio, loses), strict=True))
+    outcome = "undecided"
+    if not disturbed and (ratio.low > 1 or ratio.high < 1):
+        outcome = "won" if ratio.low > 1 else "lost"
+    return dict(zip(names.split(), (*ratio, loses, outcome), strict=True))
 
 
 def _payoff(point: Any, scipy: Any) -> float:
@@ -113,13 +121,16 @@ def _figures(cells: pd.DataFrame) -> Iterator[tuple[str, int | None, float, int]
         yield f"{column}_geomean", None, geometric_mean(cells[column]), cells[column].count()
         for n, at_width in cells.groupby("n")[column]:
             yield f"{column}_geomean", n, geometric_mean(at_width), at_width.count()
-    for peer in PEERS:
+    for peer in RIVALS:
         over = cells[f"{peer}_seconds"] / cells.tuned_seconds
         yield f"over_{peer}_geomean", None, geometric_mean(over), over.count()
     for prefix in ["", "oneshot_"]:
         ratios = cells[f"{prefix}ratio"]
         yield f"{prefix}ratio_min", None, ratios.min(), ratios.count()
         yield f"{prefix}losing_cells", None, cells[f"{prefix}loses"].eq(True).sum(), ratios.count()
+        for outcome in OUTCOMES:
+            alike = cells[f"{prefix}outcome"].eq(outcome).sum()
+            yield f"{prefix}{outcome}_cells", None, alike, ratios.count()
     for column in ["over_single_columns", "plan_cost_products", "plan_bytes_ratio"]:
         yield f"{column}_max", None, cells[column].max(), cells[column].count()
 
