@@ -8,8 +8,11 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.image import imread
 from report.synthetic import FX700, HOSTILE, LAPTOP, ROOT, load, with_forecasts, write_study
 
-from spmm_cy.report.figures import FIGURES, draw_figure
+from spmm_cy.kernels.registry import PAPER_KERNELS, Kernel
+from spmm_cy.report.claims.verdicts import claims_table
+from spmm_cy.report.figures import FIGURES, draw_figure, stoch_loopline, stratum_roofline
 from spmm_cy.report.figures.style import STYLE, plain
+from spmm_cy.report.scores import scores_table
 
 RULES = (ROOT / "workflow/rules/figures.smk").read_text()
 READS = ast.literal_eval(re.search(r"^FIGURES = (\{.*?^\})", RULES, re.M | re.S)[1])
@@ -115,3 +118,124 @@ def test_a_platform_without_calibration_is_drawn_without_ceilings(tmp_path):
     drawn = width.axes[0].get_legend_handles_labels()[1]
     assert "tuned" in drawn and "Stratum-Roofline as published" not in drawn
     assert "no calibration of this platform" in [words for _, words in labels(roofline)]
+
+
+def legend_of(figure):
+    (legend,) = figure.subfigs[0].legends
+    return [text.get_text().replace("\n", " ") for text in legend.get_texts()]
+
+
+@pytest.mark.parametrize("name", FIGURES)
+def test_a_disturbed_platform_says_so_on_every_figure(name, paper, paper_folder):
+    results = load(paper_folder, READS[name])
+    sweeps = [sweep for sweep in results.sweeps if sweep["platform"] == "laptop"]
+    for provenance in [results.machines["laptop"].provenance, *(s["provenance"] for s in sweeps)]:
+        provenance["quality"] = {"disturbed": True}
+    figure = draw_figure(name, results, [])
+    quiet, busy = (part.get_suptitle() for part in figure.subfigs)
+    assert "DISTURBED" not in quiet
+    jobs = [sweep["experiment"] for sweep in sweeps]
+    assert all(word in busy for word in ["DISTURBED", "calibration", *jobs, "quality.csv"])
+    assert_legible(figure)
+
+
+def test_the_peers_figure_tells_lost_cells_from_undecided_ones(tmp_path):
+    def rate(point):
+        return {1: 0.98, 2: 1, 4: 1}.get(point["n"], 2) if point["kernel"] == "tuned" else 1
+
+    results = write_study(tmp_path, "peers", {"x": LAPTOP}, gflops=rate, noise=0, only=["peers"])
+    (ax,) = draw_figure("peers", results, []).axes
+    assert ax.get_title().endswith("24 won, 4 lost, 8 undecided")
+    assert sum(frame.get_linestyle() == ":" for frame in ax.patches) == 8
+    assert len(ax.patches) == 12
+
+
+def test_the_figures_measure_as_the_claims_do(ledger):
+    for series in ledger.series.values():
+        if series["paper"] == "SR":
+            assert (series["statistic"], series["threads"]) == ("median", stratum_roofline.THREADS)
+        else:
+            best = series["experiment"] in stoch_loopline.BY_BEST_ROUND
+            assert series["statistic"] == ("best" if best else "mean")
+            assert series["threads"] == stoch_loopline.THREADS
+    assert ledger.series["root"]["unroll"] == stoch_loopline.UNROLL
+
+
+def test_a_figure_names_the_peak_and_the_gain_that_the_claim_judges(tmp_path, ledger):
+    def rate(point):  # flat, so that the statistic picks the peak; faster where no claim looks
+        faster = point["knobs"].get("unroll") == 4 or point["experiment"] == "simd"
+        return point["threads"] * (2 if faster else 1)
+
+    only = [*READS["operating_points"], "prefetch_ablation", "width", "simd"]
+    results = write_study(tmp_path, "paper", {"x": FX700}, gflops=rate, noise=0.2, only=only)
+    claims = claims_table(results, ledger).set_index("claim")
+
+    def drawn(name):
+        return draw_figure(name, load(tmp_path, READS[name]), [])
+
+    n, peak = claims.aside["sl_kblocked_peak_width"], claims.measured["sl_kblocked_peak"]
+    assert f"n = {n:.0f}: {peak:.3g} GFLOP/s" in drawn("kblocked").axes[0].get_title()
+    assert f"{claims.measured['sl_prefetch_gain']:+.2f}" in drawn("prefetch").axes[0].get_title()
+    rates = [line.get_xdata()[0] for line in drawn("operating_points").axes[0].lines]
+    for claim in "sl_root_best", "sl_kblocked_peak", "sl_packed":
+        assert pytest.approx(claims.measured[claim]) in rates
+    n = claims.aside["sr_reference_peak_width"]
+    assert f"width: reference, uniform, n = {n:.0f}" in legend_of(drawn("roofline"))
+
+
+def with_own_kernel(folder, experiment, like, knobs=({"ahead": 0}, {"ahead": 8})):
+    """A study in which a user's kernel runs twice as fast as the published one `like` it."""
+    results = write_study(folder, "quick", {"x": LAPTOP}, noise=0, only=[experiment])
+    points = results.sweeps[0]["points"]
+    points += [
+        point | {"kernel": "mine", "knobs": each, "seconds": [s / 2 for s in point["seconds"]]}
+        for point in points
+        if point["kernel"] == like and not point["control"]
+        for each in knobs
+    ]
+    return results
+
+
+@pytest.mark.parametrize(
+    ("name", "experiment", "like"),
+    [
+        ("width", "width", "reference"),
+        ("tile", "tile", "tuned"),
+        ("kblocked", "kblocked", "kblocked"),
+        ("operating_points", "packing", "packed"),
+        ("collapse", "collapse", "tuned"),
+    ],
+)
+def test_a_users_knob_gets_a_curve_for_each_value(name, experiment, like, tmp_path):
+    figure = draw_figure(name, with_own_kernel(tmp_path, experiment, like), [])
+    found = re.findall(r"mine, ahead [\d.]+|\w+", "; ".join(legend_of(figure)))
+    assert {"mine, ahead 0", "mine, ahead 8", like} <= set(found)
+    assert_legible(figure)
+
+
+def test_a_users_kernel_is_no_part_of_the_papers_prefetch_gain(tmp_path):
+    def title(knobs):
+        results = with_own_kernel(tmp_path, "prefetch_ablation", "tuned", knobs)
+        return draw_figure("prefetch", results, []).axes[0].get_title()
+
+    assert "mean gain" in title([])
+    assert title([{"distance": 0}, {"distance": 4}]) == title([])
+
+
+def test_a_users_kernel_is_no_part_of_the_choice_among_the_papers(tmp_path, monkeypatch):
+    monkeypatch.setitem(PAPER_KERNELS, "mine", Kernel("mine", "SR"))
+    results = with_own_kernel(tmp_path, "width", "tuned")
+    results = with_forecasts(results, lambda point: 100 if point["kernel"] == "mine" else 1)
+    assert list(scores_table(results).query("measure == 'good_choices'").value) == [1]
+
+
+@pytest.mark.parametrize(("longest", "idle"), [(33, None), (32, "32"), (16, "16, 32")])
+def test_a_distance_that_prefetches_nothing_is_marked(longest, idle, tmp_path):
+    results = write_study(tmp_path, "quick", {"x": LAPTOP}, only=["prefetch_distance"])
+    matrices = results.sweeps[0]["matrices"]
+    matrices["uniform"] |= {"row_max": longest}
+    figure = draw_figure("prefetch_distance", results, [])
+    note = figure.subfigs[0].get_supxlabel()
+    assert note.endswith(f"nothing is prefetched at distance {idle}.") if idle else not note
+    assert len(figure.axes[0].patches) == (len(idle.split()) if idle else 0)
+    assert_legible(figure)

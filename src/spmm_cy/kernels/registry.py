@@ -93,6 +93,10 @@ KERNELS = {
 
 PAPER_KERNELS = {name: kernel for name, kernel in KERNELS.items() if kernel.paper}
 
+# The kernels that the papers describe. A user's kernel names a paper too, to be built like
+# these, so a report goes by these names when it credits one.
+PUBLISHED = ("reference", "prefetch", "tiled", "tiled_prefetch", "v1", "v3", "kblocked", "packed")
+
 if __name__ == "__main__":
     for kernel in PAPER_KERNELS.values():
         print(kernel.name, "each_isa" if kernel.uses_vocabulary else "once")

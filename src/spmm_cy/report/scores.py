@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from spmm_cy.kernels.registry import PAPER_KERNELS
+from spmm_cy.kernels.registry import PUBLISHED
 from spmm_cy.report import collapse
 from spmm_cy.report.predictions import STRATUM, scored_points
 from spmm_cy.report.results import Results, count
@@ -104,7 +104,7 @@ def _disagreement(samples: NDArray[np.float64]) -> float:
 def _choice(scored: pd.DataFrame, points: pd.DataFrame) -> Iterator[Score]:
     """A kernel without a forecast cannot be chosen, but may be the fastest."""
     predicted = scored[scored.model == STRATUM].set_index("point").predicted_seconds
-    papers = points.assign(predicted=predicted)[points.kernel.isin(PAPER_KERNELS)]
+    papers = points.assign(predicted=predicted)[points.kernel.isin(PUBLISHED)]
     good = [
         cell.seconds[cell.predicted.idxmin()] <= NEAR_ENOUGH * cell.seconds.min()
         for _, cell in papers.groupby(CELL, dropna=False)

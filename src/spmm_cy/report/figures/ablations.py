@@ -6,10 +6,12 @@ from matplotlib.figure import Figure
 from spmm_cy.matrices.statistics import STRATA
 from spmm_cy.report.figures.curves import curves, draw, draw_bar, draw_envelope
 from spmm_cy.report.figures.style import (
+    GREY,
     MARGIN_INCHES,
     PANEL_INCHES,
     ROW_INCHES,
     WIDTH_LABEL,
+    Look,
     Row,
     doubling_axis,
     plain,
@@ -27,6 +29,25 @@ def tile(figure: Figure, results: Results) -> None:
 def prefetch_distance(figure: Figure, results: Results) -> None:
     for row in platform_rows(figure, results):
         _against_knob(row, "distance", "distance (entries ahead)")
+        _mark_idle_distances(row)
+
+
+def _mark_idle_distances(row: Row) -> None:
+    """The kernels look ahead within a row, so a distance that no row exceeds prefetches nothing."""
+    distances = sorted(row.points.distance.dropna().unique())
+    longest = {p.matrix: row.results.matrix_of(p)["row_max"] for p in row.points.itertuples()}
+    notes = [
+        f"On {plain(matrix)}, whose longest row has {entries:,} entries, "
+        f"nothing is prefetched at distance {', '.join(idle)}."
+        for matrix, entries in longest.items()
+        if (idle := [str(distance) for distance in distances if distance >= max(entries, 1)])
+    ]
+    if notes:
+        row.figure.supxlabel("\n".join(notes), x=0.005, ha="left", fontsize=8.5)
+    for place, distance in enumerate(distances):
+        if distance >= max(1, *longest.values()):
+            for ax in row.figure.axes:
+                ax.axvspan(place - 0.3, place + 0.3, color=GREY, alpha=0.2, linewidth=0)
 
 
 def _against_knob(row: Row, knob: str, label: str) -> None:
@@ -43,7 +64,8 @@ def _against_knob(row: Row, knob: str, label: str) -> None:
             if at_width[knob].count():
                 draw(ax, curve, "place", n=n)
             elif not at_width.empty:
-                ax.axhline(at_width.gflops.max(), label=curve.label, color=curve.look["color"])
+                level: Look = curve.look | {"marker": ""}
+                ax.axhline(at_width.gflops.max(), label=curve.label, **level)
         ax.set_xticks(range(len(values)), map(str, values))
         ax.set(xlabel=label, title=f"n = {n}")
     panels[0].set(ylabel="GFLOP/s", ylim=(0, 1.05 * panels[0].get_ylim()[1]))

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from spmm_cy.models.catalogue import stratum_published
 from spmm_cy.models.ceilings import GIGA
 from spmm_cy.report.figures.style import DASHES, INK, MARKERS, Look, Row, colour, in_words
-from spmm_cy.report.points import KNOBS, fastest
+from spmm_cy.report.points import fastest, knob_names
 
 PROBLEM = ["matrix", "dtype", "n", "threads", "placement", "binding"]
 
@@ -28,7 +28,8 @@ def curves(points: pd.DataFrame, apart_from: Sequence[str]) -> Iterator[Curve]:
     problems = _varying(points, PROBLEM, apart_from)
     seen: Counter[str] = Counter()
     for kernel, of_kernel in points.groupby("kernel", sort=False):
-        varying = [*_varying(of_kernel, ["build", *KNOBS], apart_from), *problems]
+        ways = ["build", *knob_names(of_kernel.knobs)]
+        varying = [*_varying(of_kernel, ways, apart_from), *problems]
         for key, curve in of_kernel.groupby(["kernel", *varying], dropna=False):
             words = map(in_words, varying, key[1:])
             look = {
@@ -65,6 +66,12 @@ def draw_bar(ax: Axes, place: int, points: pd.DataFrame) -> None:
     ax.barh(place, rate, color=colour(best.kernel.iloc[0]), height=0.7)
     ax.plot([low, high], [place, place], color=INK, linewidth=0.9)
     ax.text(high, place, f" {rate:.3g}", va="center", fontsize=7.5)
+
+
+def on_papers_threads(points: pd.DataFrame, threads: int) -> pd.DataFrame:
+    """The points that a claim reads: on the paper's thread count, or else on the most below it."""
+    within = points.threads[points.threads <= threads]
+    return points[points.threads == (within.max() if len(within) else points.threads.min())]
 
 
 def published_gflops(row: Row, points: pd.DataFrame) -> list[float]:

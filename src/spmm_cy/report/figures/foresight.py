@@ -1,5 +1,7 @@
 """The models against the measurements: errors of time, and the risk of collapse."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -43,7 +45,7 @@ def model_error(figure: Figure, results: Results) -> None:
 
 
 def _against_measured(ax: Axes, rows: pd.DataFrame, model: str) -> None:
-    for marker, (kernel, own) in zip(MARKERS, rows.groupby("kernel"), strict=False):
+    for marker, (kernel, own) in zip(itertools.cycle(MARKERS), rows.groupby("kernel")):
         look = {"color": colour(kernel), "mfc": "none", "label": kernel}
         ax.plot(own.gflops, own.gflops * (1 + own.error), marker, **look)
     ends = [rows.gflops.min(), rows.gflops.max()]
@@ -90,13 +92,15 @@ def collapse(figure: Figure, results: Results) -> None:
 def _risk_by_step(ax: Axes, steps: pd.DataFrame, axis: str) -> None:
     for place, ((kernel, settings), own) in enumerate(steps.groupby(["kernel", "settings"])):
         by_step, shade = own.groupby("step_to"), colour(kernel)
-        name = f"{kernel}, split by entries" if "split entries" in settings else kernel
+        others = [each.split(", ") for each in steps.settings[steps.kernel == kernel].unique()]
+        telling = [knob for knob in settings.split(", ") if any(knob not in o for o in others)]
+        name = ", ".join(filter(None, [kernel, *telling]))
         observed = by_step.collapsed.mean()
         at = observed.index.to_numpy(float) * 1.04**place  # side by side
         ax.plot(at, observed, f"{MARKERS[place % len(MARKERS)]}-", color=shade, label=name)
         ax.vlines(at, *_intervals(by_step.collapsed), color=shade, linewidth=0.9)
         if own.risk.count():
-            ax.plot(at, by_step.risk.mean(), "x--", color=shade, label=f"{kernel}, predicted")
+            ax.plot(at, by_step.risk.mean(), "x--", color=shade, label=f"{name}, predicted")
     ax.set_title(f"steps in {axis}")
     doubling_axis(ax, list(steps.step_to), f"{AXES[axis]} after the step")
     ax.set_xlim(steps.step_to.min() / 1.4, steps.step_to.max() * 1.4)

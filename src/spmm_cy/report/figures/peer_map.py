@@ -19,7 +19,7 @@ from spmm_cy.report.figures.style import (
     platform_rows,
     setting,
 )
-from spmm_cy.report.peers import LOSS, RIVALS, peers_table
+from spmm_cy.report.peers import OUTCOMES, RIVALS, peers_table
 from spmm_cy.report.ratios import geometric_mean
 from spmm_cy.report.results import Results
 
@@ -27,11 +27,15 @@ from spmm_cy.report.results import Results
 OCTAVES = 3
 MEAN = "geometric mean"
 CELL_INCHES, LINE_INCHES = 0.53, 0.25
+FRAMES: dict[str, Look] = {
+    "lost": {"linewidth": 1.6},
+    "undecided": {"linewidth": 0.9, "linestyle": ":"},
+}
 
 
 def peers(figure: Figure, results: Results) -> None:
     table = peers_table(results).dropna(subset="ratio")
-    inches = 2.1 + LINE_INCHES * (table.matrix.nunique() + 1)
+    inches = 2.3 + LINE_INCHES * (table.matrix.nunique() + 1)
     for row in platform_rows(figure, results, inches):
         cells = table[table.platform == row.platform]
         if cells.empty:
@@ -57,8 +61,8 @@ def _draw_map(ax: Axes, cells: pd.DataFrame, matrices: list[str]) -> None:
         y, x = matrices.index(cell.matrix), widths.index(cell.n)
         ratios[y, x] = cell.ratio
         ax.text(x, y, cell.best_peer[0].upper(), size=5.5, c=_ink(cell.ratio), transform=beside)
-        if cell.loses:
-            look: Look = {"fill": False, "color": _ink(cell.ratio), "linewidth": 1.3, "zorder": 3}
+        if frame := FRAMES.get(cell.outcome):
+            look: Look = frame | {"fill": False, "color": _ink(cell.ratio), "zorder": 3}
             ax.add_patch(Rectangle((x - 0.45, y - 0.4), 0.9, 0.8, **look))
     ratios[:-1, -1] = [geometric_mean(cells.ratio[cells.matrix == name]) for name in matrices]
     ratios[-1, :-1] = [geometric_mean(cells.ratio[cells.n == n]) for n in widths]
@@ -80,10 +84,8 @@ def _draw_map(ax: Axes, cells: pd.DataFrame, matrices: list[str]) -> None:
     ax.set(xlabel=WIDTH_LABEL, ylim=(len(matrices) + 0.5, -0.5), frame_on=False)
     ax.tick_params(length=0)
     ax.grid(visible=False)
-    ax.set_title(
-        f"{setting(cells, ['dtype', 'threads'])}: {ratios[-1, -1]:.2f}x\n"
-        f"{(cells.ratio < 1).sum()} of {len(cells)} under 1x, {cells.loses.sum()} lost"
-    )
+    tally = ", ".join(f"{cells.outcome.eq(outcome).sum()} {outcome}" for outcome in OUTCOMES)
+    ax.set_title(f"{setting(cells, ['dtype', 'threads'])}: {ratios[-1, -1]:.2f}x\n{tally}")
 
 
 def _ink(ratio: float) -> str:
@@ -95,7 +97,8 @@ def _footnote(row: Row) -> str:
     timed = set(row.points.kernel)
     lines = [
         "Speed of tuned over that of the fastest peer in each cell, whose letter stands beside it. "
-        f"A frame marks a loss: the whole 95% interval is under {LOSS}.",
+        "Solid frame: lost, with the whole 95% interval under 1. "
+        "Dotted frame: undecided, by noise, too few rounds or a disturbance.",
         *(f"{name[0].upper()}: {notes.get(name, name)}" for name in RIVALS if name in timed),
     ]
     if absent := [name for name in RIVALS if name not in timed]:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, NullFormatter
 
-from spmm_cy.report.figures.curves import curves, draw, draw_envelope, quartiles
+from spmm_cy.report.figures.curves import curves, draw, draw_envelope, on_papers_threads, quartiles
 from spmm_cy.report.figures.style import (
     GREY,
     INK,
@@ -25,6 +25,8 @@ from spmm_cy.report.figures.style import (
 )
 from spmm_cy.report.points import fastest
 from spmm_cy.report.results import Results, count
+
+THREADS = 48  # the paper's, on which config/claims.yaml judges its peaks
 
 # The width figure gives each further matrix a small panel, up to this many.
 ACROSS, MOST_FURTHER = 5, 20
@@ -122,10 +124,11 @@ def roofline(figure: Figure, results: Results) -> None:
             row.say("no calibration of this platform")
             continue
         whole, detail = row.panels(2, width_ratios=[3, 2])
-        machine, threads = results.machines[row.platform], int(row.points.threads.max())
+        points = on_papers_threads(row.points, THREADS)
+        machine, threads = results.machines[row.platform], int(points.threads.max())
         peak = machine.value("fma_peak", threads)
         node, one = machine.value("bandwidth", threads), machine.value("triad", 1)
-        best = _operating_points(row.points[row.points.threads == threads])
+        best = _operating_points(points)
         intensity = np.array([0.05, peak / node, max(4 * peak / node, 1)])
 
         whole.axhline(peak, color=GREY, linestyle=":", label=f"FMA peak, {peak:,.0f} GFLOP/s")
@@ -137,7 +140,9 @@ def roofline(figure: Figure, results: Results) -> None:
 
         for place, point in enumerate(best.itertuples()):
             look: Look = {"color": colour(point.kernel), "marker": MARKERS[place % len(MARKERS)]}
-            label = f"{point.kernel}, {point.build}, {plain(point.matrix)}, n = {point.n}"
+            build = "" if point.build in ("native", "package") else f" ({point.build})"
+            way = f"{point.kernel}{build}, {plain(point.matrix)}"
+            label = f"{point.experiment}: {way}, n = {point.n}"
             x = point.gflops / point.gbytes_per_s
             whole.plot(x, point.gflops, linestyle="", label=label, markersize=5, **look)
             detail.plot(place, 100 * point.gflops / min(peak, node * x), markersize=6, **look)
@@ -159,9 +164,13 @@ def roofline(figure: Figure, results: Results) -> None:
 
 
 def _operating_points(points: pd.DataFrame) -> pd.DataFrame:
-    """The peak of each kernel that the paper plots, and of `tuned`, on the paper's matrices."""
+    """The peak of each kernel that the paper plots, and of `tuned`, on the paper's matrices.
+
+    As in the claims, each experiment has its own peak: two jobs' times were not interleaved.
+    """
     shown = points[points.kernel.isin(["reference", "tiled_prefetch", "tuned"])]
     if not _is_file(shown.family).all():
         shown = shown[~_is_file(shown.family)]
     shown = shown[shown.stratum.isna() & (shown.nnz > 0)].sort_values("gflops", ascending=False)
-    return shown.drop_duplicates(["kernel", "build", "matrix"]).sort_values(["kernel", "matrix"])
+    each = ["kernel", "matrix", "experiment", "build"]
+    return shown.drop_duplicates(each).sort_values(each)

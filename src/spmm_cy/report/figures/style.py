@@ -47,7 +47,7 @@ COLOURS = {
     "kblocked": "#882255",
     "packed": "#999933",
 }
-GREY, INK = "#777777", "#222222"
+GREY, INK, ALARM = "#777777", "#222222", "#B2182B"
 MARKERS = "osD^v<>PX*"
 DASHES = ["-", "--", ":", "-."]
 
@@ -85,6 +85,8 @@ def in_words(name: str, value: Any) -> str:
             return count(value, "thread")
         case "matrix" | "dtype" | "build" | "placement" | "binding" | "variant":
             return plain(str(value))
+    if isinstance(value, float) and value.is_integer():  # a knob that other kernels lack
+        value = int(value)
     return f"{name} {value}"
 
 
@@ -163,8 +165,14 @@ def platform_rows(figure: Figure, results: Results, inches: float = ROW_INCHES) 
     for platform, part in zip(platforms, parts, strict=True):
         points = results.points[results.points.platform == platform]
         title = " — ".join(filter(None, [plain(results.describe(platform), 70), setting(points)]))
-        part.suptitle(title, x=0.005, ha="left", size=9.5)
         row = Row(results, platform, points, part)
+        look: Look = {}
+        if jobs := ", ".join(map(plain, results.disturbed(platform))):
+            warning = f"DISTURBED, so do not quote these figures: {jobs} (see quality.csv)"
+            title += "\n" + textwrap.fill(warning, 110)
+            look = {"color": ALARM, "weight": "bold"}
+            row.make_room(down=inches + LEGEND_LINE_INCHES * title.count("\n"))
+        part.suptitle(title, x=0.005, ha="left", size=9.5, **look)
         if results.sweeps and points.empty:
             row.say("not measured on this platform")
         else:
