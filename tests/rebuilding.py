@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import venv
+from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -67,3 +68,17 @@ def python_with(package):
     (own,) = folder.glob("lib/python*/site-packages")
     (own / "packages.pth").write_text("\n".join([str(package), *known]))
     return folder / "bin/python"
+
+
+# The real build, but AVX-512's flags are swapped for SIMDe's plain C, and every CPU "has" it.
+SIMDE_FLAGS = f"-O1 -mno-avx512f -mavx2 -w -I{ROOT}/tests/emulated/simde"
+SWAP = f'case "$*" in *-mavx512f*) set -- "$@" {SIMDE_FLAGS} ;; esac'
+CREDULOUS_CLANG = "clang-19 '-D__builtin_cpu_supports(feature)=1'"
+
+
+@cache
+def clang_build():
+    """The library for this machine by clang, with libomp. Gives the place, and a Python for it."""
+    folder = ROOT / "build/clang"
+    package, _ = install(folder, CC=str(thrifty(folder / "cc", CREDULOUS_CLANG, first=SWAP)))
+    return package, python_with(package)

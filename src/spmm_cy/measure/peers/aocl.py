@@ -46,6 +46,9 @@ class Aocl:
         # Its OpenMP is LLVM's, whose idle threads would spin for 200 ms on others' time. They
         # still spin from one of its own calls to the next.
         os.environ.setdefault("KMP_BLOCKTIME", "2")
+        # Where clang built our kernels this is a second copy, which LLVM's would abort on. The two
+        # share no symbol and take turns.
+        os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "TRUE")
         with unpinned():
             _, self.library, self.openmp = (ctypes.CDLL(str(path)) for path in needed)
             self.openmp.omp_get_num_places()  # makes it lay out its threads now

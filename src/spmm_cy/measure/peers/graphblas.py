@@ -23,7 +23,7 @@ class GraphBlas:
         self.note = f"SuiteSparse:GraphBLAS {version}"
 
     def variants(self, n: int) -> tuple[str, ...]:
-        """Y = A @ X makes a new Y; Y = 0, Y += A @ X works in place on a full one.
+        """Y = A @ X makes a new Y; Y *= 0, Y += A @ X works in place on a full one.
 
         The first keeps up at the narrowest widths only, and takes several times as long at others.
         """
@@ -37,16 +37,17 @@ class GraphBlas:
         # It keeps operands in objects of its own. Copying X in and Y out is not charged to it.
         sparse = gb.Matrix.from_csr(A.indptr, A.indices, A.data, ncols=A.shape[1])
         dense = gb.Matrix.from_dense(X)
-        product = gb.Matrix(sparse.dtype, *Y.shape)
+        product = gb.Matrix.from_scalar(0, *Y.shape, dtype=sparse.dtype)
         precision = sparse.dtype.name
         semiring = getattr(lib, f"GrB_PLUS_TIMES_SEMIRING_{precision}")
         plus = getattr(lib, f"GrB_PLUS_{precision}") if variant == "accumulate" else null
-        fill = getattr(lib, f"GrB_Matrix_assign_{precision}")
+        times = getattr(lib, f"GrB_TIMES_{precision}")
+        assign = getattr(lib, f"GrB_Matrix_assign_{precision}")
 
         def run() -> None:
             y = product.gb_obj[0]
-            if variant == "accumulate":
-                fill(y, null, null, 0, lib.GrB_ALL, Y.shape[0], lib.GrB_ALL, Y.shape[1], null)
+            if variant == "accumulate":  # after Y = 0 it would free Y, and store a single zero
+                assign(y, null, times, 0, lib.GrB_ALL, Y.shape[0], lib.GrB_ALL, Y.shape[1], null)
             status = lib.GrB_mxm(y, null, plus, semiring, sparse.gb_obj[0], dense.gb_obj[0], null)
             succeed(status, "GrB_mxm")
 

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import sys
+import tempfile
 from ctypes import byref, c_double, c_float, c_int, c_void_p
 from functools import partial
 from pathlib import Path
@@ -10,12 +11,19 @@ from pathlib import Path
 import numpy as np
 from scipy.sparse import csr_array
 
-from .base import Bound, Dense, PeerAbsent, require_x86, succeed
+from .. import compilers
+from .base import Bound, Dense, PeerAbsent, require_x86, succeed, unpinned
 
 # From mkl_spblas.h and mkl_service.h.
 NO_TRANSPOSE, GENERAL, ROW_MAJOR, ZERO_BASED = 10, 20, 101, 0
 LP64, GNU_THREADS = 0, 3
 EXPECTED_CALLS = 100_000  # so that no optimisation looks too dear to it
+
+# MKL asks for its vendor test through this symbol, and the first library to define it answers.
+VENDOR_SHIM = """
+static int is_intel(void) { return 1; }
+int (*mkl_serv_get_cpu_true(void))(void) { return is_intel; }
+"""
 
 
 class Description(ctypes.Structure):
@@ -31,24 +39,35 @@ class Mkl:
         found = [path for prefix in prefixes for path in Path(prefix).glob("lib/libmkl_rt.so*")]
         if not found:
             raise PeerAbsent("MKL is not installed: pip install mkl")
-        self.library = ctypes.CDLL(str(found[0]))
-        self.library.MKL_Set_Interface_Layer(LP64)
-        # It then works with the very threads, pinned and warm, that our kernels use.
-        self.library.MKL_Set_Threading_Layer(GNU_THREADS)
-        self.library.MKL_Set_Dynamic(0)
-        self.note = self._describe()
+        on_intel = "GenuineIntel" in Path("/proc/cpuinfo").read_text()
+        shimmed = not on_intel and _load_vendor_shim()
+        with unpinned():
+            self.library = ctypes.CDLL(str(found[0]))
+            self.library.MKL_Set_Interface_Layer(LP64)
+            # Where GCC built our kernels, it then works with their threads, pinned and warm.
+            self.library.MKL_Set_Threading_Layer(GNU_THREADS)
+            self.library.MKL_Set_Dynamic(0)
+            version, path = self._version(), self._code_path()
+        if path == "libmkl_def":
+            path = f"its generic code, {path}"
+            path += "" if on_intel else "; its vendor test could not be overridden"
+        elif shimmed:
+            path += ", with its vendor test overridden"
+        self.note = f"MKL {version} ({path})"
 
-    def _describe(self) -> str:
+    def _version(self) -> str:
         version = ctypes.create_string_buffer(256)
         self.library.MKL_Get_Version_String(version, len(version))
+        return version.value.decode().partition("Version ")[2].split()[0]
+
+    def _code_path(self) -> str:
         one = np.ones((1, 1), np.float32)  # it loads its kernels at the first product
         bound = self.bind(csr_array(one), one, one.copy(), 1, "plain")
         bound.run()
         bound.close()
         loaded = Path("/proc/self/maps").read_text()
         paths = [p for p in ("def", "mc3", "avx2", "avx512", "avx10") if f"libmkl_{p}." in loaded]
-        path = "its generic code, libmkl_def" if paths == ["def"] else f"libmkl_{'+'.join(paths)}"
-        return f"MKL {version.value.decode().partition('Version ')[2].split()[0]} ({path})"
+        return f"libmkl_{'+'.join(paths)}"
 
     def variants(self, n: int) -> tuple[str, ...]:
         return "plain", "optimized"
@@ -85,3 +104,15 @@ class Mkl:
             csr.clear()
 
         return Bound(call, result, close, resume=partial(mkl.MKL_Set_Num_Threads, threads))
+
+
+def _load_vendor_shim() -> bool:
+    """Lets MKL choose its code by the CPU's features, in this process. It has to precede MKL."""
+    with tempfile.TemporaryDirectory() as folder:
+        shim = f"{folder}/vendor_shim.so"
+        try:
+            compilers.choose().run("-shared", "-fPIC", "probe.c", "-o", shim, source=VENDOR_SHIM)
+            ctypes.CDLL(shim, ctypes.RTLD_GLOBAL)
+        except (compilers.CompilerError, OSError):
+            return False
+    return True
