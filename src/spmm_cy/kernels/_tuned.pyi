@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 _Array = NDArray[Any]
 
 compiler: str
+isa_flags: dict[str, str]
 isa_numbers: dict[str, int]
 sve_left_out: bool
 

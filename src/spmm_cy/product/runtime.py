@@ -28,7 +28,8 @@ def info() -> dict[str, Any]:
     """What a product would run on now.
 
     `isa` is the instruction set in use, `isas` those that both the CPU and this build have, and
-    `threads` the team of a large product that names no count.
+    `threads` the team of a large product that names no count. `flags` are those that the
+    kernels of `isa` were compiled with.
     """
     return {
         "version": version("spmm_cy"),
@@ -38,6 +39,7 @@ def info() -> dict[str, Any]:
         "threads": _tuned.default_threads(),
         "cpu": detect().cpu,
         "compiler": _tuned.compiler,
+        "flags": _tuned.isa_flags[_tuned.current_isa()],
     }
 
 

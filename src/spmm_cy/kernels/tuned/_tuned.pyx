@@ -31,7 +31,11 @@ cdef extern from *:
     const char *COMPILER
     bint cpu_runs_sve()
 
+cdef extern from "flags.h":
+    const char *FLAGS
+
 compiler = COMPILER.decode()
+isa_flags = dict([line.split(":", 1) for line in FLAGS.decode().splitlines()])
 isa_numbers = {
     instruction_sets[i].name.decode(): i
     for i in range(<int>INSTRUCTION_SETS)

@@ -26,6 +26,17 @@ foreach isa, flags : isas
   endforeach
 endforeach
 
+# For info(): a line of `isa:flags` for each instruction set.
+common = get_option('optimization') == 'plain' ? [] : ['-O' + get_option('optimization')]
+common += get_option('c_args') + ['-fopenmp'] + padding
+lines = []
+foreach isa, flags : isas
+  lines += isa + ':' + ' '.join(common + flags).replace('\\', '\\\\')
+endforeach
+recorded = configuration_data()
+recorded.set_quoted('FLAGS', '\\n'.join(lines))
+configure_file(output: 'flags.h', configuration: recorded)
+
 py.extension_module(
   '_tuned',
   ['_tuned.pyx', 'slicing.c'],
