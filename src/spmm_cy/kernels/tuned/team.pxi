@@ -17,10 +17,23 @@ cdef extern from * nogil:
     extern int pause_openmp(int) __asm__("omp_pause_resource_all") __attribute__((weak));
     static int dismiss_team(void) { return pause_openmp && pause_openmp(1) == 0; }
     #endif
+
+    /* Unless it pins threads, GCC's OpenMP reads the affinity mask anew, and LLVM's only once. */
+    #include <omp.h>
+    #include <sched.h>
+    static int allowed_cpus(void) {
+    #if defined(__clang__) && defined(__linux__)
+        cpu_set_t mask;
+        if (!omp_get_proc_bind() && !sched_getaffinity(0, sizeof mask, &mask))
+            return CPU_COUNT(&mask);
+    #endif
+        return omp_get_num_procs();
+    }
     """
     int64_t take_next(int64_t *counter)
     int64_t peek(int64_t *counter)
     bint dismiss_team()
+    int allowed_cpus()
 
 
 cdef enum:
@@ -43,7 +56,7 @@ cpdef int default_threads() noexcept:
     """Asked anew at each product, so that threadpoolctl and a new affinity mask are obeyed."""
     cdef int threads = 1 if team_lost else openmp.omp_get_max_threads()
     if thread_ceiling and threads > 1:
-        return min(threads, thread_ceiling, openmp.omp_get_num_procs())
+        return min(threads, thread_ceiling, allowed_cpus())
     return threads
 
 
