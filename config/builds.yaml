@@ -4,13 +4,19 @@
 #   family   gcc, or clang (which covers fcc -Nclang)
 #
 # `any` stands for the targets or families that are not named. A variant without -fopenmp runs on
-# one thread. No flag reaches the linker.
+# one thread. No flag reaches the linker, and an -mllvm option that the compiler refuses is left out.
+#
+# clang leaves a loop's tail scalar, which on the A64FX is every row of under 32 columns. Its -mllvm
+# option runs the tail under a predicate, as GCC does.
 builds:
   native:
     x86_64:
       any: -O3 -march=native -fopenmp -ffast-math
     a64fx:
       any: -O3 -march=armv8.2-a+sve -fopenmp -ffast-math -ftree-vectorize -funroll-loops
+      clang: >-
+        -O3 -march=armv8.2-a+sve -fopenmp -ffast-math -ftree-vectorize -funroll-loops
+        -mllvm -prefer-predicate-over-epilogue=predicate-dont-vectorize
     aarch64:
       any: -O3 -mcpu=native -fopenmp -ffast-math
 
@@ -20,6 +26,9 @@ builds:
       any: -O3 -march=native -fopenmp
     a64fx:
       any: -O3 -march=armv8.2-a+sve -fopenmp -ftree-vectorize
+      clang: >-
+        -O3 -march=armv8.2-a+sve -fopenmp -ftree-vectorize
+        -mllvm -prefer-predicate-over-epilogue=predicate-dont-vectorize
     aarch64:
       any: -O3 -mcpu=native -fopenmp
 

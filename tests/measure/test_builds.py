@@ -1,5 +1,6 @@
 import ctypes
 import json
+import platform
 import shlex
 import shutil
 import subprocess
@@ -14,9 +15,11 @@ from paper_checks import check, ragged
 import spmm_cy
 from spmm_cy.kernels import _baselines
 from spmm_cy.kernels.baselines import Build
-from spmm_cy.kernels.registry import PAPER_KERNELS
+from spmm_cy.kernels.registry import PAPER_KERNELS, PUBLISHED
 from spmm_cy.measure import builds, compilers
 from spmm_cy.measure.compilers import CompilerError
+from spmm_cy.measure.contenders import Roster
+from spmm_cy.measure.points import Cell, Point
 
 ROOT = Path(__file__).resolve().parents[2]
 VARIANTS = yaml.safe_load((ROOT / "config/builds.yaml").read_text())["builds"]
@@ -53,14 +56,50 @@ def test_vector_instructions_are_in_native_and_not_in_novec(built):
     assert record(built / "novec")["vector_instructions"] == 0
 
 
+def test_each_kernels_arithmetic_is_recorded_at_each_width(built):
+    native, novec = record(built / "native"), record(built / "novec")
+    assert native["traced"] and list(native["kernels"]) == list(PAPER_KERNELS)
+    for name in PUBLISHED:
+        counts, by_width = (native["kernels"][name][key] for key in ("instructions", "arithmetic"))
+        assert list(by_width) == [str(2**power) for power in range(9)]
+        assert all(counts[kind] for kind in by_width.values())
+        if not PAPER_KERNELS[name].uses_vocabulary:
+            assert set(novec["kernels"][name]["arithmetic"].values()) == {"scalar"}
+    assert native["kernels"]["reference"]["arithmetic"]["256"] != "scalar"
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="SVE runs one column as a vector")
+def test_a_points_arithmetic_follows_its_build_width_and_knobs(built):
+    roster = Roster({variant: built / variant for variant in ("native", "novec")})
+
+    def arithmetic(build, kernel, n, **knobs):
+        cell = Cell("m", "float32", n, 1, "serial", "close")
+        X, Y = (np.ones((size, n), np.float32) for size in A.shape[::-1])
+        return roster.bind(Point(cell, kernel, build, tuple(knobs.items())), A, X, Y).arithmetic()
+
+    for build in ("native", "package"):
+        assert arithmetic(build, "tiled", 130, tile=64) in ("sse", "avx", "avx512")
+        assert arithmetic(build, "tiled", 130, tile=1) == arithmetic(build, "tiled", 1) == "scalar"
+    assert arithmetic("novec", "tiled", 130, tile=64) == "scalar"
+    assert arithmetic("package", "tuned", 130) is None
+
+
+def test_an_llvm_option_that_the_compiler_lacks_is_left_out(need, tmp_path):
+    kept = "-O1 -mllvm -prefer-predicate-over-epilogue=predicate-dont-vectorize"
+    settings = {"any": {"any": f"{kept} -mllvm -no-such-option -fopenmp"}}
+    made = builds.build_variant("mine", settings, ROOT, tmp_path, need("clang-19"))
+    assert made["flags"] == f"{kept} -fopenmp"
+    assert "no-such-option" not in " ".join(made["commands"])
+
+
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_the_flags_go_to_the_compiler_and_none_to_the_linker(built, variant):
     made = record(built / variant)
     flags = builds.flags_for(variant, VARIANTS[variant], made["target"], made["family"])
     *compiles, link = map(shlex.split, made["commands"])
     for command in compiles:
-        options = [word for word in command if word.startswith(("-O", "-f", "-m", "-std"))]
-        assert options == [*flags, "-fPIC"]
+        options = command[command.index(flags[0]) : command.index("-c")]
+        assert [word for word in options if not word.startswith("-DSPMM")] == [*flags, "-fPIC"]
     assert not set(flags) & set(link)
 
 
@@ -114,6 +153,8 @@ def test_the_package_has_the_same_record(built, tmp_path):
     package = builds.describe_package(tmp_path)
     assert package.keys() == record(built / "native").keys()
     assert package["isa"] == spmm_cy.info()["isa"]
+    assert {"-O3", "-fopenmp"} <= set(package["flags"].split())
+    assert ("-mavx2" in package["flags"]) == (package["isa"] == "avx2")
     check(Build.load(tmp_path), "reference", A, 5)
     with pytest.raises(CompilerError, match="needs altivec"):
         builds.describe_package(tmp_path, require_isa="altivec")
@@ -129,7 +170,15 @@ void __sanitizer_cov_trace_pc(void) {
 
 def test_every_knob_changes_the_code_that_runs(tmp_path):
     """The compiler reports each basic block as it runs, and the tracer hashes their sequence."""
-    command = [*compilers.choose().command, "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "t.so"]
+    command = [
+        *compilers.for_papers().command,
+        "-shared",
+        "-fPIC",
+        "-xc",
+        "-",
+        "-o",
+        tmp_path / "t.so",
+    ]
     subprocess.run(command, input=TRACER, text=True, check=True)
     trace = ctypes.c_ulong.in_dll(ctypes.CDLL(tmp_path / "t.so", ctypes.RTLD_GLOBAL), "trace")
     flags = {"any": {"any": "-O2 -fsanitize-coverage=trace-pc"}}

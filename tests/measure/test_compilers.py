@@ -24,6 +24,17 @@ def test_a_named_compiler_comes_before_cc_and_cc_before_the_path(monkeypatch):
     assert compilers.choose("cc -O2").command == ("cc", "-O2")
 
 
+def test_the_papers_kernels_go_to_gcc_unless_another_is_named(need, monkeypatch, tmp_path):
+    (tmp_path / "cc").write_text(f'#!/bin/sh\nexec {need("clang-19", "gcc")} "$@"\n')
+    (tmp_path / "cc").chmod(0o755)
+    monkeypatch.delenv("CC", raising=False)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    assert (str(compilers.choose()), str(compilers.for_papers())) == ("cc", "gcc")
+    monkeypatch.setenv("CC", "cc -O1")
+    assert str(compilers.for_papers()) == "cc -O1"
+    assert str(compilers.for_papers("cc -O2")) == "cc -O2"
+
+
 def test_no_compiler(monkeypatch, tmp_path):
     monkeypatch.delenv("CC", raising=False)
     monkeypatch.setattr(compilers, "TOOLSETS", tmp_path)

@@ -32,6 +32,7 @@ class Build:
     isas: Sequence[str]  # for which it has the kernels that use the vocabulary, slowest first
     plain_isa: str  # the widest that its flags let the compiler use in the other kernels
     openmp: bool
+    path: Path  # of the library
 
     @classmethod
     def load(cls, folder: str | Path | None = None) -> Self:
@@ -39,7 +40,8 @@ class Build:
         runnable = _baselines.isas()
         if folder is None:
             baseline = "neon" if "neon" in runnable else "scalar"
-            return cls(ctypes.CDLL(_baselines.__file__), runnable, baseline, openmp=True)
+            module = _baselines.__file__
+            return cls(ctypes.CDLL(module), runnable, baseline, openmp=True, path=Path(module))
 
         folder = Path(folder).resolve()
         record = json.loads((folder / RECORD).read_text())
@@ -53,7 +55,7 @@ class Build:
                 f"only {', '.join(runnable)}. Delete that folder, so that it is built again here."
             )
         library = ctypes.CDLL(str(folder / LIBRARY))
-        return cls(library, record["isas"], record["isa"], record["openmp"])
+        return cls(library, record["isas"], record["isa"], record["openmp"], folder / LIBRARY)
 
     def isa_of(self, kernel: str) -> str:
         return self.vocabulary_isa() if _paper_kernel(kernel).uses_vocabulary else self.plain_isa

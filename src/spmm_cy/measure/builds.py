@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import platform
 import shlex
 import subprocess
 import sys
@@ -16,9 +17,9 @@ from ..kernels import _baselines
 from ..kernels.baselines import BUILD_FORMAT, LIBRARY, RECORD, Build
 from ..kernels.registry import PAPER_KERNELS
 from ..machine.topology import detect
-from . import compilers
+from . import compilers, disassembly, vectorisation
 from .compilers import Compiler, CompilerError
-from .disassembly import count_vector_arithmetic, instructions
+from .disassembly import Instruction
 
 Settings = Mapping[str, Mapping[str, str]]  # target -> compiler family -> flags
 
@@ -65,9 +66,9 @@ def build_variant(
     target: str | None = None,
 ) -> dict[str, Any]:
     """Compiles the kernels into `folder`, and returns the record that it leaves beside them."""
-    plain = compilers.choose(compiler)
+    plain = compilers.for_papers(compiler)
     target = target or ("a64fx" if "A64FX" in detect().cpu else plain.arch())
-    flags = flags_for(variant, settings, target, plain.family())
+    flags = plain.usable(flags_for(variant, settings, target, plain.family()))
     plain_isas = _isas_allowed(plain, flags)
 
     # GCC 8.5 vectorises for SVE but has no intrinsics: another compiles the kernels that use them.
@@ -75,7 +76,7 @@ def build_variant(
     if "sve" in plain_isas:
         with_sve = (compilers.require_sve if require_isa == "sve" else compilers.for_sve)(plain)
     vocabulary = with_sve or plain
-    vocabulary_flags = flags_for(variant, settings, target, vocabulary.family())
+    vocabulary_flags = vocabulary.usable(flags_for(variant, settings, target, vocabulary.family()))
     isas = [isa for isa in plain_isas if isa != "sve" or with_sve]
 
     def compilations() -> Iterator[tuple[Compiler, list[str], str, str]]:
@@ -106,6 +107,11 @@ def build_variant(
             _run(command, objects, variant)
         Path(objects, LIBRARY).replace(folder / LIBRARY)
 
+    code = disassembly.arithmetic(plain.objdump(), folder / LIBRARY)
+    build = None
+    if plain.arch() == platform.machine() and plain_isas[-1] in _baselines.isas():
+        library = vectorisation.load_copy(folder / LIBRARY)
+        build = Build(library, isas, plain_isas[-1], openmp=False, path=folder / LIBRARY)
     return _write_record(
         folder,
         variant=variant,
@@ -118,7 +124,7 @@ def build_variant(
         hash=_hash([folder / LIBRARY]),
         isa=plain_isas[-1],
         isas=isas,
-        **_vector_counts(plain, folder / LIBRARY),
+        **_vectorisation(code, build, build.vocabulary_isa() if build else isas[-1]),
     )
 
 
@@ -131,20 +137,21 @@ def describe_package(folder: str | Path, require_isa: str | None = None) -> dict
             f"This platform needs {require_isa}, but spmm_cy runs only {', '.join(isas)} on "
             f"{detect().cpu}.{mend if require_isa == 'sve' and 'neon' in isas else ''}"
         )
-    about = spmm_cy.info()
+    about, build = spmm_cy.info(), Build.load()
+    code = disassembly.arithmetic(vectorisation.native_objdump(), build.path)
     return _write_record(
         Path(folder),
         variant="package",
         target=detect().arch,
         compiler=about["compiler"],
         family="clang" if "clang" in about["compiler"].lower() else "gcc",
-        flags=about.get("flags", ""),
+        flags=about["flags"],
         openmp=True,
         commands=[],
         hash=_hash(_compiled_kernels()),
-        isa=Build.load().vocabulary_isa(),
+        isa=build.vocabulary_isa(),
         isas=isas,
-        **_vector_counts(compilers.choose(), Path(_baselines.__file__)),
+        **_vectorisation(code, build, build.vocabulary_isa()),
     )
 
 
@@ -168,8 +175,15 @@ def _run(command: list[str], folder: str, variant: str) -> None:
         )
 
 
-def _vector_counts(compiler: Compiler, library: Path) -> dict[str, int]:
-    return count_vector_arithmetic(instructions(compiler.objdump(), library, "spmm_reference"))
+def _vectorisation(code: list[Instruction], build: Build | None, isa: str) -> dict[str, Any]:
+    kernels = vectorisation.survey(code, isa, build)
+    reference = kernels["reference"]["instructions"]
+    return {
+        "vector_instructions": sum(reference.values()) - reference.get("scalar", 0),
+        "sve_instructions": reference.get("sve", 0),
+        "traced": build is not None,
+        "kernels": kernels,
+    }
 
 
 def _hash(files: Iterable[Path]) -> str:

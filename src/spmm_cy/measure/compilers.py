@@ -64,6 +64,15 @@ class Compiler:
     def has_sve(self) -> bool:
         return self.run(SVE_FLAG, "-c", "probe.c", source=SVE_PROGRAM).returncode == 0
 
+    def usable(self, flags: Sequence[str]) -> list[str]:
+        """`flags` without the -mllvm options that it refuses: each version of LLVM has its own."""
+        kept, words = [], iter(flags)
+        for word in words:
+            option = [word, next(words, "")] if word == "-mllvm" else [word]
+            if not word.startswith("-mllvm") or not self.run(*option, "-c", "probe.c").returncode:
+                kept += option
+        return kept
+
     def objdump(self) -> str:
         """A disassembler for what this compiler makes."""
         own = self.run("-print-prog-name=objdump").stdout.strip()
@@ -110,6 +119,15 @@ def choose(command: str | None = None) -> Compiler:
     )
 
 
+def for_papers(command: str | None = None) -> Compiler:
+    """The one named, else CC, else GCC, which the papers used, even if it has no arm_sve.h."""
+    if not (command or os.environ.get("CC", "").strip()):
+        for compiler in installed():
+            if compiler.has_openmp() and compiler.family() == "gcc":
+                return compiler
+    return choose(command)
+
+
 def for_sve(first_choice: Compiler) -> Compiler | None:
     """`first_choice` if it has arm_sve.h, else any that has."""
     command = os.environ.get("CC", "").strip()
@@ -137,7 +155,7 @@ def require_openmp(compiler: Compiler) -> Compiler:
 
 def preflight(compiler: str | None = None, require_isa: str | None = None) -> None:
     """Raises CompilerError now for whatever would stop a build later."""
-    chosen = require_openmp(choose(compiler))
+    chosen = require_openmp(for_papers(compiler))
     chosen.objdump()
     if require_isa == "sve":
         require_sve(chosen)

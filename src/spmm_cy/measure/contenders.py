@@ -14,6 +14,7 @@ from ..kernels.baselines import Build, row_cuts
 from . import peers
 from .oracle import Array
 from .points import PACKAGE, PEER, Point
+from .vectorisation import Tracer, tracer_of
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,9 @@ class Contender:
     # Of the papers' kernels, whose threads each have one fixed share.
     imbalance: float | None = None  # the busiest thread's entries over the mean
     finishing_times: Callable[[], list[float]] | None = None  # on several threads
+    # The class of instructions, such as scalar or sve, that does most of its work. The first call
+    # disassembles the build, so it belongs outside anything that is timed.
+    arithmetic: Callable[[], str | None] = lambda: None
 
 
 class Roster:
@@ -36,6 +40,7 @@ class Roster:
     def __init__(self, build_folders: Mapping[str, Path]) -> None:
         self._builds = {name: Build.load(folder) for name, folder in build_folders.items()}
         self._builds[PACKAGE] = Build.load(None)
+        self._tracers: dict[str, Tracer] = {}
         self.peers: dict[str, peers.Peer] = {}
         self.absent: dict[str, str] = {}  # and why
 
@@ -79,6 +84,14 @@ class Roster:
             build.isa_of(point.kernel),
             imbalance=float(entries.max() / entries.mean()) if A.nnz else 1.0,
             finishing_times=kernel.finishing_times if threads > 1 else None,
+            arithmetic=partial(self._arithmetic, point),
+        )
+
+    def _arithmetic(self, point: Point) -> str | None:
+        if point.build not in self._tracers:
+            self._tracers[point.build] = tracer_of(self._builds[point.build])
+        return self._tracers[point.build].arithmetic(
+            point.kernel, point.cell.n, **dict(point.knobs)
         )
 
 
