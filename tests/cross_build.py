@@ -3,6 +3,7 @@
 What is downloaded stays in build/emulated. Neither dpkg's architectures nor binfmt are changed.
 """
 
+import os
 import shlex
 import shutil
 import sys
@@ -14,13 +15,19 @@ CACHE = ROOT / "build/emulated"
 SYSROOT = CACHE / "sysroot"
 SITE = CACHE / "site"
 A64FX_ROOT = CACHE / "a64fx"
-A64FX_CPUINFO = "processor : 0\nCPU implementer : 0x46\nCPU part : 0x001\n"
+A64FX_CPUINFO = "".join(  # libomp aborts unless it finds each of the host's CPUs here
+    f"processor : {cpu}\nCPU implementer : 0x46\nCPU part : 0x001\n\n"
+    for cpu in range(os.sysconf("SC_NPROCESSORS_CONF"))
+)
 
 DEBIAN_PACKAGES = ["python3", "libpython3-dev", "libgomp1", "libstdc++6"]
+LIBOMP = "libomp5-19"  # without what it depends on, which is all of LLVM, for offloading
 PYTHON_PACKAGES = ["numpy", "scipy", "pytest", "hypothesis", "pyyaml", "jsonschema"]
 TOOLS = ["qemu-aarch64", "aarch64-linux-gnu-gcc", "apt-get", "dpkg"]
 GCC = "aarch64-linux-gnu-gcc"
 CLANG = "clang-19 --target=aarch64-linux-gnu"
+BELOW_SVE = ["SPMM_ISA_scalar", "SPMM_ISA_neon"]  # what an A64FX does not run
+LLVM_LIBRARIES = SYSROOT / "usr/lib/llvm-19/lib"
 
 
 def _cached(folder, packages, fetch):
@@ -49,8 +56,10 @@ def _fetch_sysroot():
     apt_get = ["apt-get", "-qq", *(f"-o{setting}" for setting in settings)]
     run(*apt_get, "update", check=False)  # a third party's source may fail; Debian's is enough
     run(*apt_get, "install", "--download-only", *DEBIAN_PACKAGES)
+    run(*apt_get, "download", LIBOMP, cwd=apt / "cache/archives")
     for package in apt.glob("cache/archives/*.deb"):
         run("dpkg", "-x", package, SYSROOT)
+    (LLVM_LIBRARIES / "libomp.so").symlink_to("libomp.so.5")
     shutil.rmtree(apt)
 
 
@@ -81,7 +90,7 @@ def _make_a64fx_root():
 
 
 def prepare():
-    _cached(SYSROOT, DEBIAN_PACKAGES, _fetch_sysroot)
+    _cached(SYSROOT, [*DEBIAN_PACKAGES, LIBOMP], _fetch_sysroot)
     _cached(SITE, PYTHON_PACKAGES, _fetch_site)
     _cached(A64FX_ROOT, [A64FX_CPUINFO], _make_a64fx_root)
 
@@ -108,7 +117,7 @@ def build(folder: Path = CACHE / "gcc", compiler: str = GCC) -> tuple[Path, str]
     headers = SYSROOT / "usr/include"
     (folder / "cross.ini").write_text(f"""
 [binaries]
-c = '{thrifty(folder / "cc", compiler)}'
+c = '{thrifty(folder / "cc", compiler, lightly=["SPMM_ISA_scalar"])}'
 ar = 'aarch64-linux-gnu-ar'
 strip = 'aarch64-linux-gnu-strip'
 python = '{python(folder / "python", "cortex-a72")}'
@@ -116,6 +125,7 @@ exe_wrapper = ['qemu-aarch64', '-L', '{SYSROOT}']
 
 [built-in options]
 c_args = ['-I{headers / _python_name()}', '-idirafter', '{headers}']
+c_link_args = ['-L{LLVM_LIBRARIES}']
 
 [host_machine]
 system = 'linux'

@@ -35,11 +35,17 @@ def script(path, body):
     return path
 
 
-def thrifty(path, compiler, first=""):
-    """The compiler, but Cython's long glue, which is no kernel, goes unoptimised."""
+def thrifty(path, compiler, first="", lightly=()):
+    """The compiler, but Cython's long glue, which is no kernel, goes unoptimised.
+
+    `lightly` has patterns of the compilations that this build's tests are not about. They get the
+    quickest flags, which are not -O0: that keeps every dead branch of the inlined kernels.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    glue = 'case "$*" in *.pyx.c*) set -- "$@" -O0 ;; esac'
-    return script(path, f'{first}\n{glue}\nexec {compiler} "$@"')
+    quick = "-Og -fno-unroll-loops -fno-sanitize=all"
+    cases = {"*.pyx.c*": "-O0"} | {f"*{pattern}*": quick for pattern in lightly}
+    added = " ".join(f'{pattern}) set -- "$@" {flags} ;;' for pattern, flags in cases.items())
+    return script(path, f'{first}\ncase "$*" in {added} esac\nexec {compiler} "$@"')
 
 
 def install(folder, *options, **environment):

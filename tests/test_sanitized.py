@@ -5,14 +5,20 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from rebuilding import PYTEST, ROOT, install, python_with, run, thrifty
 
+import spmm_cy
+
 pytestmark = pytest.mark.sanitized
 
 SUITES = ["tests/product", "tests/kernels", "tests/matrices"]
 OPTIONS = (
     "--capture=sys",  # or a finding's report is lost with the process
     "--ignore-glob=*/test_fuzz.py",  # which has a sanitized build of its own
+    "-k=not test_processes.py or fork",  # the others are about settings, and each starts a Python
     "--durations=5",
 )
+# What this CPU cannot run; and 64-bit indices, whose code is the same in the scalar kernels.
+UNSANITIZED = [f"SPMM_ISA_{isa}" for isa in ("avx2", "avx512") if isa not in spmm_cy.info()["isas"]]
+UNSANITIZED += ["SPMM_ISA_avx*SPMM_INDEX64"]
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +30,7 @@ def sanitized(need):
         folder,
         *("-Db_sanitize=address,undefined", "-Db_lundef=false", "-Doptimization=g"),
         "-Dc_args=-fno-sanitize-recover=all -g1",
-        CC=str(thrifty(folder / "cc", "gcc")),
+        CC=str(thrifty(folder / "cc", "gcc", lightly=UNSANITIZED)),
     )
     for module in package.rglob("*.so"):
         calls = run("nm", "-D", module)

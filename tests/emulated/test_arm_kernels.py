@@ -8,31 +8,36 @@ from rebuilding import PYTEST, run
 
 pytestmark = pytest.mark.emulated
 
+# The A64FX gets the compiler that its nodes have. GCC's code is the same at every length.
 CPUS = {
-    "a64fx": ("sve", 512),
-    "max,sve-default-vector-length=16": ("sve", 128),
-    "max,sve-default-vector-length=32": ("sve", 256),
-    "max,sve-default-vector-length=256": ("sve", 2048),
-    "cortex-a72": ("neon", 128),
+    "a64fx": ("sve", 512, "Clang"),
+    "max,sve-default-vector-length=16": ("sve", 128, "GCC"),
+    "max,sve-default-vector-length=256": ("sve", 2048, "GCC"),
+    "cortex-a72": ("neon", 128, "GCC"),
 }
+DEPENDS_ON_THE_LENGTH = "sve"  # the tests that have it in their names; the others run on NEON
 
 # qemu gives another length in silence if it dislikes an option, so the library is asked.
 SCRIPT = """
 import os, sys, pytest, spmm_cy
 about = spmm_cy.info()
-assert (about["isa"], about["vector_bits"]) == {expected}, about
+isa, bits, compiler = {expected}
+assert (about["isa"], about["vector_bits"]) == (isa, bits) and compiler in about["compiler"], about
 os.environ["SPMM_CY_ISA"] = about["isa"]
 sys.exit(pytest.main(sys.argv[1:]))
 """
 
 
 @pytest.fixture(scope="module")
-def runs(arm_package, tmp_path_factory, request):
+def runs(arm_package, clang_arm_package, tmp_path_factory, request):
     """The selected CPUs' runs, two at a time."""
 
     def kernel_tests(cpu, folder):
-        python = cross_build.python(folder / "python", cpu, arm_package)
+        package = clang_arm_package if "Clang" in CPUS[cpu] else arm_package
+        python = cross_build.python(folder / "python", cpu, package)
         arguments = [*PYTEST[2:], f"--basetemp={folder / 'tmp'}", "tests/kernels"]
+        if cpu.startswith("max"):
+            arguments += ["-k", DEPENDS_ON_THE_LENGTH]
         script = SCRIPT.format(expected=CPUS[cpu])
         return run(python, "-c", script, *arguments, SPMM_CY_TEST_EMULATED="1", SPMM_CY_ISA="")
 

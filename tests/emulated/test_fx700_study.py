@@ -1,23 +1,53 @@
 """The study's jobs as an fx700 node would run them: builds, a calibration and a sweep."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
+import re
 
 import cross_build
 import pytest
 import yaml
-from rebuilding import ROOT, run
+from execution_log import executed
+from rebuilding import ROOT, run, thrifty
 
-from spmm_cy.kernels.registry import KERNELS, PAPER_KERNELS
+from spmm_cy.kernels.registry import KERNELS, PAPER_KERNELS, PUBLISHED
 from spmm_cy.machine.record import Machine
-from spmm_cy.measure.builds import build_variant
 from spmm_cy.study import matrix_jobs
 
 pytestmark = pytest.mark.emulated
 
 VARIANTS = yaml.safe_load((ROOT / "config/builds.yaml").read_text())["builds"]
+VARIANTS["tails"] = {"any": {"any": VARIANTS["native"]["a64fx"]["any"]}}  # without clang's flag
 COMPILERS = {"gcc": cross_build.GCC, "clang": cross_build.CLANG}
-BUILDS = {f"{v}_{family}": (v, family) for v in ("native", "novec") for family in COMPILERS}
+SIMD = ["native_gcc", "strict_gcc", "native_clang", "strict_clang"]
+BUILDS = [*SIMD, "novec_gcc", "novec_clang", "tails_clang"]
+TIMED = ["native_gcc", "native_clang", "novec_gcc"]
+
+BUILD = """
+import json, sys
+from concurrent.futures import ThreadPoolExecutor
+from spmm_cy.measure.builds import build_variant
+
+with ThreadPoolExecutor(2) as pool:
+    list(pool.map(lambda arguments: build_variant(*arguments), json.loads(sys.argv[1])))
+"""
+
+# With nothing of ours between the test and the kernel: a row of one entry, and 16 columns.
+PRODUCTS = """
+from ctypes import CFUNCTYPE, Structure, addressof, c_float, c_int, c_int64, c_void_p, cast
+
+class Share(Structure):
+    _fields_ = [("words", c_int64 * 14)]
+
+wait = CFUNCTYPE(None)(lambda: None)
+for library in libraries:
+    for kernel, (function, codes) in KERNELS.items():
+        indices = [(c_int * 8)(*values) for values in ([0, 1], [0], codes)]
+        numbers = [(c_float * 16)() for _ in range(4)]
+        row_start, column, knobs, value, x, y, scratch = map(addressof, indices + numbers)
+        words = row_start, column, value, x, y, 1, 16, knobs, scratch, 0, 1, 0, 1
+        share = Share((*words, cast(wait, c_void_p).value))
+        traced([library.split("/")[-2], kernel], lambda: ctypes.CDLL(library)[function](share))
+"""
 
 JOBS = """
 import sys
@@ -26,8 +56,8 @@ from spmm_cy.kernels.registry import KERNELS
 from spmm_cy.study import timing_jobs
 from spmm_cy.study.experiment import Experiment
 
-platform, matrix = map(Path, sys.argv[1:])
-builds = sorted(platform.glob("builds/*/build.json"))
+platform, matrix, *timed = map(Path, sys.argv[1:])
+builds = [platform / "builds" / name / "build.json" for name in timed]
 cell = dict(matrix=["m"], dtype=["float32"], n=[1, 16, 70], threads=["all"], binding=["close"],
             placement=["first_touch"], knobs=[{}])
 grids = [
@@ -43,39 +73,81 @@ timing_jobs.measure(experiment, [matrix], builds, 48, samples, platform / "log")
 
 
 @pytest.fixture(scope="module")
-def platform(need, tmp_path_factory):
-    """A platform's results folder, with native and novec built by each compiler."""
-    need(cross_build.GCC, "clang-19")
+def platform(fx700_python, tmp_path_factory):
+    """A platform's results folder, with the builds, made on the emulated node."""
     folder = tmp_path_factory.mktemp("results") / "fx700"
+    compilers = {
+        family: thrifty(folder.parent / family, compiler, lightly=cross_build.BELOW_SVE)
+        for family, compiler in COMPILERS.items()
+    }
 
-    def build(name):
-        variant, family = BUILDS[name]
-        where = folder / "builds" / name
-        build_variant(variant, VARIANTS[variant], ROOT, where, COMPILERS[family], "sve", "a64fx")
+    def arguments(name):
+        variant, family = name.split("_")
+        return variant, VARIANTS[variant], ROOT, folder / "builds" / name, compilers[family], "sve"
 
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(build, BUILDS))
+    jobs = json.dumps([arguments(name) for name in BUILDS], default=str)
+    run(fx700_python, "-c", BUILD, jobs, SPMM_CY_ISA="")
     return folder
+
+
+def record(platform, name):
+    return json.loads((platform / "builds" / name / "build.json").read_text())
+
+
+def arithmetic(platform, name, n=16):
+    kernels = record(platform, name)["kernels"]
+    return {kernel: kernels[kernel]["arithmetic"][str(n)] for kernel in PUBLISHED}
 
 
 @pytest.mark.parametrize("family", COMPILERS)
 def test_sve_is_in_native_and_not_in_novec(platform, family):
-    native, novec = (
-        json.loads((platform / f"builds/{variant}_{family}/build.json").read_text())
-        for variant in ("native", "novec")
-    )
+    native, novec = (record(platform, f"{variant}_{family}") for variant in ("native", "novec"))
     assert native["family"] == novec["family"] == family
-    assert "-march=armv8.2-a+sve" in native["flags"]
+    assert native["target"] == "a64fx" and "-march=armv8.2-a+sve" in native["flags"]
+    assert ("-mllvm" in native["flags"]) == (family == "clang")
     assert native["sve_instructions"] > 0
     assert novec["vector_instructions"] == 0
 
 
-def test_a_calibration_and_a_sweep(platform, a64fx_python):
+@pytest.mark.parametrize("name", SIMD)
+def test_every_kernel_of_a_simd_build_runs_vectors_at_16_columns(platform, name):
+    classes = arithmetic(platform, name)
+    assert {classes.pop("v1"), classes.pop("v3")} <= {"sve", "neon"}
+    assert set(classes.values()) == {"sve"}
+
+
+def test_without_its_flag_clang_runs_scalar_and_the_record_says_so(platform):
+    assert record(platform, "tails_clang")["sve_instructions"] > 0
+    assert arithmetic(platform, "tails_clang", n=16)["reference"] == "scalar"
+    assert arithmetic(platform, "tails_clang", n=256)["reference"] == "sve"
+
+
+def test_the_records_name_the_fmas_that_qemu_executes(need, platform, fx700_python, tmp_path):
+    need("llvm-objdump-19")
+    by_register = {"s": "scalar", "v": "neon", "z": "sve"}
+    libraries = [platform / "builds" / name / "kernels.so" for name in BUILDS]
+    logged = {name: {} for name in BUILDS}
+    kernels = {
+        name: (
+            f"spmm_{name}{'_sve' * KERNELS[name].uses_vocabulary}",
+            [knob.code(knob.default) for knob in KERNELS[name].knobs.values()],
+        )
+        for name in PUBLISHED
+    }
+    script = f"KERNELS = {kernels}{PRODUCTS}"
+    for (name, kernel), blocks in executed(fx700_python, libraries, script, tmp_path):
+        code = "\n".join(line for _, lines in blocks for line in lines)
+        (register,) = set(re.findall(r"fm(?:la|add?)\s+(\w)", code))
+        logged[name][kernel] = by_register[register]
+    assert logged == {name: arithmetic(platform, name) for name in BUILDS}
+
+
+def test_a_calibration_and_a_sweep(platform, fx700_python):
     matrix = platform.parent / "m.json"
     label = {"key": "m", "name": "m", "family": "power_law", "seed": 1, "stratum": None}
     label |= {"parameters": {"rows": 200, "per_row": 12}, "parent": None}
     matrix_jobs.make(label, None, matrix.with_suffix(".npz"), matrix)
-    run(a64fx_python, "-c", JOBS, platform, matrix, SPMM_CY_ISA="")
+    run(fx700_python, "-c", JOBS, platform, matrix, *TIMED, SPMM_CY_ISA="")
 
     machine = Machine.load(platform / "machine.json")
     assert (machine.isa, machine.topology.line_bytes) == ("sve", 256)
@@ -84,6 +156,9 @@ def test_a_calibration_and_a_sweep(platform, a64fx_python):
     # A sweep checks each point against float64 before it times it.
     points = json.loads((platform / "samples/all.json").read_text())["points"]
     points = [point for point in points if not point["control"]]
-    assert len(points) == 3 * (len(PAPER_KERNELS) * (len(BUILDS) - 1) + len(KERNELS))
+    assert len(points) == 3 * (len(PAPER_KERNELS) * (len(TIMED) - 1) + len(KERNELS))
     assert {point["isa"] for point in points} == {"sve"}
     assert all(point["max_abs_error"] < 1e-4 and point["seconds"] for point in points)
+    at_16 = {(p["build"], p["kernel"]): p["arithmetic"] for p in points if p["n"] == 16}
+    for name in TIMED:
+        assert {kernel: at_16[name, kernel] for kernel in PUBLISHED} == arithmetic(platform, name)

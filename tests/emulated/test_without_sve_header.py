@@ -9,7 +9,7 @@ import sys
 import cross_build
 import pytest
 import yaml
-from rebuilding import ROOT, run, script
+from rebuilding import ROOT, run, script, thrifty
 
 from spmm_cy.measure import compilers
 from spmm_cy.measure.builds import build_variant
@@ -37,10 +37,11 @@ def node(old_gcc, monkeypatch):
 
 
 def install_newer_gcc(node):
-    script(node / "gcc-12", f'exec {shutil.which(cross_build.GCC, path=os.defpath)} "$@"')
+    gcc = shutil.which(cross_build.GCC, path=os.defpath)
+    thrifty(node / "gcc-12", gcc, lightly=cross_build.BELOW_SVE)
 
 
-def test_it_is_passed_over_unless_it_is_named(node, monkeypatch):
+def test_the_library_passes_it_over_unless_it_is_named(node, monkeypatch):
     assert str(compilers.choose()) == "cc"
     install_newer_gcc(node)
     assert str(compilers.choose()) == "gcc-12"
@@ -55,12 +56,17 @@ def test_pip_passes_it_over_too(node):
     assert run(sys.executable, "-c", ask, PYTHONPATH=str(ROOT / "tools")) == "gcc-12\n"
 
 
-def test_named_it_builds_all_that_needs_no_intrinsics(node):
+def test_it_builds_all_of_the_papers_that_needs_no_intrinsics(node):
     install_newer_gcc(node)
-    record = build_variant("native", NATIVE, ROOT, node / "native", "cc", "sve", "a64fx")
+    record = build_variant("native", NATIVE, ROOT, node / "native", None, "sve", "a64fx")
     by_another = [command for command in record["commands"] if not command.startswith("cc ")]
     assert by_another and all("tiled_prefetch.c" in command for command in by_another)
     assert "sve" in record["isas"] and record["sve_instructions"] > 0
+
+    # Made on another CPU, it has static counts only, and says so.
+    assert not record["traced"]
+    for kernel in record["kernels"].values():
+        assert kernel["instructions"] and kernel["arithmetic"] is None
 
 
 def test_with_no_other_the_fx700_study_stops_with_the_mend(node):

@@ -1,4 +1,4 @@
-"""x86 CPUs that the host is not: older ones under qemu, and AVX-512 through SIMDe."""
+"""x86 CPUs that the host is not, under qemu. test_clang.py has AVX-512."""
 
 import json
 import platform
@@ -6,7 +6,7 @@ import re
 import sys
 
 import pytest
-from rebuilding import PYTEST, ROOT, install, python_with, run, thrifty
+from rebuilding import run
 
 from spmm_cy.kernels import _tuned
 
@@ -64,23 +64,3 @@ def test_streaming_stores_keep_the_order_of_their_addresses():
     ]
     assert max(map(len, bursts)) == 32  # eight vectors of AVX-512, in quarters
     assert all(burst == sorted(burst) for burst in bursts)
-
-
-# The real build, but AVX-512's flags are swapped for SIMDe's plain C, and every CPU "has" it.
-SIMDE_FLAGS = f"-Og -mno-avx512f -mavx2 -Wno-psabi -I{ROOT}/tests/emulated/simde"
-SWAP = f'case "$*" in *-mavx512f*) set -- "$@" {SIMDE_FLAGS} ;; esac'
-CREDULOUS_CC = "cc '-D__builtin_cpu_supports(feature)=1'"
-
-
-def test_the_avx512_kernels_through_simde():
-    """This tests the 16-lane code. tests/kernels runs the instructions, where the host has them."""
-    folder = ROOT / "build/simde"
-    package, _ = install(folder, CC=str(thrifty(folder / "cc", CREDULOUS_CC, first=SWAP)))
-    for module in package.glob("spmm_cy/kernels/*.so"):
-        assert "zmm" not in run("objdump", "-d", module)
-
-    python = python_with(package)
-    environment = {"SPMM_CY_ISA": "avx512", "SPMM_CY_TEST_EMULATED": "1"}
-    ask = "import spmm_cy; print(spmm_cy.__file__, spmm_cy.info()['vector_bits'])"
-    assert run(python, "-c", ask, **environment) == f"{package}/spmm_cy/__init__.py 512\n"
-    run(python, *PYTEST, "tests/kernels", **environment)
