@@ -3,13 +3,12 @@
 import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
 import numpy
 import pytest
 import scipy
-from rebuilding import CYTHON_CACHE, ROOT, run, thrifty
+from rebuilding import ROOT, run
 
 PIP = (sys.executable, "-m", "pip")
 # The folder is as deep as ./run's, for ccache to know it. Debian 12's pip has no -C.
@@ -28,17 +27,15 @@ def installs(need, tmp_path_factory):
     run(*git, "commit", "--no-gpg-sign", "--no-verify", "--message=All")
     run(*git, "reset", "--hard")
 
-    pip = partial(run, *PIP, CC=str(thrifty(folder / "cc", "cc")), **CYTHON_CACHE)
-
     def by_git_url():  # in an isolated environment, so pyproject.toml must name all it needs
-        pip("install", *BUILD, f"--target={folder / 'git'}", f"git+{repository.as_uri()}")
+        run(*PIP, "install", *BUILD, f"--target={folder / 'git'}", f"git+{repository.as_uri()}")
 
     def by_sdist_and_wheel():  # pip installs an sdist in just these two steps
         run(sys.executable, "-m", "build", "--sdist", "-nx", f"--outdir={folder}", repository)
         (sdist,) = folder.glob("*.tar.gz")
-        pip("wheel", *BUILD, "--no-build-isolation", "--no-cache-dir", sdist, cwd=folder)
+        run(*PIP, "wheel", *BUILD, "--no-build-isolation", "--no-cache-dir", sdist, cwd=folder)
         (wheel,) = folder.glob("*.whl")
-        pip("install", "--no-deps", f"--target={folder / 'wheel'}", wheel)
+        run(*PIP, "install", "--no-deps", f"--target={folder / 'wheel'}", wheel)
 
     with ThreadPoolExecutor(2) as pool:
         for done in [pool.submit(by_git_url), pool.submit(by_sdist_and_wheel)]:
