@@ -33,6 +33,13 @@ def test_names_keep_what_users_wrote_and_keys_are_safe():
     assert all(re.fullmatch(r"[A-Za-z0-9][\w-]*", source.key, re.ASCII) for source in sources)
 
 
+def test_a_linked_subfolder_is_read_and_a_circle_of_links_ends():
+    write("mine/a.mtx"), write("elsewhere/b.mtx")
+    Path("mine/more").symlink_to("../elsewhere")
+    Path("elsewhere/back").symlink_to("../mine")
+    assert names("mine") == ["a", "b"]
+
+
 def test_files_with_one_stem_all_survive():
     files = ["a.mtx", "a.npz", "x/b.mtx", "y/b.mtx", "uniform.mtx", "c.mtx"]
     found = names([*map(write, files), "./c.mtx", "suitesparse:HB/c"], reserved=["uniform"])

@@ -113,8 +113,12 @@ def _search(folder: Path, notices: list[Notice]) -> list[str]:
     def unreadable(error: OSError) -> None:
         notices.append(Notice(_printable(error.filename), f"it cannot be read: {error.strerror}"))
 
-    found, passed_over = [], []
-    for parent, folders, files in os.walk(folder, onerror=unreadable):
+    found, passed_over, visited = [], [], set()
+    for parent, folders, files in os.walk(folder, onerror=unreadable, followlinks=True):
+        if (real := os.path.realpath(parent)) in visited:  # a link may lead in a circle
+            folders.clear()
+            continue
+        visited.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for path in (Path(parent, name) for name in sorted(files) if not name.startswith(".")):
             if (reason := _why_not(path)) is None:
