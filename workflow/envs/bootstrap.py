@@ -133,8 +133,9 @@ class Environment:
                 ninja.write_text(QUEUEING_NINJA)
                 ninja.chmod(0o755)
                 os.environ["NINJA"] = str(ninja)
-                flags = "--no-index", "--no-deps", "--no-build-isolation", f"-Cbuild-dir={build}"
-                self.pip(*flags, "--editable", ROOT, mend=mend)
+                flags = "--no-index", "--no-deps", "--no-build-isolation"
+                folder = f"--config-settings=build-dir={build}"  # pip has -C only from 23.1
+                self.pip(*flags, folder, "--editable", ROOT, mend=mend)
         # An import does this too, but would not show the compiler's message.
         run(ninja, "-C", build, mend=mend, lock=self.lock)
 

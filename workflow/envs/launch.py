@@ -8,6 +8,8 @@ import os
 import sys
 from pathlib import Path
 
+import yaml
+
 SPELLINGS = {"-C": "--config", "--configfiles": "--configfile"}
 
 
@@ -57,6 +59,21 @@ def arrange(words: list[str], caller: Path) -> list[str]:
             rest += [name, *values]
     configfiles = ["--configfile", *profile_files, *files] if files else []
     return [*targets, *(["--config", *settings] if settings else []), *configfiles, *rest]
+
+
+def check_configfiles(words: list[str]) -> None:
+    """Ends the process at the first one that is not YAML. profiles/default calls it."""
+    named = (file for name, *files in split(words) if name == "--configfile" for file in files)
+    for file in map(Path, ["config/config.yaml", *named]):
+        try:
+            if file.is_file() and file.suffix != ".json":
+                yaml.compose(file.read_bytes())
+        except yaml.MarkedYAMLError as error:
+            line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+            hint = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
+            sys.exit(f"Error: {file}{line} is not valid YAML: {error.problem}.{hint}")
+        except yaml.YAMLError:
+            sys.exit(f"Error: {file} is not text in UTF-8. Save it again in that encoding.")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,14 @@
+# Any Snakemake can start the workflow. One from outside .venv-<architecture> hands its command
+# line to ./run, which sets that environment up and goes on in it.
+
+import importlib.util
+import os
+import sys
+from pathlib import Path
+
+if not (Path(sys.prefix).name.startswith(".venv-") and importlib.util.find_spec("spmm_cy")):
+    # Its own Python will do for making the environment, if the PATH has no other.
+    os.environ.update(
+        PATH=os.pathsep.join([os.getenv("PATH", ""), str(Path(sys.executable).parent)])
+    )
+    os.execvp("sh", ["sh", str(Path(workflow.basedir, "run")), *sys.argv[1:]])
