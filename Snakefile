@@ -1,6 +1,10 @@
 # Two papers on CSR SpMM as one workflow. docs/architecture.md has the rule graph.
 from snakemake.utils import min_version
 
+
+include: "workflow/rules/environment.smk"
+
+
 min_version("9.0")
 
 
@@ -11,6 +15,8 @@ report: "workflow/report/workflow.rst"
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/reruns.smk"
+include: "workflow/rules/cluster.smk"
 include: "workflow/rules/matrices.smk"
 include: "workflow/rules/builds.smk"
 include: "workflow/rules/calibration.smk"
@@ -23,6 +29,10 @@ include: "workflow/rules/figures.smk"
 
 onstart:
     before_the_first_job()
+
+
+onsuccess:
+    warn_of_disturbed_jobs()
 
 
 rule all:

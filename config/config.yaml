@@ -19,6 +19,7 @@ platforms:
     memory_gib: 28 # of 32: the system keeps some
     modules: [system/fx700]
     isa: sve
+    compiler: gcc # as in the papers; the library takes one that has arm_sve.h
   xeon: # the first paper's second platform; name your cluster's partition
     partition: xeon
     cores: 48

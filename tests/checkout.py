@@ -37,7 +37,10 @@ class Checkout:
         root.mkdir(parents=True, exist_ok=True)
         parts = [part for pattern in PARTS.split() for part in ROOT.glob(pattern)]
         subprocess.run(["cp", "-a", *parts, root], check=True)
-        return cls(root)
+        checkout = cls(root)
+        # Other tests run meanwhile, so waiting for a quiet machine would be in vain.
+        checkout.edit("config/studies/smoke.yaml", "retake_budget: 0.1", "retake_budget: 0")
+        return checkout
 
     def copy(self, root):
         shutil.copytree(self.root, root)

@@ -1,7 +1,7 @@
 # Every rule on tiny inputs: shows that the workflow runs. Its timings mean nothing.
 extends: quick
 
-timing: { rounds: 2, least_seconds: 0.0002 }
+timing: { rounds: 2, least_seconds: 0.0002, retake_budget: 0.1 }
 calibration: tiny
 
 generated:

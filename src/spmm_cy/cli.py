@@ -7,13 +7,14 @@ import json
 import os
 import sys
 import tempfile
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from . import Machine, calibrate, info, read_matrix
 from .advice.advisor import advise, aligned, as_text
-from .advice.prediction import EFFORTS
+from .advice.prediction import EFFORTS, warn_if_disturbed
 from .machine.topology import detect
 
 Answer = tuple[Mapping[str, Any], str]  # for --json, and for a person
@@ -22,7 +23,10 @@ Answer = tuple[Mapping[str, Any], str]  # for --json, and for a person
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     try:
-        data, text = options.run(options)
+        with warnings.catch_warnings(record=True, action="always", category=RuntimeWarning) as seen:
+            data, text = options.run(options)
+        for warning in dict.fromkeys(str(each.message) for each in seen):
+            _tell(f"warning: {warning}")
         _print(json.dumps(data, indent=2) if options.json else text)
     except KeyboardInterrupt:
         return 130
@@ -88,8 +92,16 @@ def _calibrate(options: argparse.Namespace) -> Answer:
     except OSError as error:
         raise OSError(f"{file} cannot be written ({error.strerror}). Name another file.") from None
     machine = _measured(options.effort)
+    cached = None if options.output else _cached()
+    if cached and _is_good(cached) and not _is_good(machine):
+        _tell(f"{file} holds a better calibration, and is kept. Use -o to save elsewhere.")
+        return _described(cached, file)
     machine.save(file)
     return _described(machine, file)
+
+
+def _is_good(machine: Machine) -> bool:
+    return not machine.disturbance and machine.provenance.get("effort") != "tiny"
 
 
 def _replaceable(file: Path) -> bool:
@@ -106,20 +118,24 @@ def _advise(options: argparse.Namespace) -> Answer:
     A = read_matrix(options.matrix)
     if A.dtype.kind == "c":
         raise ValueError(f"{options.matrix} is complex, and only real products are predicted.")
-    machine = machine or _this_machine()
+    machine = machine or _cached() or _cache_calibration()
     try:
         advice = advise(A, machine, options.width, options.threads, options.dtype)
     except KeyError as error:
         file = options.machine or _cache_file()
         raise ValueError(f"{file} is incomplete ({error}). Calibrate again.") from None
+    warn_if_disturbed(machine)
     return advice, as_text(advice)
 
 
-def _this_machine() -> Machine:
-    file = _cache_file()
+def _cached() -> Machine | None:
     with contextlib.suppress(OSError, ValueError):
-        return Machine.load(file)
-    machine = _measured("full")
+        return Machine.load(_cache_file())
+    return None
+
+
+def _cache_calibration() -> Machine:
+    file, machine = _cache_file(), _measured("full")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         machine.save(file)
@@ -146,7 +162,7 @@ def _described(machine: Machine, file: Path) -> Answer:
     rates = {"fma_peak": "peak_gflops", "read_bandwidth": "memory_gbytes_per_s"}
     known = {probe.probe for probe in machine.probes}
     measured = {name: round(machine.value(p), 1) for p, name in rates.items() if p in known}
-    named = {"calibration": str(file), "isa": machine.isa}
+    named = {"calibration": str(file), "isa": machine.isa, "disturbance": machine.disturbance}
     return _listed(named | machine.topology.to_dict() | measured)
 
 

@@ -15,9 +15,16 @@ import spmm_cy
 from spmm_cy import cli
 from spmm_cy.machine.topology import detect
 from spmm_cy.matrices.generators import generate
+from spmm_cy.measure import whole_calibration
+from spmm_cy.measure.monitor import Tally
 
 A = generate("power_law", rows=2000, per_row=12, seed=1)
 BOTTLENECKS = {"memory", "latency", "arithmetic", "row overhead", "imbalance"}
+
+
+def with_quality(machine, disturbed, effort="tiny"):
+    quality = Tally(kept=1, disturbed=disturbed, run_queue=disturbed).quality()
+    return replace(machine, provenance=machine.provenance | {"quality": quality, "effort": effort})
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +34,10 @@ def folder(tmp_path_factory):
     scipy.io.mmwrite(folder / "A.mtx", A)
     command = [sys.executable, "-m", "spmm_cy.cli", "calibrate", "--effort=tiny", "-o", "m.json"]
     subprocess.run(command, cwd=folder, env=os.environ | {"OMP_PROC_BIND": "true"}, check=True)
-    whole = spmm_cy.Machine.load(folder / "m.json")
+    whole = with_quality(
+        spmm_cy.Machine.load(folder / "m.json"), disturbed=0
+    )  # tests run beside it
+    whole.save(folder / "m.json")
     replace(whole, kernels={"rounds": 1}).save(folder / "cut.json")
     replace(whole, kernels={}).save(folder / "old.json")
     return folder
@@ -130,6 +140,29 @@ def test_without_a_file_it_calibrates_once_and_again_if_the_cache_is_damaged(
     os.truncate(json.loads(run("info --json")[1])["calibration"], 10)
     notes.append(run("advise A.mtx --width 4")[2])
     assert ["calibrating" in note for note in notes] == [True, False, True]
+
+
+def test_a_disturbed_calibration_warns_when_it_is_made_and_when_it_is_used(machine, monkeypatch):
+    monkeypatch.setattr(whole_calibration, "calibrate", lambda *_: with_quality(machine, 1))
+    with pytest.warns(RuntimeWarning, match="disturbed: .* waited for a core"):
+        disturbed = spmm_cy.calibrate()
+    with pytest.warns(RuntimeWarning, match="disturbed"):
+        spmm_cy.predict(A, 4, machine=disturbed)
+
+
+def test_a_bad_calibration_never_replaces_a_good_one_in_the_cache(run, machine, monkeypatch):
+    def calibrate(disturbed, effort):
+        measured = with_quality(machine, disturbed, effort)
+        monkeypatch.setattr(whole_calibration, "calibrate", lambda *_: measured)
+        _, out, err = run("calibrate --json")
+        assert ("warning: The calibration was disturbed" in err) == bool(disturbed)
+        return spmm_cy.Machine.load(json.loads(out)["calibration"]) == measured
+
+    assert calibrate(1, "full")
+    assert "disturbed" in run("advise A.mtx --width 4")[2]
+    assert calibrate(0, "full")
+    assert not calibrate(1, "full") and not calibrate(0, "tiny")
+    assert calibrate(0, "quick")
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from spmm_cy.machine import pages
 from spmm_cy.machine.record import Machine, Probe
 from spmm_cy.machine.topology import detect
 from spmm_cy.measure.calibration import calibrate
@@ -59,3 +60,13 @@ def test_without_a_rise_there_is_no_stretch(waits):
 
 def test_a_load_above_the_read_bandwidth_keeps_the_stretch_finite():
     assert Queue.of(loaded({0: 100, 25: 300})).stretch(1e12) == pytest.approx(3)
+
+
+def test_huge_pages_are_of_the_systems_size(tmp_path, monkeypatch):
+    (tmp_path / "hpage_pmd_size").write_text("536870912\n")
+    (tmp_path / "enabled").write_text("always [madvise] never\n")
+    (tmp_path / "numa_balancing").write_text("1\n")
+    monkeypatch.setattr(pages, "HUGE_PAGES", tmp_path)
+    monkeypatch.setattr(pages, "NUMA_BALANCING", tmp_path / "numa_balancing")
+    assert Chain(2**16, detect(), huge_pages=True).next.ctypes.data % 2**29 == 0
+    assert list(pages.policy().values()) == ["madvise", 2**29, 1]

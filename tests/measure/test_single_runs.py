@@ -61,7 +61,7 @@ def test_a_rare_slow_run_shows_in_the_tail_though_samples_average_it_away(monkey
         now[0] += 0.001 if calls[0] % 25 else 0.026
 
     timer = Timer(call, least_seconds=0.2)
-    timer.take()
+    timer.samples.append(timer.take())
     facts = single_runs.observe(Contender(call, None, None), timer, seconds=1)
     assert timer.samples[0].seconds < 0.003
     tails = [facts[f"seconds_p{rank}"] for rank in (50, 95, 99)]
@@ -85,7 +85,7 @@ def test_a_refused_counter_leaves_its_column_empty_with_the_reason(monkeypatch):
     monkeypatch.setattr(counters, "_open", refuse)
     monkeypatch.setattr(counters, "refusal", counters.refusal.__wrapped__)
     timer = Timer(int, 0)
-    timer.take()
+    timer.samples.append(timer.take())
     facts = single_runs.observe(Contender(int, None, None), timer, seconds=0)
     assert "perf_event_paranoid" in facts["counters_reason"]
     assert not facts.keys() & counters.EVENTS

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 from report.synthetic import HOSTILE, LAPTOP, ROOT, load, write_study
 
+from spmm_cy.measure.monitor import Tally
 from spmm_cy.report.claims.verdicts import claims_table
 from spmm_cy.report.figures import draw_figure
 from spmm_cy.report.findings import findings
@@ -52,7 +53,42 @@ def test_findings_follow_the_data(tmp_path, ledger):
     results = write_study(tmp_path, "peers", {"x": LAPTOP}, gflops=rate, noise=0, only=["peers"])
     text = " ".join(findings(results, claims_table(results, ledger), "x"))
     assert f"{(2**35 / 2) ** (1 / 36):.2f} times the speed of the fastest peer" in text
-    assert "loses 1 of them. Its worst is power_law at n = 16: 0.50 times aocl" in text
+    assert (
+        "35 won, 1 lost and 0 undecided. Its worst is power_law at n = 16: 0.50 times aocl" in text
+    )
     assert "fastest kernel is tuned in 35, aocl in 1." in text
     assert "mkl was MKL 2026; on this AMD processor it runs its generic code." in text
     assert "Nothing was skipped. 0 of" in text
+
+
+def first_line(results, ledger, path):
+    write_page(results, ledger, "quick", [], [], path)
+    return re.sub("<.*?>", "", path.read_text().partition("<body>")[2]).strip().splitlines()[0]
+
+
+def test_the_first_line_says_so_if_and_only_if_a_job_stayed_disturbed(tmp_path, ledger):
+    write_study(tmp_path, "smoke", {"x": LAPTOP}, only=["simd", "tile"])
+    assert "disturbed" not in first_line(load(tmp_path), ledger, tmp_path / "quiet.html")
+    results = load(tmp_path)
+    results.sweeps[0]["provenance"]["quality"] = Tally(kept=2, disturbed=1, steal=1).quality()
+    line = first_line(results, ledger, tmp_path / "busy.html")
+    assert line.startswith("This run was disturbed: 1 of 3 timing jobs on x (simd)")
+    assert "for 50% of its time the hypervisor took its cores" in line
+
+
+def test_a_users_kernel_is_not_credited_to_the_papers(tmp_path, ledger):
+    results = write_study(tmp_path, "smoke", {"x": LAPTOP}, only=["width"])
+    for point in results.sweeps[0]["points"]:
+        if point["kernel"] == "prefetch":
+            point |= {"kernel": "mine", "seconds": [1e-9, 1e-9]}
+    found = findings(results, claims_table(results, ledger), "x")
+    (sentence,) = (each for each in found if each.startswith("Among the papers' kernels"))
+    assert "mine" not in sentence
+
+
+def test_a_simd_build_that_ran_scalar_leads_the_findings(tmp_path, ledger):
+    results = write_study(tmp_path, "smoke", {"x": LAPTOP}, only=["width"])
+    for point in results.sweeps[0]["points"]:
+        point["arithmetic"] = "scalar" if (point["kernel"], point["n"]) == ("tiled", 16) else "avx"
+    first = findings(results, claims_table(results, ledger), "x")[0]
+    assert "native" in first and "scalar code in tiled at n = 16" in first

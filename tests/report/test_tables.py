@@ -1,6 +1,7 @@
 import csv
 import json
 import re
+import shutil
 
 import pandas as pd
 import pytest
@@ -137,10 +138,37 @@ def test_a_newer_format_is_refused(small):
         small(lambda sweep: sweep.update(format=2))
 
 
-def test_a_cut_off_file_is_refused_by_name(tmp_path):
-    (tmp_path / "cut.json").write_text('{"format": 1, "poi')
-    with pytest.raises(ValueError, match=r"cut\.json is not a whole"):
-        Results.load(samples=[tmp_path / "cut.json"])
+@pytest.mark.parametrize("text", ['{"format": 1, "poi', '{"format": 1}', ""])
+@pytest.mark.parametrize("name", ["samples/simd", "machine"])
+def test_a_damaged_file_is_refused_by_name_and_with_its_newest_whole_copy(
+    small, tmp_path, name, text
+):
+    at = tmp_path / "laptop"
+    (at / "archive/samples").mkdir(parents=True)
+    (at / f"{name}.json").rename(at / f"archive/{name}.2026.json")
+    for damaged in (f"{name}.json", f"archive/{name}.2027.json"):
+        (at / damaged).write_text(text)
+    with pytest.raises(ValueError, match=rf"laptop/{name}.json is damaged.*archive/{name}.2026"):
+        load(tmp_path)
+
+
+def test_a_copied_folder_is_a_second_platform(small, tmp_path):
+    shutil.copytree(tmp_path / "laptop", tmp_path / "second")
+    results = load(tmp_path)
+    assert set(results.points.platform) == set(results.machines) == {"laptop", "second"}
+
+
+@pytest.mark.parametrize(("runs", "shown"), [(4, [50]), (20, [50, 95]), (100, [50, 95, 99])])
+def test_a_percentile_is_empty_where_the_runs_cannot_support_it(small, runs, shown):
+    tails = {f"seconds_p{rank}": 1.0 for rank in (50, 95, 99)} | {"single_runs": runs}
+    point = small(lambda sweep: sweep["points"][0].update(tails)).points.iloc[0]
+    assert [rank for rank in (50, 95, 99) if pd.notna(point[f"seconds_p{rank}"])] == shown
+
+
+def test_files_from_before_jobs_were_watched_say_so(small):
+    table = tables.TABLES["quality"](small(lambda sweep: None))
+    assert list(table.job) == ["calibration", "simd"]
+    assert set(table.reason) == {"not recorded"} and not table.disturbed.any()
 
 
 def test_two_machines_never_share_a_platform_name(small):

@@ -69,10 +69,11 @@ def free_port():
 
 
 def write_shims(folder, configuration):
-    srun, uname = shutil.which("srun"), shutil.which("uname")
+    uname = shutil.which("uname")
+    # Inside a job Snakemake drops SLURM_CONF, and a client would then look for a controller by DNS.
+    clients = ("srun", "sbatch", "squeue", "scancel", "sinfo", "scontrol", "sacct", "sacctmgr")
     shims = {
-        # Snakemake's job step drops SLURM_CONF, and srun would then look for a controller by DNS.
-        "srun": f'SLURM_CONF={configuration} exec {srun} "$@"',
+        **{c: f'SLURM_CONF={configuration} exec {shutil.which(c)} "$@"' for c in clients},
         # To the set-up script the nodes are of another architecture; to the compiler they are not.
         "uname": f'[ "${{SLURM_JOB_ID:+job}}$*" = job-m ] && echo second || {uname} "$@"',
     }

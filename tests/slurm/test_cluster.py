@@ -1,7 +1,13 @@
-"""The smoke study through the shipped profile, changing only node size, platform and polling."""
+"""Part of the smoke study through the shipped profile, on small nodes and with quicker polling."""
+
+import os
+import shlex
+import subprocess
+import sys
 
 import pytest
-from checkout import Checkout, jobs_in, swept, wait_for
+import yaml
+from checkout import ROOT, THRIFT, Checkout, jobs_in, swept, wait_for
 
 pytestmark = pytest.mark.slurm
 
@@ -10,10 +16,26 @@ POLLING = (
     "--slurm-init-seconds-before-status-checks=1",
     "--seconds-between-status-checks=1",
 )
+EXPERIMENTS = {"width", "simd", "peers"}  # each of the others would only start Python three times
 
 
-def test_the_study_runs_in_a_second_environment_and_outlives_a_cancelled_job(cluster, tmp_path):
+@pytest.fixture
+def plain_snakemake(tmp_path_factory):
+    """As users install it: with the Slurm plugin, and nothing of ours."""
+    folder = tmp_path_factory.mktemp("plain")
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    install = [folder / "bin/pip", "install", "-q", "--no-compile", "-c", "workflow/envs/pins.txt"]
+    subprocess.run([*install, "snakemake", "snakemake-executor-plugin-slurm"], cwd=ROOT, check=True)
+    return folder / "bin/snakemake"
+
+
+def test_the_study_runs_in_a_second_environment_and_outlives_a_cancelled_job(
+    cluster, plain_snakemake, tmp_path
+):
     checkout = Checkout.create(tmp_path)
+    every = yaml.safe_load((ROOT / "config/studies/paper.yaml").read_text())["experiments"]
+    left_out = {"experiments": dict.fromkeys(every.keys() - EXPERIMENTS, "null")}
+    checkout.append("profiles/slurm/settings.yaml", yaml.safe_dump(left_out))
     platform = f"platforms={{loopback: {{cores: {cluster.cores}, memory_gib: 4}}}}"
     checkout.append("profiles/slurm/settings.yaml", platform.replace("=", ": ") + "\n")
     arguments = "--profile", "profiles/slurm", *POLLING
@@ -33,7 +55,13 @@ def test_the_study_runs_in_a_second_environment_and_outlives_a_cancelled_job(clu
 
     samples = checkout.results / "loopback/samples"
     kept = {file.stem for file in samples.glob("*.json")}
-    second_run = jobs_in(checkout.run(*arguments, **options))
+    # Now the user's own Snakemake, itself a job, as docs/cluster.md has it.
+    command = [str(plain_snakemake), *arguments, "--config", "study=smoke", "platform=loopback"]
+    submit = ["sbatch", "--wait", "--partition=fx700", "--mem=1G", "--output=output.txt"]
+    submit += ["--comment=the_driver", f"--wrap={shlex.join(command)}"]
+    done = subprocess.run(submit, cwd=tmp_path, env=os.environ | THRIFT | cluster.env, timeout=900)
+    assert not done.returncode, checkout.output()[-6000:]
+    second_run = jobs_in(checkout.output())
     assert swept(second_run)
     assert not swept(second_run) & kept
     assert "build" not in second_run
@@ -46,7 +74,7 @@ def test_the_study_runs_in_a_second_environment_and_outlives_a_cancelled_job(clu
         assert provenance["topology"]["cores"] == cluster.cores
         assert shared[provenance["slurm_job"]] == "NO"  # how Slurm says exclusive
     submitted = {job.split("_")[1] for job in cluster.ask("squeue --noheader --states=all -o %k")}
-    assert submitted == {"build", "package", "calibrate", "sweep"}
+    assert submitted == {"driver", "matrices", "build", "package", "calibrate", "sweep", "report"}
     assert set(cluster.ask("squeue --noheader --states=COMPLETED -o %N")) == {"one", "two"}
     assert {row["platform"] for row in checkout.table("measurements")} == {"loopback"}
     assert "Nothing to be done" in checkout.run(*arguments, **options)

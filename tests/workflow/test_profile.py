@@ -3,7 +3,8 @@
 import re
 
 import pytest
-from checkout import Checkout, jobs_in
+import yaml
+from checkout import ROOT, Checkout, jobs_in
 
 pytestmark = pytest.mark.workflow
 
@@ -26,9 +27,22 @@ def test_timing_jobs_own_48_cores_of_fx700(plain, config, study):
         assert "slurm_partition=fx700" in job["resources"]
         assert "slurm_extra=--exclusive" in job["resources"]
         assert "login_cores=0" in job["resources"]  # or they would not run side by side
-    assert all("login_cores=1" in job["resources"] for job in jobs["matrix"])
+    (calibration,) = jobs["calibrate"]
+    assert f"mem_mb={28 * 1024}," in calibration["resources"]
     assert len({job["resources"] for job in jobs["sweep"]}) > 5  # each its own memory and time
     assert set(re.findall(r"results/(\w+)/", output)) == {study}
+
+
+def test_nothing_but_a_download_is_left_to_the_login_node(plain):
+    output = plain.run("--dry-run", *PROFILE, config=["matrices=suitesparse:Test/tiny"])
+    assert set(re.findall(r"localrule (\w+):", output)) <= {"download", "all"}
+    assert set(re.findall(r"Group job (\w+)", output)) == {"matrices", "report"}
+    assert not re.findall(r"^(?:Job \d+: )?(?:Drawing|Writing|Judging)", output, re.MULTILINE)
+
+
+def test_the_papers_kernels_are_built_by_gcc_on_fx700():
+    config = yaml.safe_load((ROOT / "config/config.yaml").read_text())
+    assert config["platforms"]["fx700"]["compiler"] == "gcc"
 
 
 def test_each_platform_goes_to_its_own_partition(plain):

@@ -29,6 +29,13 @@ def test_every_point_of_ours_meets_its_predictions(finished):
 def test_the_build_table_and_the_claims_see_the_vector_instructions(finished):
     counted = {row["build"]: int(row["vector_instructions"]) for row in finished.table("builds")}
     assert counted["native"] > counted["novec"] == 0
+    assert all(row["flags"] for row in finished.table("builds"))
+    simd = {
+        r["build"]: r["arithmetic"]
+        for r in finished.table("measurements")
+        if r["experiment"] == "simd"
+    }
+    assert simd["novec"] == "scalar" and simd["native"] not in ("scalar", "")
     claims = {row["claim"]: row for row in finished.table("claims")}
     assert claims["sr_novec_instructions"]["verdict"] == "reproduced"
     assert all(row["verdict"] in VERDICTS and row["reason"] for row in claims.values())

@@ -81,6 +81,70 @@ def test_a_matrix_replaced_by_an_older_file_reruns_its_sweeps(again):
     assert len(jobs["matrix"]) == 1
 
 
+def test_without_snakemakes_records_only_what_has_changed_is_timed_again(again):
+    shutil.rmtree(again.root / ".snakemake")
+    shutil.rmtree(again.results / "local/builds/serial")
+    (again.root / "workflow/scripts/sweep.py").touch()
+    again.edit("config/studies/smoke.yaml", "root: { n: [8, 32] }", "root: { n: [8, 24] }")
+    scipy.sparse.save_npz(again.root / "my matrices/uniform.npz", scipy.sparse.eye_array(9).tocsr())
+    jobs = again.pending()
+    assert swept(jobs) == {"root", "width", "peers"}
+    assert {job["experiment"] for job in jobs["plan"]} == swept(jobs)
+    assert len(jobs["matrix"]) == 1 and "calibrate" not in jobs
+
+
+def test_another_instruction_set_is_timed_again(again):
+    jobs = again.pending(env={"SPMM_CY_ISA": "scalar"})
+    assert "calibrate" in jobs and len(swept(jobs)) == 16
+    assert "/samples/simd/isa" in again.output()  # the reason
+
+
+def test_an_edit_during_a_sweep_fails_it_even_if_it_is_undone(again):
+    again.append("config/config.yaml", "experiments: {simd: {least_seconds: 0.3}}\n")
+    log, source = again.results / "local/logs/sweeps/simd.log", "src/spmm_cy/product/plans.py"
+    log.unlink()
+    with again.start(SIMD) as process:
+        wait_for(lambda: log.exists() and "steps" in log.read_text())
+        again.edit(source, "def matmul(", "def  matmul(")
+        again.edit(source, "def  matmul(", "def matmul(")
+        assert process.wait(120)
+    assert "edited during this run" in again.output()
+    assert not (again.root / SIMD).exists()
+    assert len(list(again.results.glob("local/archive/samples/simd.*.json"))) == 1
+    (kept,) = again.results.glob("local/archive/edited/simd.*.json")
+    assert "recipe" not in json.loads(kept.read_text())["provenance"]
+
+
+def test_a_figure_keeps_the_matrices_that_an_earlier_command_gave(again):
+    both = "[my matrices, suitesparse:Test/tiny]"
+    again.edit("config/config.yaml", f"matrices: {both}", "matrices: []")
+    assert (
+        not TIMING & jobs_in(again.run("fig_simd", "--force", config=[f"matrices={both}"])).keys()
+    )
+    assert not TIMING & again.pending("fig_width").keys()
+    assert "keeps the matrices that an earlier command gave" in again.output()
+    assert swept(again.pending("fig_width", config=["matrices=[]"])) == {"width"}
+
+
+@pytest.mark.parametrize("redraw", ["false", "true"])
+def test_damaged_samples_are_named_with_their_copy(again, redraw):
+    (again.root / SIMD).write_text('{"format": 1}')
+    output = again.run("fig_simd", config=[f"redraw={redraw}"], fails=True)
+    assert f"{SIMD} is damaged" in output and "local/archive/samples/simd.2" in output
+    assert "Traceback" not in output.partition("is damaged")[0]
+
+
+def test_a_disturbed_job_is_on_the_console_and_in_the_table(again):
+    samples = again.samples("simd")
+    samples["provenance"]["quality"] |= {"disturbed": True, "reason": "why", "disturbed_share": 2}
+    (again.root / SIMD).write_text(json.dumps(samples))
+    output = again.run("results/smoke/tables/quality.csv")
+    assert "This run was disturbed" in output and "The worst is simd: why." in output
+    jobs = {row["job"]: row for row in again.table("quality")}
+    assert len(jobs) == 17 and jobs["simd"]["disturbed"] == "True"
+    assert (jobs["simd"]["rounds"], jobs["calibration"]["rounds"]) == ("2", "1")
+
+
 def test_a_killed_run_leaves_no_orphan_and_goes_on(again):
     slow = "experiments: {simd: {least_seconds: 0.4}}\n"
     again.append("config/config.yaml", slow)
@@ -116,9 +180,7 @@ def test_redraw_times_nothing_and_finds_other_platforms_and_lost_samples(again):
     shutil.rmtree(again.root / ".snakemake")
     shutil.rmtree(again.root / "my matrices")
     again.append("src/spmm_cy/kernels/papers/reference.c", "// changed\n")
-    other = shutil.copytree(again.results / "local", again.results / "elsewhere")
-    for file in other.rglob("*.json"):
-        file.write_text(file.read_text().replace('"platform": "local"', '"platform": "elsewhere"'))
+    shutil.copytree(again.results / "local", again.results / "elsewhere")
     (again.root / SIMD).unlink()
 
     jobs = jobs_in(again.run("results/smoke/tables/measurements.csv", config=["redraw=true"]))
@@ -128,6 +190,7 @@ def test_redraw_times_nothing_and_finds_other_platforms_and_lost_samples(again):
         "local",
         "elsewhere",
     }
+    assert {row["platform"] for row in again.table("predictions")} == {"local", "elsewhere"}
     assert not {*TIMING, "matrix", "plan"} & again.pending(config=["redraw=true"]).keys()
 
 

@@ -36,6 +36,15 @@ def test_a_path_is_taken_from_where_the_user_stands_and_never_as_yaml(tmp_path):
         arrange(["--config", "matrices=a.mtx", "run #2"], tmp_path)
 
 
+@pytest.mark.parametrize("file", ["mine.yaml", "config/config.yaml"])
+def test_a_tab_in_a_configfile_is_named_with_its_line(tmp_path, file):
+    checkout = Checkout.create(tmp_path)
+    (tmp_path / file).write_text("timing:\n\trounds: 3\n")
+    output = checkout.run("--dry-run", "--configfile", file, fails=True)
+    assert f"{file}, line 2 is not valid YAML" in output and "not tabs" in output
+    assert "Traceback" not in output
+
+
 def test_without_a_compiler_run_stops_before_it_installs_anything(tmp_path):
     run = Checkout.create(tmp_path).root / "run"
     done = subprocess.run(run, env=os.environ | {"CC": "no-cc"}, capture_output=True, text=True)

@@ -89,6 +89,7 @@ def test_provenance_holds_the_binding_and_no_secret(finished):
     provenance = finished.samples("placement")["provenance"]
     assert provenance["binding"] == "close, spread"
     assert provenance["environment"]["OMP_PLACES"] == "cores"
+    assert provenance["pages"].keys() == {"huge_page_mode", "huge_page_bytes", "numa_balancing"}
     assert set(provenance["builds"]) == {"native", "package"}
     assert not any("hunter2" in file.read_text() for file in finished.results.rglob("*.json"))
 

@@ -1,5 +1,7 @@
 """From YAML to points, and the messages for what is wrong with it."""
 
+import os
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -7,7 +9,8 @@ import yaml
 from checkout import Checkout
 from snakemake.cli import parse_config
 
-from spmm_cy.study import StudyError, store
+from spmm_cy.measure import result_files
+from spmm_cy.study import StudyError, catalogue, recipes, start, store
 from spmm_cy.study.settings import merge
 from spmm_cy.study.study import Study
 
@@ -130,16 +133,48 @@ def test_a_complex_matrix_is_refused_by_name_and_an_empty_one_passed_over():
     assert "void.npz is passed over" in study("matrices: void.npz").notices[0]
 
 
+def test_a_number_in_quotes_is_named_with_its_file_and_line(here):
+    mine = here.root / "mine.yaml"
+    mine.write_text('study: smoke\ncollapse_threshold: "0.15"\n')
+    config = yaml.safe_load((here.root / "config/config.yaml").read_text())
+    with pytest.raises(StudyError, match=r"mine.yaml, line 2, at collapse_threshold: .* quotes"):
+        Study(config | yaml.safe_load(mine.read_text()), configfiles=[mine])
+
+
+def test_a_login_node_leaves_a_large_file_to_its_job(here, monkeypatch):
+    scipy.sparse.save_npz("large.npz", scipy.sparse.eye_array(50, format="csr"))
+    monkeypatch.setattr(catalogue, "LOGIN_NODE_BYTES", 100)
+    monkeypatch.setattr(catalogue, "read_matrix", lambda file: pytest.fail(f"{file} was read"))
+    config = yaml.safe_load((here.root / "config/config.yaml").read_text())
+    cluster = Study(config | {"platform": "fx700", "matrices": "large.npz"}, on_cluster=True)
+    before = cluster.minutes("fx700", "width")
+    size = {"rows": 10**6, "cols": 10**6, "nnz": 10**8}
+    store.write_json(here.root / cluster.matrix_file("large", "json"), size)
+    assert cluster.minutes("fx700", "width") > before
+
+
+def test_a_recipe_is_the_same_in_a_job_whose_module_sets_cc(monkeypatch):
+    monkeypatch.setattr(os, "environ", {})
+    fx700 = study("{study: smoke, platform: fx700}")
+    on_login_node = recipes.of_study(fx700)
+    os.environ["CC"] = "clang"
+    assert recipes.of_study(fx700) != on_login_node
+    del os.environ["CC"]
+    start.announce_to_jobs(fx700)
+    os.environ["CC"] = "clang"
+    assert recipes.of_study(fx700) == on_login_node
+
+
 def test_a_failed_write_keeps_the_old_file_and_leaves_no_other(tmp_path):
     file = tmp_path / "out/result.json"
     store.write_json(file, {"value": 1})
     with pytest.raises(TypeError):
         store.write_json(file, {"value": object()})
     assert list(file.parent.iterdir()) == [file]
-    assert store.read_json(file) == {"value": 1}
+    assert result_files.read(file) == {"format": 1, "value": 1}
 
 
 def test_a_newer_format_is_refused(tmp_path):
     (tmp_path / "new.json").write_text('{"format": 2}')
-    with pytest.raises(StudyError, match="has format 2"):
-        store.read_json(tmp_path / "new.json")
+    with pytest.raises(ValueError, match="has format 2"):
+        result_files.read(tmp_path / "new.json")

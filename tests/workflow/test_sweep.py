@@ -81,7 +81,7 @@ def test_each_round_has_every_point_and_the_control_in_a_new_but_seeded_order(sm
 
     def watched(bench, trial):
         turns.append(trial.point)
-        take_turn(bench, trial)
+        return take_turn(bench, trial)
 
     monkeypatch.setattr(sweep.Bench, "_take_turn", watched)
     measured = [sweep.run(small, lambda *_: None).measured for _ in range(2)][-1]
@@ -106,8 +106,8 @@ def test_repeats_grow_to_the_least_time_and_the_cold_call_is_not_timed(monkeypat
         now[0] += next(costs)
 
     timer = Timer(call, least_seconds=0.02)
-    timer.take()
-    timer.take()
+    timer.samples.append(timer.take())
+    timer.samples.append(timer.take())
     assert 20 <= timer.repeats <= 30
     assert [sample.seconds for sample in timer.samples] == pytest.approx([0.001, 0.001])
 

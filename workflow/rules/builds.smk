@@ -1,10 +1,15 @@
 # Builds are made on the node that will run them, ahead of any timing: they fail soonest.
 
+BUILD = f"{RESULTS}/{{platform}}/builds/{{variant}}/build.json"
+PACKAGE_BUILD = BUILD.replace("{variant}", PACKAGE)
+
 
 rule build:
     """Compile the papers' kernels with one variant's flags."""
+    input:
+        if_stale(BUILD),
     output:
-        record=f"{RESULTS}/{{platform}}/builds/{{variant}}/build.json",
+        record=BUILD,
         library=f"{RESULTS}/{{platform}}/builds/{{variant}}/kernels.so",
     log:
         f"{RESULTS}/{{platform}}/logs/builds/{{variant}}.log",
@@ -21,15 +26,17 @@ rule build:
     params:
         flags=lambda wildcards: STUDY.variants[wildcards.variant],
         node=node_settings,
-        version=digests.of_build(),
+        recipe=recipe_of(BUILD),
     script:
         "../scripts/build.py"
 
 
 rule package:
     """Record how the installed library, which is what `tuned` times, was built on this node."""
+    input:
+        if_stale(PACKAGE_BUILD),
     output:
-        record=f"{RESULTS}/{{platform}}/builds/{PACKAGE}/build.json",
+        record=PACKAGE_BUILD,
     log:
         f"{RESULTS}/{{platform}}/logs/builds/{PACKAGE}.log",
     priority: 2
@@ -42,6 +49,6 @@ rule package:
         runtime=SET_UP_MINUTES + 10,
     params:
         node=node_settings,
-        version=digests.of("kernels/**/*"),
+        recipe=recipe_of(PACKAGE_BUILD),
     script:
         "../scripts/package.py"

@@ -1,9 +1,13 @@
+MACHINE = f"{RESULTS}/{{platform}}/machine.json"
+
+
 rule calibrate:
     """Measure the node's ceilings, and what the kernels cost on synthetic matrices."""
     input:
-        builds=calibrated_builds,
+        builds=unless_current(MACHINE, calibrated_builds),
+        stale=if_stale(MACHINE),
     output:
-        f"{RESULTS}/{{platform}}/machine.json",
+        MACHINE,
     log:
         f"{RESULTS}/{{platform}}/logs/calibration.log",
     priority: 1
@@ -15,11 +19,10 @@ rule calibrate:
         slurm_partition=partition,
         slurm_extra="--exclusive",
         mem_mb=lambda wildcards: STUDY.calibration_mb(wildcards.platform),
-        runtime=SET_UP_MINUTES + 20,
+        runtime=SET_UP_MINUTES + CALIBRATION_MINUTES,
     params:
         effort=STUDY.calibration,
-        flags=STUDY.calibrated_variants(),
-        node=node_settings,
-        version=digests.of_calibration(),
+        retake_budget=STUDY.retake_budget,
+        recipe=recipe_of(MACHINE),
     script:
         "../scripts/calibrate.py"

@@ -1,5 +1,6 @@
 # The study, checked before any job, and the functions that the rules share.
 
+import math
 import os
 import re
 import sys
@@ -16,9 +17,9 @@ if " " in sys.executable:
     os.environ.update(PATH=os.pathsep.join([folder, os.getenv("PATH", "")]))
 
 from spmm_cy.measure.points import PACKAGE
-from spmm_cy.study import StudyError, digests, start, store
-from spmm_cy.study.estimates import SET_UP_MINUTES
-from spmm_cy.study.study import Study
+from spmm_cy.study import StudyError, digests, given_matrices, recipes, reruns, start
+from spmm_cy.study.estimates import CALIBRATION_MINUTES, REPORT_MINUTES, SET_UP_MINUTES
+from spmm_cy.study.study import Study, results_folder
 
 
 @contextmanager
@@ -45,7 +46,9 @@ with mistakes_end_the_run():
             "No platform is named: --configfile replaces the profile's own. Give both, as in "
             "--configfile profiles/slurm/settings.yaml YOURS.yaml"
         )
-    STUDY = Study(config, ON_CLUSTER)
+    MATRICES_GIVEN = "matrices" in given.overwrite_config
+    recalled = {} if MATRICES_GIVEN else given_matrices.recall(results_folder(config))
+    STUDY = Study(config | recalled, ON_CLUSTER, given.configfiles, recalled=bool(recalled))
     EXPERIMENTS = STUDY.experiment_names()
 
 if workflow.is_main_process:
@@ -84,7 +87,11 @@ def before_the_first_job():
         if workflow.local_exec:
             rules = {job.rule.name for job in workflow.dag.needrun_jobs()}
             start.check_this_machine(STUDY, rules, workflow.cores)
-    start.announce_modules(STUDY)
+    start.announce_to_jobs(STUDY)
+    if MATRICES_GIVEN and STUDY.platforms:
+        given_matrices.remember(STUDY.folder, config["matrices"])
+    if digests.IMPORTED.resolve() != digests.CHECKOUT.resolve():
+        logger.warning(f"This environment times the code in {digests.IMPORTED}. Use ./run.")
 
 
 # What the models, tables and figures read: of this run's platforms, and of others at hand.
@@ -111,29 +118,31 @@ def build_files():
 
 def matrix_input(wildcards):
     """Never a user's file: Snakemake would go by its date, and take braces in its name for
-    wildcards. Its digest is among the params."""
+    wildcards. Its digest is in the recipe."""
     matrix = MATRICES[wildcards.matrix]
     if matrix.parent:
-        return [STUDY.matrix_file(matrix.parent.key, "npz")]
+        return [ancient(STUDY.matrix_file(matrix.parent.key, "npz"))]
     return [ancient(str(matrix.file))] if matrix.download else []
 
 
-def matrix_source(wildcards, input):
-    """Snakemake does not compare a param that takes `input`, so a file may move without a rerun."""
-    return next(iter(input), MATRICES[wildcards.matrix].file)
-
-
-def matrix_version(wildcards):
+def matrix_source(wildcards):
     matrix = MATRICES[wildcards.matrix]
-    return [matrix.digest, digests.of(*(digests.READERS if matrix.file else digests.GENERATORS))]
+    return STUDY.matrix_file(matrix.parent.key, "npz") if matrix.parent else matrix.file
+
+
+def own_matrix(wildcards):
+    matrix = MATRICES[wildcards.matrix]
+    return [(matrix.parent or matrix).key]
+
+
+def experiment_matrices(wildcards):
+    return STUDY.experiments[wildcards.experiment].values("matrix")
 
 
 def matrices_of(suffix):
-    def files(wildcards):
-        keys = STUDY.experiments[wildcards.experiment].values("matrix")
-        return [STUDY.matrix_file(key, suffix) for key in keys]
-
-    return files
+    return lambda wildcards: [
+        STUDY.matrix_file(key, suffix) for key in experiment_matrices(wildcards)
+    ]
 
 
 # Jobs on a node
@@ -144,30 +153,8 @@ def node_settings(wildcards):
     return {name: getattr(platform, name) for name in ("compiler", "isa", "modules")}
 
 
-def partition(wildcards):
-    return STUDY.platforms[wildcards.platform].partition or profile_partition()
-
-
-def whole_node(wildcards):
-    """Claiming every core is also what keeps other jobs away on one machine."""
-    return (ON_CLUSTER and STUDY.platforms[wildcards.platform].cores) or workflow.cores
-
-
 def experiment_settings(wildcards):
     return asdict(STUDY.experiments[wildcards.experiment])
-
-
-def sweep_version(wildcards):
-    return STUDY.code_of(wildcards.platform, wildcards.experiment)
-
-
-def sweep_recipe(wildcards, input=None):
-    """One digest of all that a sweep depends on, for its samples to keep. It takes `input` so
-    that Snakemake, which already compares the parts, does not compare it."""
-    matrices = map(STUDY.matrices.get, STUDY.experiments[wildcards.experiment].values("matrix"))
-    origins = [(matrix.label(), matrix.digest) for matrix in matrices]
-    code = digests.of(*digests.READERS), sweep_version(wildcards)
-    return digests.of_value([experiment_settings(wildcards), origins, code])
 
 
 def builds(platform, variants):
@@ -176,11 +163,7 @@ def builds(platform, variants):
 
 
 def builds_of(wildcards):
-    """A build holds all the kernels, so to a sweep whose own are unchanged it is ancient. Only
-    then: Snakemake does not compare the params of a job whose ancient input is being remade."""
-    files = builds(wildcards.platform, STUDY.variants_of(wildcards.experiment))
-    samples = STUDY.folder / wildcards.platform / "samples" / f"{wildcards.experiment}.json"
-    return ancient(files) if store.recipe_of(samples) == sweep_recipe(wildcards) else files
+    return builds(wildcards.platform, STUDY.variants_of(wildcards.experiment))
 
 
 def calibrated_builds(wildcards):

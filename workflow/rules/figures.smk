@@ -14,7 +14,7 @@ FIGURES = {
     "placement": ["placement"],
     "calibration": ["calibration"],
     "model_error": ["accuracy", "width", "calibration", "forecasts"],
-    "collapse": ["collapse", "forecasts"],
+    "collapse": ["collapse", "calibration", "forecasts"],
 }
 if "accuracy" not in EXPERIMENTS:
     FIGURES["model_error"].remove("accuracy")
@@ -36,9 +36,16 @@ for figure_name in FIGURES:
             figure_file(figure_name, "pdf"),
         log:
             f"{RESULTS}/logs/fig_{figure_name}.log",
-        localrule: True
+        group:
+            cluster_group("report")
         conda:
             CONDA
+        resources:
+            login_cores=0,
+            slurm_partition=untimed_partition,
+            slots=slots(),
+            mem_mb=untimed_mb(),
+            runtime=REPORT_MINUTES,
         params:
             figure=figure_name,
             threshold=config["collapse_threshold"],
@@ -62,9 +69,16 @@ rule page:
         report(f"{RESULTS}/report.html", caption="../report/page.rst", category="Findings"),
     log:
         f"{RESULTS}/logs/page.log",
-    localrule: True
+    group:
+        cluster_group("report")
     conda:
         CONDA
+    resources:
+        login_cores=0,
+        slurm_partition=untimed_partition,
+        slots=slots(),
+        mem_mb=untimed_mb(),
+        runtime=REPORT_MINUTES,
     params:
         study=config["study"],
         threshold=config["collapse_threshold"],

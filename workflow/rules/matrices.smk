@@ -1,4 +1,6 @@
-# Matrices are the same for every platform, so they are made where Snakemake runs.
+# Matrices are the same for every platform, so each is made once.
+
+MATRIX = f"{RESULTS}/matrices/{{matrix}}.json"
 
 
 rule download:
@@ -22,18 +24,27 @@ rule matrix:
     """Generate a matrix, read the user's file, or take one stratum of another."""
     input:
         matrix_input,
+        if_stale(MATRIX),
     output:
         arrays=f"{RESULTS}/matrices/{{matrix}}.npz",
-        record=f"{RESULTS}/matrices/{{matrix}}.json",
+        record=MATRIX,
     log:
         f"{RESULTS}/logs/matrices/{{matrix}}.log",
     priority: 3
-    localrule: True
+    group:
+        cluster_group("matrices")
     conda:
         CONDA
+    resources:
+        login_cores=0,
+        slurm_partition=untimed_partition,
+        slots=slots(own_matrix),
+        mem_mb=untimed_mb(own_matrix),
+        runtime=SET_UP_MINUTES,
     params:
         label=lambda wildcards: MATRICES[wildcards.matrix].label(),
         source=matrix_source,
-        version=matrix_version,
+        digest=lambda wildcards: MATRICES[wildcards.matrix].digest,
+        recipe=recipe_of(MATRIX),
     script:
         "../scripts/matrix.py"

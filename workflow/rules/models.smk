@@ -8,8 +8,15 @@ rule predict:
         f"{RESULTS}/forecasts.json",
     log:
         f"{RESULTS}/logs/predict.log",
-    localrule: True
+    group:
+        cluster_group("report")
     conda:
         CONDA
+    resources:
+        login_cores=0,
+        slurm_partition=untimed_partition,
+        slots=slots(),
+        mem_mb=untimed_mb(),
+        runtime=REPORT_MINUTES,
     script:
         "../scripts/predict.py"

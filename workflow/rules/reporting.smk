@@ -1,10 +1,22 @@
 # The functions that the rules of models, tables and figures share.
 
 
+def report_settings():
+    """All else that they follow: which results there are, the threshold, and the rules."""
+    files = [*Path("workflow").glob("rules/*.smk"), *Path("workflow").glob("scripts/*.py")]
+    rules = [file.read_bytes() for file in sorted(files)]
+    results = sample_files(), machine_files(), build_files(), STUDY.config["matrices"]
+    return reruns.mark_report(STUDY.folder, (results, config["collapse_threshold"], rules))
+
+
+REPORT_SETTINGS = [report_settings()] if workflow.is_main_process else []
+
+
 def code(*patterns):
     """Sources as inputs: a change to them redoes tables and figures, and never a timing."""
     package = Path("src/spmm_cy")
-    return sorted(str(file) for pattern in patterns for file in package.glob(pattern))
+    files = sorted(str(file) for pattern in patterns for file in package.glob(pattern))
+    return files + REPORT_SETTINGS
 
 
 def table(name):
@@ -31,6 +43,22 @@ def samples_of_figure(name):
         return sample_files(FIGURES[name])
 
     return files
+
+
+def warn_of_disturbed_jobs():
+    """Only the main process reaches the user's terminal."""
+    from spmm_cy.report import quality
+    from spmm_cy.report.results import Results
+
+    at_hand = (
+        [file for file in files if os.path.exists(file)]
+        for files in (sample_files(), machine_files())
+    )
+    for warning in quality.warnings(Results.load(*at_hand)):
+        logger.warning(
+            f"WARNING: {warning}\nTo time it again on a quiet machine, add `--forcerun calibrate "
+            f"sweep`, or `--forcerun {RESULTS}/PLATFORM/samples/JOB.json` for one sweep."
+        )
 
 
 def report_targets():

@@ -1,11 +1,16 @@
+SAMPLES = f"{RESULTS}/{{platform}}/samples/{{experiment}}.json"
+PLAN = f"{RESULTS}/{{platform}}/plans/{{experiment}}.json"
+
+
 rule sweep:
     """Time one whole experiment, alone on a node."""
     input:
-        arrays=matrices_of("npz"),
-        records=matrices_of("json"),
-        builds=builds_of,
+        arrays=unless_current(SAMPLES, matrices_of("npz")),
+        records=unless_current(SAMPLES, matrices_of("json")),
+        builds=unless_current(SAMPLES, builds_of),
+        stale=if_stale(SAMPLES),
     output:
-        f"{RESULTS}/{{platform}}/samples/{{experiment}}.json",
+        SAMPLES,
     log:
         f"{RESULTS}/{{platform}}/logs/sweeps/{{experiment}}.log",
     conda:
@@ -19,8 +24,8 @@ rule sweep:
         runtime=lambda wildcards: STUDY.minutes(wildcards.platform, wildcards.experiment),
     params:
         experiment=experiment_settings,
-        version=sweep_version,
-        recipe=sweep_recipe,
+        retake_budget=STUDY.retake_budget,
+        recipe=recipe_of(SAMPLES),
     script:
         "../scripts/sweep.py"
 
@@ -28,19 +33,27 @@ rule sweep:
 rule plan:
     """List the points of a sweep for the models, which must never see its timings."""
     input:
-        arrays=matrices_of("npz"),
-        records=matrices_of("json"),
-        machine=f"{RESULTS}/{{platform}}/machine.json",
+        arrays=unless_current(PLAN, matrices_of("npz")),
+        records=unless_current(PLAN, matrices_of("json")),
+        machine=ancient(MACHINE),
+        stale=if_stale(PLAN),
     output:
-        f"{RESULTS}/{{platform}}/plans/{{experiment}}.json",
+        PLAN,
     log:
         f"{RESULTS}/{{platform}}/logs/plans/{{experiment}}.log",
     priority: 1
-    localrule: True
+    group:
+        cluster_group("report")
     conda:
         CONDA
+    resources:
+        login_cores=0,
+        slurm_partition=untimed_partition,
+        slots=slots(experiment_matrices),
+        mem_mb=untimed_mb(experiment_matrices),
+        runtime=REPORT_MINUTES,
     params:
         experiment=experiment_settings,
-        version=digests.of(*digests.PROFILE),
+        recipe=recipe_of(PLAN),
     script:
         "../scripts/plan.py"

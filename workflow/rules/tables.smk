@@ -22,11 +22,19 @@ rule measurement_tables:
         table("best_results_by_N"),
         table("drift"),
         table("notices"),
+        table("quality"),
     log:
         f"{RESULTS}/logs/measurement_tables.log",
-    localrule: True
+    group:
+        cluster_group("report")
     conda:
         CONDA
+    resources:
+        login_cores=0,
+        slurm_partition=untimed_partition,
+        slots=slots(),
+        mem_mb=untimed_mb(),
+        runtime=REPORT_MINUTES,
     params:
         threshold=config["collapse_threshold"],
     message:
@@ -43,7 +51,6 @@ use rule measurement_tables as calibration_table with:
         table("calibration"),
     log:
         f"{RESULTS}/logs/calibration_table.log",
-    localrule: True
 
 
 use rule measurement_tables as build_table with:
@@ -52,9 +59,9 @@ use rule measurement_tables as build_table with:
         code=REPORT_CODE,
     output:
         table("builds"),
+        table("vectorisation"),
     log:
         f"{RESULTS}/logs/build_table.log",
-    localrule: True
 
 
 rule claims_table:
@@ -68,9 +75,16 @@ rule claims_table:
         table("claims"),
     log:
         f"{RESULTS}/logs/claims_table.log",
-    localrule: True
+    group:
+        cluster_group("report")
     conda:
         CONDA
+    resources:
+        login_cores=0,
+        slurm_partition=untimed_partition,
+        slots=slots(),
+        mem_mb=untimed_mb(),
+        runtime=REPORT_MINUTES,
     message:
         "Judging the papers' claims"
     script:

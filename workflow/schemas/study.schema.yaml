@@ -14,6 +14,7 @@ properties:
       rounds: { $ref: "#/$defs/count" }
       least_seconds: { $ref: "#/$defs/seconds" }
       tail_seconds: { $ref: "#/$defs/seconds" }
+      retake_budget: { type: number, minimum: 0 }
       batch_gib: { type: number, exclusiveMinimum: 0 }
   calibration: { enum: [full, quick, tiny] }
   generated:

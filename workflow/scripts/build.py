@@ -3,7 +3,7 @@ from pathlib import Path
 from spmm_cy.measure.builds import build_variant
 from spmm_cy.study import logs
 
-with logs.job(snakemake.log[0]):
+with logs.job(snakemake.log[0]), snakemake.params.recipe.making(snakemake.output.record):
     build_variant(
         snakemake.wildcards.variant,
         snakemake.params.flags,

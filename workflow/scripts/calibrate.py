@@ -8,4 +8,6 @@ with logs.job(snakemake.log[0]):
         snakemake.threads,
         snakemake.params.effort,
         snakemake.input.builds,
+        snakemake.params.retake_budget,
+        snakemake.params.recipe,
     )

@@ -3,5 +3,5 @@ from pathlib import Path
 from spmm_cy.measure.builds import describe_package
 from spmm_cy.study import logs
 
-with logs.job(snakemake.log[0]):
+with logs.job(snakemake.log[0]), snakemake.params.recipe.making(snakemake.output.record):
     describe_package(Path(snakemake.output.record).parent, snakemake.params.node["isa"])

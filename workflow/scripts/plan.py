@@ -3,7 +3,7 @@ from pathlib import Path
 from spmm_cy.study import logs, timing_jobs
 from spmm_cy.study.experiment import Experiment
 
-with logs.job(snakemake.log[0]):
+with logs.job(snakemake.log[0]), snakemake.params.recipe.making(snakemake.output[0]):
     timing_jobs.plan(
         Experiment(**snakemake.params.experiment),
         record_files=snakemake.input.records,

@@ -6,6 +6,7 @@ from spmm_cy.study.experiment import Experiment
 with logs.job(snakemake.log[0]) as log:
     timing_jobs.measure(
         Experiment(**snakemake.params.experiment),
+        retake_budget=snakemake.params.retake_budget,
         recipe=snakemake.params.recipe,
         record_files=snakemake.input.records,
         build_files=snakemake.input.builds,

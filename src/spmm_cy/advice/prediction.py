@@ -1,6 +1,7 @@
 """`calibrate` and `predict`."""
 
 import os
+import warnings
 from typing import Any
 
 import numpy as np
@@ -21,12 +22,26 @@ def calibrate(*, effort: str = "full") -> Machine:
 
     The effort "full" takes over a minute, "quick" half a minute, and "tiny" is for tests. The
     probes run in a child process, so the caller's threads and affinity stay as they are.
+    What other work disturbs is taken again. If too much of it stays disturbed, this warns.
     """
-    from ..measure import whole_calibration  # only those who calibrate pay for this import
+    from ..measure import monitor, whole_calibration  # only those who calibrate pay for these
 
     if effort not in EFFORTS:
         raise ValueError(f"The effort {effort!r} is none of: {', '.join(EFFORTS)}.")
-    return whole_calibration.calibrate("local", detect(), effort, {})
+    budget = 0 if effort == "tiny" else monitor.RETAKE_BUDGET
+    machine = whole_calibration.calibrate("local", detect(), effort, {}, budget)
+    warn_if_disturbed(machine)
+    return machine
+
+
+def warn_if_disturbed(machine: Machine) -> None:
+    if machine.disturbance:
+        warnings.warn(
+            f"The calibration was disturbed: {machine.disturbance}. Its predictions may be far "
+            "off. Calibrate again while the machine is idle.",
+            RuntimeWarning,
+            stacklevel=3,
+        )
 
 
 def predict(
@@ -56,6 +71,7 @@ def predict(
         dtype = np.float32 if kernel in PAPER_KERNELS else np.result_type(A.dtype, np.float32)
     if np.dtype(dtype).name not in types:
         raise TypeError(f"{kernel} is predicted in {' or '.join(types)}, not in {np.dtype(dtype)}")
+    warn_if_disturbed(machine)
     profile = Profile.of(csr.to_scipy())
     return forecast(profile, machine, n=n, threads=threads, kernel=kernel, dtype=dtype)
 

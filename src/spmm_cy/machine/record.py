@@ -34,6 +34,12 @@ class Machine:
     # What the kernels cost here, for the time model: see measure/kernel_costs.py.
     kernels: dict[str, Any] = field(default_factory=dict, repr=False)
 
+    @property
+    def disturbance(self) -> str | None:
+        """What disturbed the calibration beyond what it could retake, if anything did."""
+        quality = self.provenance.get("quality", {})
+        return quality["reason"] if quality.get("disturbed") else None
+
     def value(
         self, probe: str, threads: int | None = None, domain: int | None = None, **parameters: int
     ) -> float:
@@ -49,11 +55,13 @@ class Machine:
         counts, values = zip(*curve, strict=True)
         return float(np.interp(counts[-1] if threads is None else threads, counts, values))
 
+    def to_dict(self) -> dict[str, Any]:
+        return {"format": FORMAT} | asdict(self) | {"topology": self.topology.to_dict()}
+
     def save(self, path: str | Path) -> None:
         """Writes JSON, whole or not at all."""
-        fields = {"format": FORMAT} | asdict(self) | {"topology": self.topology.to_dict()}
         partial = Path(f"{path}.partial")
-        partial.write_text(json.dumps(fields, indent=1) + "\n")
+        partial.write_text(json.dumps(self.to_dict(), indent=1) + "\n")
         partial.replace(path)
 
     @classmethod

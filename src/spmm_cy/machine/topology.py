@@ -60,7 +60,7 @@ TYPICAL = 64, (Cache(1, 32 * KIB, 1), Cache(2, 512 * KIB, 1), Cache(3, 8192 * KI
 @cache
 def detect() -> Topology:
     """This machine."""
-    cpu = cpu_name(_read(Path("/proc/cpuinfo")))
+    cpu = cpu_name(read_text(Path("/proc/cpuinfo")))
     line_bytes, caches = A64FX if "A64FX" in cpu else (read_caches(SYSTEM / "cpu/cpu0") or TYPICAL)
     return Topology(
         cpu=cpu,
@@ -89,17 +89,19 @@ def cpu_name(cpuinfo: str) -> str:
 
 def read_caches(cpu: Path) -> tuple[int, tuple[Cache, ...]] | None:
     """The line size and the data caches under a CPU's folder, or None if they are not there."""
-    folders = [f for f in sorted(cpu.glob("cache/index*")) if _read(f / "type") != "Instruction"]
+    folders = [
+        f for f in sorted(cpu.glob("cache/index*")) if read_text(f / "type") != "Instruction"
+    ]
     try:
         caches = tuple(
             Cache(
-                level=int(_read(folder / "level")),
-                size_bytes=int(_read(folder / "size").removesuffix("K")) * KIB,
-                shared_by=len(cpu_list(_read(folder / "shared_cpu_list"))) or 1,
+                level=int(read_text(folder / "level")),
+                size_bytes=int(read_text(folder / "size").removesuffix("K")) * KIB,
+                shared_by=len(cpu_list(read_text(folder / "shared_cpu_list"))) or 1,
             )
             for folder in folders
         )
-        line_bytes = int(_read(folders[0] / "coherency_line_size"))
+        line_bytes = int(read_text(folders[0] / "coherency_line_size"))
     except (ValueError, IndexError):
         return None
     complete = len(caches) > 1 and line_bytes and all(level.size_bytes for level in caches)
@@ -107,7 +109,7 @@ def read_caches(cpu: Path) -> tuple[int, tuple[Cache, ...]] | None:
 
 
 def read_numa(nodes: Path) -> tuple[tuple[int, ...], ...]:
-    domains = (cpu_list(_read(node / "cpulist")) for node in nodes.glob("node[0-9]*"))
+    domains = (cpu_list(read_text(node / "cpulist")) for node in nodes.glob("node[0-9]*"))
     return tuple(sorted(cpus for cpus in domains if cpus))
 
 
@@ -117,7 +119,7 @@ def cpu_list(text: str) -> tuple[int, ...]:
     return tuple(cpu for run in runs for cpu in range(int(run[0]), int(run[-1]) + 1))
 
 
-def _read(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         return path.read_text().strip()
     except OSError:

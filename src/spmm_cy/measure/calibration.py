@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..machine.record import Machine, Probe
 from ..machine.threads import allowed_cpus
 from ..machine.topology import SYSTEM, Topology, cpu_list, detect
 from .latency import Latencies
+from .monitor import Monitor
 from .placement import untouched
 
 MIB = 2**20
@@ -59,6 +61,7 @@ def calibrate(
     effort: str = "full",
     topology: Topology | None = None,
     provenance: Mapping[str, Any] | None = None,
+    monitor: Monitor | None = None,
 ) -> Machine:
     """Measures this machine on up to `threads` threads, which are pinned meanwhile.
 
@@ -68,7 +71,7 @@ def calibrate(
         raise ValueError(f"The effort {effort!r} is none of: {', '.join(EFFORTS)}.")
     if threads is not None and threads < 1:
         raise ValueError(f"threads is {threads}, but must be at least 1.")
-    topology = topology or detect()
+    topology, monitor = topology or detect(), monitor or Monitor(budget=0)
     started = datetime.now(UTC).isoformat(timespec="seconds")
     cpus = cores_first(allowed_cpus(), topology)[: min(threads or topology.cores, topology.cores)]
 
@@ -79,9 +82,9 @@ def calibrate(
             size = int(min(memory_set(topology), EFFORTS[effort].most_bytes)) // len(team)
         else:
             size = topology.caches[0].size_bytes // 2 // topology.caches[0].shared_by
-        rates = _sample(recipe.loop, team, size, EFFORTS[effort])
+        rates = monitor.one(partial(_sample, recipe.loop, team, size, EFFORTS[effort]))
         probes.append(Probe(name, len(team), domain, max(rates), recipe.unit, rates))
-    probes += _curves(cpus, topology, EFFORTS[effort])
+    probes += _curves(cpus, topology, EFFORTS[effort], monitor)
 
     notes = {"started": started, "effort": effort, "cpus": cpus} | dict(provenance or {})
     return Machine(platform, topology, Build.load().vocabulary_isa(), notes, tuple(probes))
@@ -118,7 +121,9 @@ def memory_set(topology: Topology) -> int:
     return min(max(8 * cached, 256 * MIB), topology.memory_bytes // 8)
 
 
-def _curves(cpus: list[int], topology: Topology, effort: Effort) -> Iterator[Probe]:
+def _curves(
+    cpus: list[int], topology: Topology, effort: Effort, monitor: Monitor
+) -> Iterator[Probe]:
     """Bandwidth and latency as the working set doubles up to memory, and latency under load."""
     brief = replace(
         effort, samples=min(effort.samples, 3), sample_seconds=effort.sample_seconds / 5
@@ -129,12 +134,13 @@ def _curves(cpus: list[int], topology: Topology, effort: Effort) -> Iterator[Pro
     for count in sorted({1, len(cpus)}):
         for size in (size for size in sizes if size >= count * LEAST_BYTES):
             each = size // count // LEAST_BYTES * LEAST_BYTES
-            rates = _sample("read", cpus[:count], each, brief)
+            rates = monitor.one(partial(_sample, "read", cpus[:count], each, brief))
             parameters = {"working_set_bytes": each * count}
             yield Probe("read_bandwidth", count, None, max(rates), "GB/s", rates, parameters)
     latencies = Latencies(cpus, topology, brief.samples, brief.sample_seconds)
-    yield from latencies.by_working_set(sizes)
-    yield from latencies.under_load(sizes[-1], memory)
+    walks = [partial(latencies.idle, size, huge) for huge in (True, False) for size in sizes]
+    yield from (walk.value for walk in monitor.take(walks))
+    yield from monitor.one(partial(latencies.under_load, sizes[-1], memory))
 
 
 def _sample(loop: str, cpus: list[int], bytes_each: int, effort: Effort) -> tuple[float, ...]:

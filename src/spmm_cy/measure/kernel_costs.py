@@ -24,12 +24,14 @@ from ..models.queueing import Queue
 from ..planning.planner import team_size
 from ..planning.schedule import Problem, Target
 from ..product.plans import plan
+from .monitor import Monitor
 from .placement import place
 from .probe_matrices import Shape, held_out, shapes
 from .probe_products import Workshop
 from .sweep import CONTROL_MATRIX, CONTROL_WIDTH
 
 MIB = 2**20
+MAX_ROUNDS = 12
 TRUST = 0.1  # in a prior cost: see fitting.fit
 CHECK_SECONDS = 2e-3  # a sample of a held-out matrix
 LARGEST_WARM = 1e-2  # seconds; a longer product flushes the caches by itself
@@ -38,7 +40,8 @@ LARGEST_REPEATED = 2e-3  # a sweep repeats a shorter one so often that one warm 
 
 @dataclass(frozen=True)
 class Effort:
-    seconds: float  # rounds are added while they fit
+    rounds: int  # however slow the machine
+    seconds: float  # more rounds are added while all fit; building the probes does not count
     widths: tuple[int, ...]
     other_widths: tuple[int, ...]  # for settings other than `reference` and `tuned`
     most_bytes: float  # of a probe; all together take some fifty times as much
@@ -46,9 +49,9 @@ class Effort:
 
 
 EFFORTS = {
-    "full": Effort(70, (1, 2, 4, 8, 16, 32, 64, 128, 256), (1, 4, 16, 64, 256), 96 * MIB, 1),
-    "quick": Effort(22, (1, 4, 8, 16, 64, 256), (4, 16, 128), 64 * MIB, 0.5),
-    "tiny": Effort(0, (1, 16), (), MIB, 0.01),
+    "full": Effort(4, 62, (1, 2, 4, 8, 16, 32, 64, 128, 256), (1, 4, 16, 64, 256), 96 * MIB, 1),
+    "quick": Effort(3, 19, (1, 4, 8, 16, 64, 256), (4, 16, 128), 64 * MIB, 0.5),
+    "tiny": Effort(1, 0, (1, 16), (), MIB, 0.01),
 }
 
 
@@ -58,13 +61,13 @@ class Timed:
     samples: list[float] = field(default_factory=list)
     least_seconds: float = 2e-4
 
-    def take(self) -> None:
+    def take(self) -> float:
         seconds = self._run(1)
         if seconds < LARGEST_REPEATED:
             seconds = self._run(1)
         if seconds < LARGEST_WARM:
             seconds = self._run(ceil(self.least_seconds / seconds))
-        self.samples.append(seconds)
+        return seconds
 
     def typical(self) -> float:
         """A median would jump between a shared machine's two speeds. Only stalls are left out."""
@@ -89,32 +92,18 @@ class Trial:
     timed: Timed
 
 
-def add_kernel_costs(machine: Machine, build_folders: Mapping[str, Path], effort: str) -> Machine:
+def add_kernel_costs(
+    machine: Machine, build_folders: Mapping[str, Path], effort: str, monitor: Monitor | None = None
+) -> Machine:
     """Call it in a process whose threads are pinned."""
     budget, topology = EFFORTS[effort], machine.topology
     budget = replace(budget, most_bytes=min(budget.most_bytes, topology.memory_bytes / 120))
-    deadline = perf_counter() + budget.seconds
     shop = Workshop(build_folders, Target(topology, _tuned.current_isa(), _tuned.vector_bytes()))
     teams = sorted({1, min(topology.cores, len(topology.numa[0])), topology.cores})
     main = list(_probes(shop, budget, teams, main=True))
     others = list(_probes(shop, budget, teams, main=False))
     checks, control = list(_checks(shop, budget, teams)), _control(topology.cores)
-
-    # The machine drifts, so each round visits everything. The minor settings skip some rounds.
-    took: dict[bool, float] = {}
-    for number in range(12):
-        everything, start = number % 3 == 0, perf_counter()
-        if number and start + took.get(everything, 0) > deadline - 0.06 * budget.seconds:
-            if not everything or start + took[False] > deadline:
-                break
-            everything = False
-        trials = main + checks + others * everything
-        # Settings that will be compared with each other run back to back.
-        for place_in_round, trial in enumerate(sorted(trials, key=_neighbours)):
-            trial.timed.take()
-            if place_in_round % 200 == 0:
-                control.take()
-        took[everything] = perf_counter() - start
+    _take_rounds(main + checks, others, control, budget, monitor or Monitor(budget=0))
 
     kernels = {
         "vector_bytes": shop.target.vector_bytes,
@@ -125,6 +114,30 @@ def add_kernel_costs(machine: Machine, build_folders: Mapping[str, Path], effort
     }
     spread = _log_spread(replace(machine, kernels=kernels), checks)
     return replace(machine, kernels=kernels | {"log_spread": spread})
+
+
+def _take_rounds(
+    main: list[Trial], others: list[Trial], control: Timed, effort: Effort, monitor: Monitor
+) -> None:
+    """The machine drifts, so each round visits everything. The minor settings skip some rounds."""
+    left, took = effort.seconds, {False: 0.0}
+    for number in range(MAX_ROUNDS):
+        everything = number % 3 == 0
+        # A calibration that stays disturbed is lost, and gains nothing by running over its time.
+        if number >= (1 if monitor.tally.disturbed() else effort.rounds):
+            everything = everything and took[True] <= left
+            if took[everything] > left:
+                return
+        # Settings that will be compared with each other run back to back.
+        turns = [trial.timed for trial in sorted(main + others * everything, key=_neighbours)]
+        for place_in_round in reversed(range(1, len(turns), 200)):
+            turns.insert(place_in_round, control)
+        before = monitor.tally["kept"]
+        taken = monitor.round([timed.take for timed in turns], control.take)
+        for timed, sample in zip(turns, taken, strict=True):
+            timed.samples.append(sample.value)
+        took[everything] = monitor.tally["kept"] - before
+        left -= took[everything]
 
 
 def _neighbours(trial: Trial) -> tuple[int, ...]:

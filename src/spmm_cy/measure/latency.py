@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels.baselines import Build
+from ..machine import pages
 from ..machine.record import Probe
 from ..machine.topology import Topology
 
-HUGE_PAGE = 2**21
 # Idle turns after each line that the other threads read, from a trickle to all that they can.
 PAUSES = (64, 16, 4, 0)
 
@@ -61,15 +61,15 @@ class Latencies:
     samples: int
     sample_seconds: float
 
-    def by_working_set(self, sizes: Sequence[int]) -> list[Probe]:
-        def probe(size: int, huge_pages: bool) -> Probe:
+    def idle(self, size: int, huge_pages: bool) -> Probe:
+        def walk() -> tuple[float, ...]:
             chain = Chain(size, self.topology, huge_pages)
-            waits = tuple(chain.nanoseconds(self.sample_seconds) for _ in range(self.samples))
-            parameters = {"working_set_bytes": size, "huge_pages": int(huge_pages)}
-            return Probe("latency", 1, None, median(waits), "ns", waits, parameters)
+            return tuple(chain.nanoseconds(self.sample_seconds) for _ in range(self.samples))
 
         with _thread_on(self.cpus[0]) as walker:
-            return [walker.submit(probe, s, huge).result() for huge in (True, False) for s in sizes]
+            waits = walker.submit(walk).result()
+        parameters = {"working_set_bytes": size, "huge_pages": int(huge_pages)}
+        return Probe("latency", 1, None, median(waits), "ns", waits, parameters)
 
     def under_load(self, size: int, load_bytes: int) -> list[Probe]:
         """The latency of memory with the others idle, and as they read `load_bytes` ever faster."""
@@ -78,7 +78,9 @@ class Latencies:
         with contextlib.ExitStack() as stack:
             walker, *others = (stack.enter_context(_thread_on(cpu)) for cpu in self.cpus)
             chain = walker.submit(Chain, size, self.topology, True).result()
-            blocks = [o.submit(_pages, load_bytes // len(others), True).result() for o in others]
+            each = load_bytes // len(others)
+            huge = each >= pages.huge_page_bytes()  # or 47 threads would take 512 MiB each
+            blocks = [other.submit(_pages, each, huge).result() for other in others]
 
             def sample(pause: int | None) -> tuple[float, float]:
                 """Nanoseconds a load, and the others' bytes a second."""
@@ -114,11 +116,12 @@ class Latencies:
 
 def _pages(size: int, huge: bool) -> NDArray[np.uint8]:
     """Bytes placed by the calling thread. Huge pages are a wish, which the system may not grant."""
-    block = mmap.mmap(-1, size + 2 * HUGE_PAGE, flags=mmap.MAP_PRIVATE)
+    page = pages.huge_page_bytes() if huge else mmap.PAGESIZE
+    block = mmap.mmap(-1, size + 2 * page, flags=mmap.MAP_PRIVATE)
     with contextlib.suppress(OSError, AttributeError):
         block.madvise(mmap.MADV_HUGEPAGE if huge else mmap.MADV_NOHUGEPAGE)
     whole = np.frombuffer(block, np.uint8)
-    aligned = whole[-whole.ctypes.data % HUGE_PAGE :][:size]
+    aligned = whole[-whole.ctypes.data % page :][:size]
     aligned[:: mmap.PAGESIZE] = 1
     return aligned
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import scipy
 
+from ..machine import pages
 from ..machine.topology import Topology
 
 # Only these are recorded: results get passed around, and an environment holds secrets.
@@ -32,6 +33,7 @@ VARIABLES = (
 def collect(topology: Topology) -> dict[str, Any]:
     return {
         "topology": topology.to_dict(),
+        "pages": pages.policy(),
         "commit": _commit(),
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
         "binding": os.environ.get("OMP_PROC_BIND"),

@@ -6,6 +6,7 @@ import statistics
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,11 @@ from ..machine.topology import Topology
 from ..matrices.generators import generate
 from . import provenance, single_runs
 from .contenders import Contender, Roster
+from .monitor import Monitor, Tally
 from .oracle import Array, Oracle
 from .placement import place
 from .points import PACKAGE, PEER, Cell, Point, Size, batches
-from .timer import Timer, wait_until_quiet
+from .timer import Sample, Timer, wait_until_quiet
 
 # The same product in every round of every sweep, large enough to feel the memory system.
 CONTROL = "control"
@@ -40,6 +42,8 @@ class Sweep:
     dense_seed: int
     repeatability: bool  # a checksum in every round, and the difference from a serial run
     tail_seconds: float = 0.0  # for each point's single runs
+    retake_budget: float = 0.0
+    usual_control: float | None = None  # the control's seconds in the platform's earlier sweeps
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,7 @@ class Outcome:
     peers: dict[str, str]  # a note on each
     absent: dict[str, str]  # and why
     provenance: dict[str, Any]
+    tally: Tally
 
 
 @dataclass
@@ -59,6 +64,8 @@ class Trial:
     timer: Timer
     facts: dict[str, Any]
     checksums: list[float] = field(default_factory=list)
+    discarded: list[Sample] = field(default_factory=list)
+    disturbed: bool = False  # in any sample that was kept
 
     def summary(self) -> dict[str, Any]:
         samples = self.timer.samples
@@ -71,6 +78,8 @@ class Trial:
             "context_switches": sum(sample.context_switches for sample in samples),
             "repeats": self.timer.repeats,
             "seconds": [sample.seconds for sample in samples],
+            "discarded_seconds": [sample.seconds for sample in self.discarded],
+            "disturbed": self.disturbed,
         }
 
 
@@ -86,7 +95,7 @@ def run(sweep: Sweep, progress: Callable[[int, int], None]) -> Outcome:
     if measured:
         measured[bench.control.point] = bench.control.summary()
     notes = {name: peer.note for name, peer in roster.peers.items()}
-    return Outcome(measured, notes, roster.absent, started)
+    return Outcome(measured, notes, roster.absent, started, bench.monitor.tally)
 
 
 class Bench:
@@ -95,6 +104,7 @@ class Bench:
     def __init__(self, sweep: Sweep, roster: Roster, progress: Callable[[int], None]) -> None:
         self.sweep, self.roster, self.progress = sweep, roster, progress
         self.order = random.Random(0)
+        self.monitor = Monitor(sweep.retake_budget, sweep.usual_control)
         self.steps = 0
         self.spinning: str | None = None
 
@@ -112,15 +122,13 @@ class Bench:
                 self._step()
             turns = [*trials, self.control]
             for _ in range(self.sweep.rounds):
-                for trial in self.order.sample(turns, len(turns)):
-                    self._take_turn(trial)
+                self._round(self.order.sample(turns, len(turns)))
+                self._step(len(trials))
             meanwhile = self.control.timer.samples[-self.sweep.rounds :]
-            for trial in trials:
-                trial.facts["control_seconds"] = statistics.median(s.seconds for s in meanwhile)
-                self._hand_over(trial.point)
-                trial.contender.resume()
-                seconds = self.sweep.tail_seconds
-                trial.facts |= single_runs.observe(trial.contender, trial.timer, seconds)
+            control = {"control_seconds": statistics.median(s.seconds for s in meanwhile)}
+            observed = self.monitor.take([partial(self._observe, trial) for trial in trials])
+            for trial, facts in zip(trials, observed, strict=True):
+                trial.facts |= control | facts.value
             return {trial.point: trial.summary() for trial in trials}
 
     def _prepare_all(self, cells: Mapping[Cell, list[Point]]) -> Iterator[Trial]:
@@ -150,6 +158,7 @@ class Bench:
                 "team": contender.team(returned),
                 "setup_seconds": ready - start,
                 "plan_bytes": contender.plan_bytes,
+                "arithmetic": contender.arithmetic(),
                 "imbalance": contender.imbalance,
                 "max_abs_error": oracle.check(result, cell.n, point),
                 "checksum": _checksum(result),
@@ -168,14 +177,29 @@ class Bench:
         self.roster.bind(reference, A, X, serial).run()
         return float(np.abs(serial - result).max())
 
-    def _take_turn(self, trial: Trial) -> None:
+    def _round(self, trials: list[Trial]) -> None:
+        turns = [partial(self._take_turn, trial) for trial in trials]
+        taken = self.monitor.round(turns, lambda: self._sample(self.control).seconds)
+        for trial, sample in zip(trials, taken, strict=True):
+            trial.timer.samples.append(sample.value)
+            trial.discarded += sample.discarded
+            trial.disturbed |= sample.disturbed
+
+    def _take_turn(self, trial: Trial) -> Sample:
+        sample = self._sample(trial)
+        if self.sweep.repeatability and trial is not self.control:
+            trial.checksums.append(_checksum(trial.contender.result(trial.contender.run())))
+        return sample
+
+    def _sample(self, trial: Trial) -> Sample:
         self._hand_over(trial.point)
         trial.contender.resume()
-        trial.timer.take()
-        if trial is not self.control:
-            if self.sweep.repeatability:
-                trial.checksums.append(_checksum(trial.contender.result(trial.contender.run())))
-            self._step()
+        return trial.timer.take()
+
+    def _observe(self, trial: Trial) -> dict[str, Any]:
+        self._hand_over(trial.point)
+        trial.contender.resume()
+        return single_runs.observe(trial.contender, trial.timer, self.sweep.tail_seconds)
 
     def _hand_over(self, point: Point) -> None:
         """Our kernels share their threads, but each peer brings its own, which would compete."""
@@ -184,8 +208,8 @@ class Bench:
             wait_until_quiet()
         self.spinning = owner
 
-    def _step(self) -> None:
-        self.steps += 1
+    def _step(self, count: int = 1) -> None:
+        self.steps += count
         self.progress(self.steps)
 
 

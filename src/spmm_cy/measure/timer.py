@@ -32,16 +32,16 @@ class Timer:
     repeats: int = 1
     samples: list[Sample] = field(default_factory=list)
 
-    def take(self) -> None:
-        """Adds a sample. The first also settles how many calls make one."""
+    def take(self) -> Sample:
+        """A sample, for the caller to keep in `samples`. Until it has, the repeats may grow."""
         if self.latest_seconds < LONG_SECONDS:
             self.call()
         sample = self._sample()
         while not self.samples and sample.seconds * self.repeats < self.least_seconds:
             self.repeats = math.ceil(1.1 * self.least_seconds / max(sample.seconds, 1e-8))
             sample = self._sample()
-        self.samples.append(sample)
         self.latest_seconds = sample.seconds
+        return sample
 
     def _sample(self) -> Sample:
         call, repeats = self.call, range(self.repeats)

@@ -1,6 +1,7 @@
 """All of calibration, ceilings and kernel costs, in a pinned process of its own."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -8,19 +9,31 @@ from ..machine.record import Machine
 from ..machine.topology import Topology
 from . import calibration, pinned, provenance
 from .kernel_costs import add_kernel_costs
+from .monitor import RETAKE_BUDGET, Monitor
 
 
 def calibrate(
-    platform: str, topology: Topology, effort: str, build_folders: Mapping[str, Path]
+    platform: str,
+    topology: Topology,
+    effort: str,
+    build_folders: Mapping[str, Path],
+    retake_budget: float = RETAKE_BUDGET,
 ) -> Machine:
     """Without `build_folders`, the papers' kernels are those of the installed package."""
-    job = partial(_measure, platform, topology, effort, build_folders)
+    job = partial(_measure, platform, topology, effort, build_folders, Monitor(retake_budget))
     return pinned.call(job, "close", topology.cores)
 
 
 def _measure(
-    platform: str, topology: Topology, effort: str, build_folders: Mapping[str, Path]
+    platform: str,
+    topology: Topology,
+    effort: str,
+    build_folders: Mapping[str, Path],
+    monitor: Monitor,
 ) -> Machine:
     notes = provenance.collect(topology)
-    ceilings = calibration.calibrate(platform, effort=effort, topology=topology, provenance=notes)
-    return add_kernel_costs(ceilings, build_folders, effort)
+    ceilings = calibration.calibrate(
+        platform, effort=effort, topology=topology, provenance=notes, monitor=monitor
+    )
+    machine = add_kernel_costs(ceilings, build_folders, effort, monitor)
+    return replace(machine, provenance=machine.provenance | {"quality": monitor.tally.quality()})

@@ -5,15 +5,17 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from spmm_cy.kernels.registry import PAPER_KERNELS
+from spmm_cy.kernels.registry import PUBLISHED
 from spmm_cy.models.ceilings import Ceilings
 from spmm_cy.report import tables
 from spmm_cy.report.peers import RIVALS, peers_table
 from spmm_cy.report.points import UNSTABLE_SPREAD, fastest
 from spmm_cy.report.predictions import predictions_table
+from spmm_cy.report.quality import quality_table
 from spmm_cy.report.ratios import geometric_mean
 from spmm_cy.report.results import Results, count
 from spmm_cy.report.scores import collapse_scores
+from spmm_cy.report.vectorisation import scalar_findings
 
 RESOURCES = {"fma": "the FMA peak", "loads": "the load ports", "memory": "memory bandwidth"}
 HEADLINE_CLAIM = "sr_robustness_n1"
@@ -25,6 +27,7 @@ def findings(results: Results, claims: pd.DataFrame, platform: str) -> list[str]
 
     points = here(results.points)
     return [
+        *scalar_findings(results, platform),
         *_against_peers(here(peers_table(results)), results.peer_notes(platform)),
         *_winners(here(tables.best_kernels(results)), points),
         *_ceilings(results, platform, points),
@@ -32,6 +35,7 @@ def findings(results: Results, claims: pd.DataFrame, platform: str) -> list[str]
         *_collapses(here(collapse_scores(results)), results.collapse_threshold),
         *_claims(here(claims)),
         *_omissions(here(tables.notices(results))),
+        *_retakes(here(quality_table(results))),
         *_noise(points, here(tables.drift(results))),
     ]
 
@@ -39,13 +43,15 @@ def findings(results: Results, claims: pd.DataFrame, platform: str) -> list[str]
 def _against_peers(table: pd.DataFrame, notes: dict[str, str]) -> Iterator[str]:
     for (experiment, dtype), cells in table.dropna(subset="ratio").groupby(["experiment", "dtype"]):
         worst = cells.loc[cells.ratio.idxmin()]
+        outcomes = Counter(cells.outcome)
         timed = [peer for peer in RIVALS if cells[f"{peer}_seconds"].count()]
         yield (
             f"In {experiment} ({dtype}), tuned runs at {geometric_mean(cells.ratio):.2f} times the "
             f"speed of the fastest peer ({', '.join(timed)}) in the geometric mean of "
-            f"{count(len(cells), 'cell')}, and loses {cells.loses.sum() or 'none'} of them. "
+            f"{count(len(cells), 'cell')}: {outcomes['won']} won, {outcomes['lost']} lost and "
+            f"{outcomes['undecided']} undecided. "
             f"Its worst is {worst.matrix} at n = {worst.n}: {worst.ratio:.2f} times "
-            f"{worst.best_peer}."
+            f"{worst.best_peer} ({worst.outcome})."
         )
         if cells.oneshot_ratio.count():
             yield (
@@ -66,9 +72,11 @@ def _winners(best: pd.DataFrame, points: pd.DataFrame) -> Iterator[str]:
             f"Of {count(len(best), 'contest')} (a matrix and a width within one experiment), the "
             f"fastest kernel is {wins}. The next section lists each winner with its knobs."
         )
-    published = best[best.other_kernel.isin(PAPER_KERNELS) & (best.experiment == "width")]
+    published = fastest(
+        points[points.kernel.isin(PUBLISHED) & (points.experiment == "width")], cell
+    )
     if len(published):
-        ways = published.groupby(["other_kernel", "other_settings"]).size()
+        ways = published.groupby(["kernel", "settings"]).size()
         (kernel, knobs), wins = ways.idxmax(), ways.max()
         yield (
             f"Among the papers' kernels in the width sweep, {kernel}{knobs and f' ({knobs})'} is "
@@ -130,14 +138,15 @@ def _claims(claims: pd.DataFrame) -> Iterator[str]:
     tally = Counter(claims.verdict)
     yield (
         f"Of the papers' {len(claims)} claims, {tally['reproduced']} reproduced here, "
-        f"{tally['not_reproduced']} did not, {tally['inconsistent']} contradict their own paper, "
-        f"and {tally['needs_platform']} need the paper's machine or its full grid."
+        f"{tally['not_reproduced']} did not, and the timings could not decide "
+        f"{tally['inconclusive']}. The papers' own numbers contradict {tally['inconsistent']}, and "
+        f"{tally['needs_platform']} need the paper's machine or its full grid."
     )
     for claim in claims[claims.claim == HEADLINE_CLAIM].dropna(subset="measured").itertuples():
         yield (
             f"Stratum-Roofline's headline gain at n = 1, published as {claim.published:g} times, "
-            f"is {claim.measured:.2f} times here. Counting the padded tile as work would give "
-            f"{claim.aside:.1f}."
+            f"is {claim.measured:.2f} times here ({claim.verdict.replace('_', ' ')}). "
+            f"Counting the padded tile as work would give {claim.aside:.1f}."
         )
 
 
@@ -149,6 +158,14 @@ def _omissions(notices: pd.DataFrame) -> Iterator[str]:
         yield f"Left out: {'; '.join(skipped[:3])}{more}. The notices give the reasons."
     elif notices.empty:
         yield "Nothing was skipped."
+
+
+def _retakes(jobs: pd.DataFrame) -> Iterator[str]:
+    if retaken := jobs.rounds_retaken.sum():
+        yield (
+            f"{retaken} of {count(jobs.rounds.sum(), 'round')} were taken again, whole or in part, "
+            "because other work had disturbed them."
+        )
 
 
 def _noise(points: pd.DataFrame, drift: pd.DataFrame) -> Iterator[str]:

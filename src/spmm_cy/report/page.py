@@ -8,13 +8,14 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from spmm_cy.report import tables
+from spmm_cy.report import quality, tables
 from spmm_cy.report.claims.ledger import Ledger
 from spmm_cy.report.claims.verdicts import VERDICTS, claims_table
 from spmm_cy.report.collapse import collapse_table
 from spmm_cy.report.findings import findings
 from spmm_cy.report.results import Paths, Record, Results, count
 from spmm_cy.report.scores import scores_table
+from spmm_cy.report.vectorisation import vectorisation_table
 
 
 def write_page(
@@ -28,6 +29,7 @@ def write_page(
     steps = collapse_table(results)
     page = jinja.from_string(template).render(
         study=study,
+        warnings=quality.warnings(results),
         platforms=[
             _platform(results, claims, name) | _models(scores, steps, name)
             for name in results.topologies
@@ -52,6 +54,8 @@ def _platform(results: Results, claims: pd.DataFrame, name: str) -> Record:
         "winners": [(key, _by_width(rows)) for key, rows in best.groupby("experiment", sort=False)],
         "claims": [(verdict, own[own.verdict == verdict]) for verdict in VERDICTS],
         "hardware": _hardware(results.topologies[name]) | results.peer_notes(name),
+        "quality": here(quality.quality_table(results)),
+        "vectorisation": here(vectorisation_table(results)),
         "calibration": here(tables.calibration(results)),
         "builds": here(tables.builds(results)),
         "jobs": pd.DataFrame([_job(s) for s in results.sweeps if s["platform"] == name]),
@@ -90,7 +94,7 @@ def _hardware(topology: Record) -> Record:
 
 
 def _job(sweep: Record) -> Record:
-    known = ["started", "commit", "binding", "slurm_job", "environment"]
+    known = ["started", "commit", "binding", "slurm_job", "pages", "environment"]
     return {"experiment": sweep["experiment"]} | {
         key: tables.in_words(sweep["provenance"].get(key)) for key in known
     }

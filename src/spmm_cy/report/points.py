@@ -11,6 +11,8 @@ from spmm_cy.models.ceilings import GIGA
 
 # A point is unstable when the middle half of its rounds spans more than this share of the median.
 UNSTABLE_SPREAD = 0.10
+# With fewer single runs, a percentile is merely the slowest of them.
+MIN_RUNS = {"seconds_p95": 20, "seconds_p99": 100}
 
 KNOBS = ["tile", "distance", "hint", "unroll", "window", "block", "split", "variant"]
 PROBE_PARAMETERS = ["working_set_bytes", "huge_pages", "load_mb_per_s"]
@@ -26,6 +28,7 @@ OUTCOME = [
     *["repeats", "setup_seconds", "plan_bytes", "busy_cores", "page_faults", "context_switches"],
     *["cache_misses", "tlb_misses", "counters_reason", "single_runs", "seconds_p50", "seconds_p95"],
     *["seconds_p99", "finish_spread", "imbalance", *BURSTINESS, "control_seconds"],
+    *["disturbed", "rounds_retaken", "arithmetic"],
 ]
 INTERNAL = ["control", "knobs", "settings", "samples", "work", "family", "stratum"]
 
@@ -35,7 +38,7 @@ def points_frame(timed: Iterable[tuple[Record, Record, Record]]) -> pd.DataFrame
     rows = [_row(*each) for each in timed]
     columns = [*IDENTITY, *knob_names(row["knobs"] for row in rows), *OUTCOME, *INTERNAL]
     frame = pd.DataFrame(rows, columns=columns)
-    return whole_numbers(frame).astype({"control": bool, "unstable": bool})
+    return whole_numbers(frame).astype({"control": bool, "unstable": bool, "disturbed": bool})
 
 
 def knob_names(knobs: Iterable[Record]) -> list[str]:
@@ -90,12 +93,15 @@ def _row(sweep: Record, point: Record, matrix: Record) -> dict[str, Any]:
         "checksum_spread": (max(checksums) - min(checksums)) / (abs(checksums[0]) or 1),
         "unstable": spread > UNSTABLE_SPREAD,
         "spread": spread,
+        "disturbed": point.get("disturbed", False),
+        "rounds_retaken": len(point.get("discarded_seconds", ())),
         "seconds_min": least,
         "seconds_q1": q1,
         "seconds_mean": samples.mean(),
         "seconds_q3": q3,
         "seconds_max": most,
         "rounds": len(samples),
+        **{name: np.nan for name, runs in MIN_RUNS.items() if point.get("single_runs", 0) < runs},
         "settings": settings_text(point["knobs"]),
         "samples": samples,
         "work": work,

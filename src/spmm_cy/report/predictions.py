@@ -9,10 +9,11 @@ import pandas as pd
 
 from spmm_cy.machine.record import Machine
 from spmm_cy.matrices.profile import Profile
+from spmm_cy.measure.result_files import FORMAT
 from spmm_cy.models.catalogue import MODELS
 from spmm_cy.models.stratum import forecast
 from spmm_cy.report.points import knob_names, settings_text
-from spmm_cy.report.results import FORMAT, Paths, Record, Results, matrix_in, read_record
+from spmm_cy.report.results import Paths, Record, Results, matrix_in, read_result
 
 STRATUM = "stratum"
 POINT = [
@@ -31,7 +32,7 @@ def write_forecasts(plans: Paths, machines: Paths, path: str | Path) -> None:
     calibrated = Results.load(machines=machines).machines
     forecasts = [
         each
-        for plan in map(read_record, plans)
+        for plan in map(read_result, plans)
         if plan["platform"] in calibrated
         for each in _forecasts(plan, calibrated[plan["platform"]])
     ]

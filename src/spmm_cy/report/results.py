@@ -1,7 +1,6 @@
 """A study's result files, read into memory."""
 
-import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,29 +9,17 @@ from typing import Any
 import pandas as pd
 
 from spmm_cy.machine.record import Machine
+from spmm_cy.measure.result_files import MACHINE, SAMPLES, platform_folder, read
 from spmm_cy.models.risk import THRESHOLD
 from spmm_cy.report.points import points_frame
-
-FORMAT = 1
 
 Record = dict[str, Any]
 Paths = Iterable[str | Path]
 
 
-def read_record(path: str | Path) -> Record:
-    """One JSON result file. A broken one, or one from a newer release, is a ValueError."""
-    try:
-        record: Record = json.loads(Path(path).read_text(encoding="utf-8"))
-        version = int(record["format"])
-    except (ValueError, KeyError, TypeError) as error:
-        raise ValueError(
-            f"{path} is not a whole result file ({error!r}): copy it again, or delete it and rerun"
-        ) from error
-    if version > FORMAT:
-        raise ValueError(
-            f"{path} has format {version}, and this spmm_cy reads up to {FORMAT}: update spmm_cy"
-        )
-    return record
+def read_result(path: str | Path, keys: Collection[str] = ()) -> Record:
+    """A platform's file. Its folder names the platform, so a folder may be copied or renamed."""
+    return read(path, keys) | {"platform": platform_folder(path).name}
 
 
 @dataclass(frozen=True)
@@ -49,13 +36,15 @@ class Results:
     def load(
         cls, samples: Paths = (), machines: Paths = (), builds: Paths = (), forecasts: Paths = ()
     ) -> "Results":
-        calibrated = [Machine.load(Path(path)) for path in machines]
+        calibrated = {
+            read_result(path, MACHINE)["platform"]: Machine.load(path) for path in machines
+        }
         results = cls(
-            sweeps=[read_record(path) for path in samples],
-            machines={machine.platform: machine for machine in calibrated},
+            sweeps=[read_result(path, SAMPLES) for path in samples],
+            machines={name: replace(each, platform=name) for name, each in calibrated.items()},
             # A build lies in <platform>/builds/<variant>/.
-            builds=[read_record(p) | {"platform": Path(p).parents[2].name} for p in builds],
-            forecasts=[row for path in forecasts for row in read_record(path)["forecasts"]],
+            builds=[read(p) | {"platform": Path(p).parents[2].name} for p in builds],
+            forecasts=[row for path in forecasts for row in read(path)["forecasts"]],
         )
         results._refuse_mixed_machines()
         return results
@@ -97,6 +86,21 @@ class Results:
     def describe(self, platform: str) -> str:
         topology = self.topologies[platform]
         return f"{platform}: {topology['cpu']}, {count(topology['cores'], 'core')}"
+
+    @cached_property
+    def quality(self) -> list[Record]:
+        """A record for each timing job. Files from before jobs were watched say nothing of it."""
+        jobs = [(name, "calibration", m.provenance) for name, m in self.machines.items()]
+        jobs += [(s["platform"], s["experiment"], s["provenance"]) for s in self.sweeps]
+        unknown = {"disturbed": False, "reason": "not recorded"}
+        return [
+            {"platform": platform, "job": job} | provenance.get("quality", unknown)
+            for platform, job, provenance in jobs
+        ]
+
+    def disturbed(self, platform: str) -> list[str]:
+        """The platform's timing jobs that stayed disturbed."""
+        return [q["job"] for q in self.quality if q["platform"] == platform and q["disturbed"]]
 
     def peer_notes(self, platform: str) -> dict[str, str]:
         """Each peer's version and code path."""

@@ -7,13 +7,16 @@ from typing import Any
 
 import pandas as pd
 
+from spmm_cy.kernels.registry import PUBLISHED
 from spmm_cy.report.collapse import collapse_table
 from spmm_cy.report.peers import peers_table, summary_table
 from spmm_cy.report.points import INTERNAL, PROBE_PARAMETERS, fastest, whole_numbers
 from spmm_cy.report.predictions import predictions_table
+from spmm_cy.report.quality import quality_table
 from spmm_cy.report.results import Paths, Results
 from spmm_cy.report.scores import scores_table
 from spmm_cy.report.spreadsheet import write_csv
+from spmm_cy.report.vectorisation import vectorisation_table
 
 ROW_STATISTICS = ["row_mean", "row_std", "row_cv", "row_skewness", "row_gini"]
 
@@ -78,8 +81,7 @@ def all_results(results: Results) -> pd.DataFrame:
 def best_results_by_width(results: Results) -> pd.DataFrame:
     """The paper's choice is among its own kernels, so `tuned` stands beside it, not in it."""
     table = all_results(results).sort_values("gflops", ascending=False, kind="stable")
-    ours = table.kernel.str.startswith("tuned")
-    best = table[~ours].drop_duplicates(["platform", "n"])
+    best = table[table.kernel.isin(PUBLISHED)].drop_duplicates(["platform", "n"])
     same = ["platform", "matrix", "n", "threads"]
     tuned = table[table.kernel == "tuned"].drop_duplicates(same)[[*same, "gflops"]]
     beside = best.merge(tuned.rename(columns={"gflops": "tuned_gflops"}), on=same, how="left")
@@ -122,6 +124,8 @@ TABLES: dict[str, Callable[[Results], pd.DataFrame]] = {
     "best_kernels": best_kernels,
     "drift": drift,
     "notices": notices,
+    "quality": quality_table,
+    "vectorisation": vectorisation_table,
     "peers": peers_table,
     "peers_summary": summary_table,
     "predictions": predictions_table,

@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,8 @@ from ..measure.sweep import CONTROL
 from . import StudyError, schema, store
 
 USER = "user"  # in an experiment's matrices: all that the user gave
-SIZES = Path(".snakemake/matrix-sizes")  # of the user's files, so that each is read here only once
+NOTES = Path(".snakemake/matrix-files")  # on the user's files, so that each is read here only once
+LOGIN_NODE_BYTES = 32 * 2**20  # on a cluster, a larger file is first read by its own job
 MOST_INDICES = np.iinfo(np.int32).max
 
 
@@ -28,7 +30,7 @@ class Matrix:
     key: str  # the name; name@seed for a generated matrix's later seeds
     name: str
     family: str  # a generator, or "file"
-    size: Size  # from above for a stratum; zero for a download that has not been made
+    size: Size  # from above for a stratum; zero for a file that has not been read
     parameters: dict[str, Any]
     seed: int | None = None
     stratum: str | None = None
@@ -58,8 +60,15 @@ class Matrix:
 
 
 class Catalogue:
-    def __init__(self, generated: Mapping[str, Any], specs: list[str], downloads: Path) -> None:
+    def __init__(
+        self,
+        generated: Mapping[str, Any],
+        specs: list[str],
+        downloads: Path,
+        on_cluster: bool = False,
+    ) -> None:
         self._generated = generated
+        self._most_bytes = LOGIN_NODE_BYTES if on_cluster else math.inf
         self.notices: list[str] = []
         self.users: list[Matrix] = []
         for name, settings in generated.items():
@@ -103,15 +112,26 @@ class Catalogue:
         matrix = Matrix(name, name, "file", Size(0, 0, 0), {})
         if source.suitesparse:
             file = suitesparse.cache_path(source.suitesparse, downloads)
-            size = _survey(file)[0] if file.exists() else matrix.size
-            self.users.append(replace(matrix, file=file, size=size, download=True))
+            size = file.exists() and self._size(file)
+            self.users.append(replace(matrix, file=file, size=size or matrix.size, download=True))
             return
         file = Path(location)
-        size, digest = _survey(file)
-        if size.nnz:
-            self.users.append(replace(matrix, file=file, size=size, digest=digest))
+        size = self._size(file)
+        if not size or size.nnz:
+            known = size or matrix.size
+            self.users.append(replace(matrix, file=file, size=known, digest=file_digest(file)))
         else:
             self.notices.append(f"{location} is passed over: it has no entries to time")
+
+    def _size(self, file: Path) -> Size | None:
+        """Also refuses, before any job, what the study cannot use."""
+
+        def read() -> list[int]:
+            A = read_for_study(file)
+            return [*map(int, A.shape), int(A.nnz)]
+
+        small = file.stat().st_size <= self._most_bytes
+        return Size(*_noted(file, "size", read)) if small else None
 
 
 def read_for_study(file: Path) -> csr_array:
@@ -126,18 +146,22 @@ def read_for_study(file: Path) -> csr_array:
     return A
 
 
-def _survey(file: Path) -> tuple[Size, str]:
-    """A file's size as a matrix, and a digest of its bytes. Refuses what the study cannot use."""
-    status = file.stat()
-    version = str(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    note = SIZES / hashlib.sha256(ascii(version).encode()).hexdigest()
-    if not note.exists():
-        A = read_for_study(file)
+def file_digest(file: Path) -> str:
+    def digest() -> str:
         with file.open("rb") as stream:
-            digest = hashlib.file_digest(stream, "sha256").hexdigest()
-        store.write_json(note, {"size": [*map(int, A.shape), int(A.nnz)], "digest": digest})
-    facts = json.loads(note.read_text())
-    return Size(*facts["size"]), facts["digest"]
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+
+    return str(_noted(file, "digest", digest))
+
+
+def _noted(file: Path, fact: str, find: Callable[[], Any]) -> Any:
+    """A fact that is found out once for each version of a file."""
+    status = file.stat()
+    version = fact, str(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    note = NOTES / hashlib.sha256(ascii(version).encode()).hexdigest()
+    if not note.exists():
+        store.write_json(note, {fact: find()})
+    return json.loads(note.read_text())[fact]
 
 
 def _alone(parent: Matrix, stratum: str) -> Matrix:

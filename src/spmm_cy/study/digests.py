@@ -1,83 +1,103 @@
-"""Which sources a job's result depends on, as digests for Snakemake to compare.
+"""Which sources a job's result depends on, and their digest.
 
-By content and not by date, so that switching branches and back costs no cluster hours.
+A job depends on whole folders, less what is known to play no part in it, so that a new module
+counts until someone says otherwise. The digest is of content and not of dates, so that switching
+branches and back costs no cluster hours.
 """
 
 import hashlib
-from collections.abc import Iterable
+import os
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatch
 from functools import cache
-from importlib import metadata
 from pathlib import Path
 
 from ..kernels.registry import KERNELS, PAPER_KERNELS
 
-SOURCES = Path("src/spmm_cy")
+CHECKOUT = Path("src/spmm_cy")
+# The same folder, unless the environment of another checkout is active.
+IMPORTED = Path(__file__).parents[1]
 SUFFIXES = (".py", ".pyx", ".pxd", ".pxi", ".c", ".h", ".build")
+BUILD_FILE = "../../meson.build"
 
-GENERATORS = ("matrices/generators.py", "matrices/statistics.py")
-LIBRARY = (
-    *("kernels/isa/*", "kernels/tuned/**/*", "kernels/buffers.py"),
-    *("matrices/*reuse.*", "planning/**/*", "product/**/*"),
-)
-READERS = (
-    "matrices/reading/*",
-    "matrices/*scanner*",
-    "matrices/scanner/*",
-    "matrices/_rows.*",
-    *GENERATORS,
-)
-PROFILE = ("matrices/profile.py", "matrices/*reuse.*")
-BUILDER = ("measure/builds.py", "kernels/papers/*.h")
+REPORTING = ("report/*", "advice/*", "cli.py", "models/catalogue.py", "models/roofline.py")
+MODEL = ("models/*", "matrices/profile.py")
 PROBES = (
-    "kernels/isa/*",
-    "kernels/probes/*",
-    "kernels/_baselines.pyx",
-    "measure/calibration.py",
-    "measure/latency.py",
+    *("kernels/probes/*.c", "measure/*calibration.py", "measure/kernel_costs.py"),
+    *("measure/latency.py", "measure/probe_*.py"),
 )
-HARNESS = tuple(
-    f"measure/{name}.py"
-    for name in ("contenders", "oracle", "placement", "sweep", "timer", "single_runs", "counters")
-)
-DISTRIBUTIONS = {"scipy": "scipy", "mkl": "mkl", "aocl": "aoclda", "graphblas": "python-graphblas"}
+LIBRARY = ("kernels/tuned/*", "planning/*", "product/*")
+PEERS = ("measure/peers/*",)
 
 
-@cache
-def of(*patterns: str) -> str:
-    files = {file for pattern in patterns for file in SOURCES.glob(pattern)}
-    digest = hashlib.sha256()
-    for file in sorted(file for file in files if file.suffix in SUFFIXES):
-        digest.update(hashlib.sha256(file.read_bytes()).digest())
-    return digest.hexdigest()[:16]
+@dataclass(frozen=True)
+class Sources:
+    """Patterns of paths in the package, in which * also matches a slash."""
+
+    include: tuple[str, ...] = ("*",)
+    exclude: tuple[str, ...] = ()
+
+    def __contains__(self, name: str) -> bool:
+        included, excluded = (
+            any(fnmatch(name, pattern) for pattern in each) for each in (self.include, self.exclude)
+        )
+        return included and not excluded
+
+    def digest(self) -> str:
+        """As the files were when this process first asked."""
+        return self._digest(_snapshot())
+
+    def digest_now(self) -> str:
+        return self._digest(_contents())
+
+    def dates(self) -> dict[Path, int]:
+        """These tell an edit even after it has been undone."""
+        files = (root / name for root in _roots() for name in _names(root) if name in self)
+        return {file: file.stat().st_ctime_ns for file in files}
+
+    def _digest(self, contents: Mapping[str, Collection[str]]) -> str:
+        return of([(name, sorted(contents[name])) for name in sorted(contents) if name in self])
 
 
-def of_value(value: object) -> str:
+MATRIX = Sources(("matrices/*", "study/matrix_jobs.py", "study/catalogue.py"), MODEL)
+PLAN = Sources(("matrices/*", "measure/points.py", "study/*"))
+BUILD = Sources(("kernels/*", "machine/*", "measure/*", BUILD_FILE), PEERS)
+CALIBRATION = Sources(exclude=REPORTING + PEERS)
+
+
+def sweep_sources(kernels: Collection[str]) -> Sources:
+    """Without the registry, so that a new kernel retimes no other. `reference` is the control."""
+    exclude = [*REPORTING, *MODEL, *PROBES, "kernels/registry.py"]
+    exclude += [f"kernels/papers/{k}.c" for k in PAPER_KERNELS if k not in (*kernels, "reference")]
+    if not any(name in KERNELS and name not in PAPER_KERNELS for name in kernels):
+        exclude += LIBRARY
+    if all(name in KERNELS for name in kernels):
+        exclude += PEERS
+    return Sources(exclude=tuple(exclude))
+
+
+def of(value: object) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
 
 
-def of_build() -> str:
-    return of(*BUILDER, "kernels/papers/*", "kernels/isa/*", "kernels/registry.py")
+def _roots() -> set[Path]:
+    return {CHECKOUT.resolve(), IMPORTED.resolve()}
 
 
-def of_calibration() -> str:
-    """It times the kernels, and fits the time model's terms to them."""
-    model = (f"models/{name}.py" for name in ("demands", "queueing", "stratum", "fitting"))
-    kernels = ("kernels/papers/*", "measure/kernel_costs.py", "measure/probe_*.py")
-    return of(*PROBES, *LIBRARY, *PROFILE, *kernels, *model)
+def _names(root: Path) -> list[str]:
+    files = (Path(folder, name) for folder, _, names in os.walk(root) for name in names)
+    sources = (file for file in files if file.suffix in SUFFIXES and file.name[0] != ".")
+    return [BUILD_FILE, *(str(file.relative_to(root)) for file in sources)]
 
 
-def of_kernels(names: Iterable[str]) -> dict[str, str]:
-    return {name: _of_kernel(name) for name in names}
+def _contents() -> dict[str, set[str]]:
+    contents: dict[str, set[str]] = {}
+    for root in _roots():
+        for name in _names(root):
+            digest = hashlib.sha256((root / name).read_bytes()).hexdigest()
+            contents.setdefault(name, set()).add(digest)
+    return contents
 
 
-def _of_kernel(name: str) -> str:
-    if name in PAPER_KERNELS:
-        vocabulary = ["kernels/isa/*"] if KERNELS[name].uses_vocabulary else []
-        return of(f"kernels/papers/{name}.c", "kernels/*baselines.*", *BUILDER, *vocabulary)
-    if name in KERNELS:
-        return of(*LIBRARY)
-    try:
-        version = metadata.version(DISTRIBUTIONS.get(name, name))
-    except metadata.PackageNotFoundError:
-        version = "absent"
-    return f"{of('measure/peers/*')} {version}"
+_snapshot = cache(_contents)

@@ -11,11 +11,14 @@ from .experiment import Experiment
 
 GIB = 2**30
 INTERPRETER_BYTES = 0.6 * GIB  # with the peers' libraries and the control point
+REPORT_BYTES = 1.5 * GIB  # with pandas and a figure
 
 # One A64FX core on an entry of A, as slow as the papers' slowest runs.
 ENTRY_SECONDS = 25e-9
 ENTRY_COLUMN_SECONDS = 4e-9
 SET_UP_MINUTES = 40  # the first job on an architecture makes its environment
+CALIBRATION_MINUTES = 60  # its least rounds and their retakes, on a slow node
+REPORT_MINUTES = 20  # a table or a figure
 MOST_MINUTES = 24 * 60
 
 
@@ -24,6 +27,12 @@ def memory_here() -> float:
     files = map(Path, ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"))
     limits = [file.read_text().strip() for file in files if file.exists()]
     return min([detect().memory_bytes, *(int(limit) for limit in limits if limit.isdigit())])
+
+
+def matrix_bytes(size: Size, file: Path | None) -> float:
+    """To generate or read a matrix. A file of unknown content may hold an entry in two bytes."""
+    unread = file.stat().st_size / 2 if file and file.exists() and not size.nnz else 0
+    return 100 * (size.nnz + size.rows + unread)
 
 
 def batch_bytes(experiment: Experiment, memory: float) -> float:

@@ -8,12 +8,21 @@ from scipy.sparse import csr_array, load_npz, save_npz
 
 from ..matrices import statistics
 from ..matrices.generators import generate
-from . import store
-from .catalogue import read_for_study
+from . import StudyError, store
+from .catalogue import file_digest, read_for_study
 
 
-def make(label: dict[str, Any], source: str | Path | None, arrays: str, record: str) -> None:
-    """`source` is the user's file, or the arrays of the matrix whose stratum this is."""
+def make(
+    label: dict[str, Any],
+    source: str | Path | None,
+    arrays: str,
+    record: str,
+    digest: str | None = None,
+) -> None:
+    """`source` is the user's file, or the arrays of the matrix whose stratum this is.
+
+    `digest` is the one that the file had when the run began.
+    """
     if source is None:
         A = timed = generate(label["family"], seed=label["seed"], **label["parameters"])
     elif label["stratum"]:
@@ -21,6 +30,8 @@ def make(label: dict[str, Any], source: str | Path | None, arrays: str, record: 
     else:
         A = read_for_study(Path(source))
         timed = _with_random_values(A)
+        if digest and digest != file_digest(Path(source)):
+            raise StudyError(f"{source} was changed during this run. Give the same command again.")
     with store.replacing(Path(arrays)) as draft, draft.open("wb") as stream:
         save_npz(stream, timed, compressed=False)
     store.write_json(Path(record), statistics.describe(A) | label)

@@ -1,7 +1,8 @@
 """Checks settings against the closed schemas, and words what is wrong for a person."""
 
 import difflib
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ Schema = dict[str, Any]
 
 FOLDER = Path("workflow/schemas")
 FAST_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # every job reads the schemas
+NUMBER = re.compile(r"[-+]?\d*\.?\d+([eE][-+]?\d+)?")
 TYPE_NAMES = {
     "array": "a list",
     "boolean": "true or false",
@@ -67,12 +69,14 @@ def for_study(variants: Iterable[str]) -> Schema:
     return schema
 
 
-def check(settings: object, schema: Schema, where: str) -> None:
+def check(settings: object, schema: Schema, where: str, files: Sequence[Path] = ()) -> None:
+    """`files` are those that the settings came from, each over those before it."""
     errors = list(Validator(schema).iter_errors(settings))
     if errors:
         # A misspelt key is also a missing one, and the spelling is the news.
         first = min(errors, key=lambda error: error.validator != "additionalProperties")
         path = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in first.absolute_path)
+        where = next(filter(None, (_place(first, file) for file in reversed(files))), where)
         raise StudyError(f"In {where}{', at ' if path else ''}{path[1:]}: {_explain(first)}")
 
 
@@ -83,9 +87,24 @@ def choices(wrong: object, known: Iterable[object]) -> str:
     return f"{f'Did you mean {close[0]}? ' if close else ''}Choose from: {', '.join(names)}."
 
 
+def _place(error: ValidationError, file: Path) -> str | None:
+    """The file and the line, if this file gives the value that is wrong."""
+    try:
+        node = yaml.compose(file.read_bytes(), FAST_LOADER)
+        for step in error.absolute_path:
+            children = node.value if isinstance(step, int) else {k.value: v for k, v in node.value}
+            node = children[step]
+    except (yaml.YAMLError, OSError, LookupError, AttributeError, TypeError, ValueError):
+        return None
+    same = isinstance(node, yaml.ScalarNode) and node.value == str(error.instance)
+    return f"{file}, line {node.start_mark.line + 1}" if same else None
+
+
 def _explain(error: ValidationError) -> str:
     schema, value = error.schema, error.instance
     match error.validator:
+        case "type" if schema["type"] in ("number", "integer") and _is_quoted_number(value):
+            return f"{value!r} is text, not a number. Write it without quotes."
         case "additionalProperties":
             key = next(key for key in value if key not in schema["properties"])
             return f"there is no key {key!r}. {choices(key, schema['properties'])}"
@@ -102,6 +121,10 @@ def _explain(error: ValidationError) -> str:
             return f"{value!r} should be {' or '.join(TYPE_NAMES[name] for name in types)}."
         case _:
             return f"{error.message}."
+
+
+def _is_quoted_number(value: object) -> bool:
+    return isinstance(value, str) and bool(NUMBER.fullmatch(value))
 
 
 def _one_or_more(one: Schema) -> Schema:

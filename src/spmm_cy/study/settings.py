@@ -1,7 +1,7 @@
 """Reads the files in config/, lays them over each other, and checks the result."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from . import StudyError, schema
 
 Settings = dict[str, Any]
 
+CONFIG = Path("config/config.yaml")
 STUDIES = Path("config/studies")
 BUILDS = Path("config/builds.yaml")
 STUDY_KEYS = ("timing", "calibration", "generated", "experiments")
@@ -63,12 +64,12 @@ def merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> Settings:
     return merged
 
 
-def check_config(config: Mapping[str, Any]) -> Settings:
+def check_config(config: Mapping[str, Any], configfiles: Sequence[Path] = ()) -> Settings:
     """Snakemake's config, in plain types, or a StudyError."""
     plain = merge({}, config)
     typed = (*STUDY_KEYS, "platforms", "redraw")
     plain |= {key: _typed(plain[key]) for key in typed if key in plain}
-    schema.check(plain, schema.read("config"), "the configuration")
+    schema.check(plain, schema.read("config"), "the configuration", [CONFIG, *configfiles])
     return plain
 
 
@@ -87,18 +88,19 @@ def _typed(value: Any) -> Any:
 
 def read_builds() -> Settings:
     content = read_yaml(BUILDS)
-    schema.check(content, schema.read("builds"), str(BUILDS))
+    schema.check(content, schema.read("builds"), str(BUILDS), [BUILDS])
     variants: Settings = content["builds"]
     return variants
 
 
-def read_study(config: Settings, variants: Settings) -> Settings:
+def read_study(config: Settings, variants: Settings, configfiles: Sequence[Path] = ()) -> Settings:
     """The study that the config names, with the config's own changes to it."""
     changes = {key: config[key] for key in STUDY_KEYS if key in config}
     study = merge(_read_with_ancestors(config["study"]), changes)
     where = f"the study {config['study']} ({STUDIES / config['study']}.yaml"
     where += " with the configuration's changes)" if changes else ")"
-    schema.check(study, schema.for_study(variants), where)
+    files = [STUDIES / f"{config['study']}.yaml", CONFIG, *configfiles]
+    schema.check(study, schema.for_study(variants), where, files)
     return study
 
 

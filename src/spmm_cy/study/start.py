@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from ..measure import compilers
-from . import StudyError, store
+from . import StudyError, recipes, store
 from .study import Study
 from .timing_jobs import node
 
@@ -41,8 +41,9 @@ def check_this_machine(study: Study, rules: Collection[str], cores: int) -> None
                 raise StudyError(str(error)) from None
 
 
-def announce_modules(study: Study) -> None:
-    """For profiles/slurm/node.sh, which runs before there is a Python to read the config with."""
+def announce_to_jobs(study: Study) -> None:
+    os.environ[recipes.GIVEN_CC] = os.getenv("CC", "")
+    # For profiles/slurm/node.sh, which runs before there is a Python to read the config with.
     os.environ["SPMM_CY_MODULES"] = ";".join(
         f"{platform.partition or '*'} {' '.join(platform.modules)}"
         for platform in study.platforms.values()

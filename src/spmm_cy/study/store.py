@@ -10,10 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from ..machine.topology import Topology
+from ..measure.result_files import ARCHIVE, FORMAT, read
 from . import StudyError
-
-FORMAT = 1
-ARCHIVE = "archive"  # in a platform's folder; no rule's output, so Snakemake never deletes it
 
 
 @contextlib.contextmanager
@@ -35,34 +33,12 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
         draft.write_text(json.dumps({"format": FORMAT} | content, indent=1) + "\n")
 
 
-def read_json(path: Path) -> dict[str, Any]:
-    try:
-        content: dict[str, Any] = json.loads(path.read_bytes())
-        version = int(content.pop("format"))
-    except (ValueError, KeyError, TypeError, AttributeError):
-        raise StudyError(f"{path} is damaged. Copy it again, or delete it.") from None
-    if version > FORMAT:
-        raise StudyError(
-            f"{path} has format {version}, and this version of spmm_cy reads up to {FORMAT}. "
-            "Update the checkout."
-        )
-    return content
-
-
-def recipe_of(samples: Path) -> object:
-    """The digest of what these samples were made from; None if that cannot be told."""
-    try:
-        return read_json(samples)["provenance"]["recipe"]
-    except (OSError, StudyError, KeyError):
-        return None
-
-
-def archive(platform: Path, result: Path, content: bytes) -> None:
+def archive(platform: Path, result: Path, content: dict[str, Any]) -> Path:
     """Files a copy of one of a platform's results under a name that nothing will use again."""
     now = datetime.now(UTC).strftime("%Y%m%dT%H%M%S%fZ")
     name = result.relative_to(platform).with_suffix(f".{now}-{uuid.uuid4().hex[:6]}.json")
-    with replacing(platform / ARCHIVE / name) as draft:
-        draft.write_bytes(content)
+    write_json(platform / ARCHIVE / name, content)
+    return platform / ARCHIVE / name
 
 
 def at_hand(platform: Path, folder: str, stem: str = "*") -> dict[str, Path]:
@@ -76,8 +52,8 @@ def at_hand(platform: Path, folder: str, stem: str = "*") -> dict[str, Path]:
 def check_machine(platform: Path, topology: Topology) -> None:
     """Refuses to add to a platform's results from a machine unlike the one they came from."""
     identity = platform / ARCHIVE / "identity.json"
-    known = read_json(identity) if identity.exists() else _identity(topology)
-    if known != _identity(topology):
+    known = read(identity) if identity.exists() else _identity(topology)
+    if (known["cpu"], known["cores"]) != (topology.cpu, topology.cores):
         raise StudyError(
             f"The results in {platform} are from {known['cpu']} on {known['cores']} cores, but "
             f"this is {topology.cpu} on {topology.cores}. To draw them, add `--config "

@@ -1,14 +1,17 @@
 """A study as the workflow's rules see it: checked in full before any job starts."""
 
+import contextlib
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ..machine.topology import detect
+from ..measure import result_files
+from ..measure.monitor import RETAKE_BUDGET
 from ..measure.points import PACKAGE, PEER, Size
-from . import StudyError, digests, estimates, schema, settings, store
+from . import StudyError, estimates, schema, settings, store
 from .catalogue import Catalogue, Matrix
 from .experiment import Experiment
 
@@ -30,15 +33,22 @@ class Platform:
 class Study:
     """With `redraw` it has no platforms, experiments or matrices: only files that are at hand."""
 
-    def __init__(self, config: Mapping[str, Any], on_cluster: bool = False) -> None:
-        self.config = config = settings.check_config(config)
+    def __init__(
+        self,
+        config: Mapping[str, Any],
+        on_cluster: bool = False,
+        configfiles: Sequence[Path] = (),
+        recalled: bool = False,
+    ) -> None:
+        """`recalled` says that the config's `matrices` are those of an earlier command."""
+        self.config = config = settings.check_config(config, configfiles)
         self.on_cluster = on_cluster
-        self.folder = RESULTS / config["study"]
+        self.folder = results_folder(config)
         self.platforms: dict[str, Platform] = {}
         self.experiments: dict[str, Experiment] = {}
         self.matrices: dict[str, Matrix] = {}
         self.variants: dict[str, Any] = {}
-        self.calibration = "full"
+        self.calibration, self.retake_budget = "full", RETAKE_BUDGET
         self.downloads = Path(config["suitesparse"]["cache"]).expanduser()
         self.notices: list[str] = []
         if config["redraw"]:
@@ -49,11 +59,19 @@ class Study:
             name: self._platform(name) for name in settings.listed(config["platform"])
         }
         self.variants = settings.read_builds()
-        study = settings.read_study(config, self.variants)
+        study = settings.read_study(config, self.variants, configfiles)
         self.calibration = study.get("calibration", self.calibration)
+        self.retake_budget = study["timing"].get("retake_budget", self.retake_budget)
         specs = settings.listed(config["matrices"])
-        catalogue = Catalogue(study.get("generated", {}), specs, self.downloads)
-        self.notices = catalogue.notices
+        kept = (
+            f"The study keeps the matrices that an earlier command gave it: {specs}. "
+            "Name others with `--config matrices=PATH`, or none with `--config 'matrices=[]'`."
+        )
+        try:
+            catalogue = Catalogue(study.get("generated", {}), specs, self.downloads, on_cluster)
+        except StudyError as error:
+            raise StudyError(f"{error}\n{kept}" if recalled else str(error)) from None
+        self.notices = [kept] * (recalled and bool(specs)) + catalogue.notices
         for name, given in study["experiments"].items():
             experiment, used = Experiment.resolve(
                 name, study["timing"] | given, catalogue, self.variants
@@ -80,8 +98,23 @@ class Study:
         return math.ceil(min(1.5 * peak + estimates.GIB, memory) / MIB)
 
     def calibration_mb(self, platform: str) -> int:
-        gib = 2 if self.calibration == "tiny" else 6
-        return math.ceil(min(gib * estimates.GIB, self._memory(platform)) / MIB)
+        """All of the node, which the job owns anyway; if that is unknown, ample for its probes."""
+        gib = 2 if self.calibration == "tiny" else max(6, self._cores(platform) / 4)
+        memory = self._memory(platform)
+        return math.ceil((gib * estimates.GIB if math.isinf(memory) else memory) / MIB)
+
+    def untimed_node(self) -> tuple[int, float]:
+        """The cores and MiB of the node that makes matrices and figures: the first platform's."""
+        first = next(iter(self.platforms.values()), Platform(""))
+        return first.cores or 4, (first.memory_gib or 16) * estimates.GIB / MIB
+
+    def untimed_mb(self, matrices: Iterable[str] = ()) -> int:
+        """For a job that reads these matrices one at a time."""
+        sizes = self._sizes()
+        needs = (estimates.matrix_bytes(sizes[key], self.matrices[key].file) for key in matrices)
+        return math.ceil(
+            min((estimates.REPORT_BYTES + max(needs, default=0)) / MIB, self.untimed_node()[1])
+        )
 
     def minutes(self, platform: str, experiment: str) -> int:
         return estimates.minutes(self.experiments[experiment], self._sizes(), self._cores(platform))
@@ -93,17 +126,6 @@ class Study:
         """The flags of the variants that some experiment times."""
         used = {variant for name in self.experiments for variant in self.variants_of(name)}
         return {name: flags for name, flags in self.variants.items() if name in used}
-
-    def code_of(self, platform: str, experiment: str) -> dict[str, Any]:
-        """All but its grid and its matrices that a sweep's timings depend on."""
-        variants = [name for name in self.variants_of(experiment) if name != PACKAGE]
-        return {
-            "harness": digests.of(*digests.HARNESS),
-            "kernels": digests.of_kernels(self.experiments[experiment].kernels()),
-            "flags": {name: self.variants[name] for name in variants},
-            "compiler": self.platforms[platform].compiler if variants else None,
-            "modules": list(self.platforms[platform].modules),
-        }
 
     def experiment_names(self) -> list[str]:
         """The study's own, and those of the platforms whose results are only at hand."""
@@ -149,7 +171,16 @@ class Study:
         return Platform(name, **known[name] or {})
 
     def _sizes(self) -> dict[str, Size]:
-        return {key: matrix.size for key, matrix in self.matrices.items()}
+        """That of a download or of a large file is known only once its job has read it."""
+
+        def size(matrix: Matrix) -> Size:
+            with contextlib.suppress(OSError, ValueError):
+                if not matrix.size.nnz:
+                    record = result_files.read(self.matrix_file(matrix.key, "json"), Size._fields)
+                    return Size(*(record[field] for field in Size._fields))
+            return matrix.size
+
+        return {key: size(matrix) for key, matrix in self.matrices.items()}
 
     def _cores(self, platform: str) -> int:
         return self.platforms[platform].cores or detect().cores
@@ -164,6 +195,10 @@ class Study:
             studies = [at.name for at in sorted(RESULTS.glob("*")) if _sampled_platforms(at)]
             mend = f"Add study={' or study='.join(studies)}" if studies else "Run it without redraw"
             raise StudyError(f"There are no samples in {self.folder} to redraw. {mend}.")
+
+
+def results_folder(config: Mapping[str, Any]) -> Path:
+    return RESULTS / str(config.get("study"))
 
 
 def _sampled_platforms(study: Path) -> list[Path]:

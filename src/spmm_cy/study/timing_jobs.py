@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from scipy.sparse import csr_array, load_npz
@@ -14,10 +15,12 @@ from ..machine.topology import Topology, detect
 from ..matrices.generators import generate
 from ..matrices.profile import Profile
 from ..matrices.statistics import describe
-from ..measure import pinned, provenance, sweep, whole_calibration
+from ..measure import pinned, provenance, result_files, sweep, whole_calibration
+from ..measure.monitor import Tally
 from ..measure.points import PACKAGE, Point, Size
 from . import estimates, logs, store
 from .experiment import Experiment
+from .recipes import Edited, Recipe
 
 Records = dict[str, dict[str, Any]]
 
@@ -27,13 +30,20 @@ def node(threads: int) -> Topology:
     return replace(detect(), cores=min(threads, detect().cores))
 
 
-def calibrate(output: Path, threads: int, effort: str, build_files: Iterable[str] = ()) -> None:
+def calibrate(
+    output: Path,
+    threads: int,
+    effort: str,
+    build_files: Iterable[str] = (),
+    retake_budget: float = 0,
+    recipe: Recipe | None = None,
+) -> None:
     platform, topology = output.parent, node(threads)
     store.claim(platform, topology)
     folders = {folder.name: folder for folder in (Path(file).parent for file in build_files)}
-    machine = whole_calibration.calibrate(platform.name, topology, effort, folders)
-    with _archived(platform, output) as draft:
-        machine.save(draft)
+    with _archived(platform, output, recipe) as content:
+        measured = platform.name, topology, effort, folders, retake_budget
+        content |= whole_calibration.calibrate(*measured).to_dict()
 
 
 def plan(experiment: Experiment, record_files: Iterable[str], machine: Path, output: Path) -> None:
@@ -58,13 +68,29 @@ def measure(
     threads: int,
     output: Path,
     log: Path,
-    recipe: str | None = None,
+    retake_budget: float = 0,
+    recipe: Recipe | None = None,
 ) -> None:
-    platform, topology = output.parents[1], node(threads)
+    platform = output.parents[1]
+    with _archived(platform, output, recipe) as content:
+        inputs = record_files, build_files
+        content |= _samples(experiment, *inputs, platform, node(threads), retake_budget, log)
+
+
+def _samples(
+    experiment: Experiment,
+    record_files: Iterable[str],
+    build_files: Iterable[str],
+    platform: Path,
+    topology: Topology,
+    retake_budget: float,
+    log: Path,
+) -> dict[str, Any]:
     store.claim(platform, topology)
     files = [Path(file) for file in record_files]
     records = _read_records(files)
     builds = {Path(file).parent.name: Path(file) for file in build_files}
+    hashes = {name: result_files.read(file)["hash"] for name, file in builds.items()}
     sizes = {key: Size(*(record[f] for f in Size._fields)) for key, record in records.items()}
     memory = estimates.memory_here()
     estimates.peak_bytes(experiment, sizes, topology.cores, memory)
@@ -81,17 +107,21 @@ def measure(
         dense_seed=experiment.dense_seed,
         repeatability=experiment.repeatability,
         tail_seconds=experiment.tail_seconds,
+        retake_budget=retake_budget,
+        usual_control=_usual_control(platform, hashes.get(PACKAGE)),
     )
     origin = provenance.collect(topology)
     outcome = _run_each_binding(whole, logs.Progress(log, f"{experiment.name} on {platform.name}"))
-    origin |= outcome.provenance | {"peers": outcome.peers, "recipe": recipe}
-    origin["builds"] = {name: store.read_json(file)["hash"] for name, file in builds.items()}
+    origin |= outcome.provenance | {"peers": outcome.peers, "builds": hashes}
+    origin["quality"] = outcome.tally.quality()
+    if outcome.tally.disturbed():
+        logs.tell(log, f"{experiment.name} was DISTURBED: {origin['quality']['reason']}")
 
     notices = list(_notices(experiment, records, topology.cores, outcome.absent))
     for notice in notices:
         logs.tell(log, "{}: {kind}: {subject}: {reason}".format(experiment.name, **notice))
     records[sweep.CONTROL] = _control_record()
-    content = {
+    return {
         "platform": platform.name,
         "experiment": experiment.name,
         "provenance": origin,
@@ -99,12 +129,22 @@ def measure(
         "points": [_describe(point, records) | facts for point, facts in outcome.measured.items()],
         "notices": notices,
     }
-    with _archived(platform, output) as draft:
-        store.write_json(draft, content)
+
+
+def _usual_control(platform: Path, package: str | None) -> float | None:
+    """The control's time in the platform's quiet sweeps with this build of the library."""
+    medians = []
+    for file in store.at_hand(platform, "samples").values():
+        with contextlib.suppress(OSError, ValueError, KeyError):  # being remade, or of old
+            samples = result_files.read(file)
+            origin = samples["provenance"]
+            if origin["builds"][PACKAGE] == package and not origin["quality"]["disturbed"]:
+                medians += [median(p["seconds"]) for p in samples["points"] if p["control"]]
+    return median(medians) if medians else None
 
 
 def _run_each_binding(whole: sweep.Sweep, progress: logs.Progress) -> sweep.Outcome:
-    outcome = sweep.Outcome({}, {}, {}, {})
+    outcome = sweep.Outcome({}, {}, {}, {}, Tally())
     bindings = list(dict.fromkeys(point.cell.binding for point in whole.points))
     for binding in bindings:
         part = replace(whole, points=[p for p in whole.points if p.cell.binding == binding])
@@ -114,21 +154,34 @@ def _run_each_binding(whole: sweep.Sweep, progress: logs.Progress) -> sweep.Outc
             outcome.peers | new.peers,
             outcome.absent | new.absent,
             (outcome.provenance or new.provenance) | {"binding": ", ".join(bindings)},
+            Tally(outcome.tally + new.tally),
         )
     return outcome
 
 
 @contextlib.contextmanager
-def _archived(platform: Path, output: Path) -> Iterator[Path]:
-    """A file to write, of which the archive has a copy before it becomes the output."""
-    with store.replacing(output) as draft:
-        yield draft
-        store.archive(platform, output, draft.read_bytes())
+def _archived(platform: Path, output: Path, recipe: Recipe | None) -> Iterator[dict[str, Any]]:
+    """A result to fill in. The archive has a copy of it before it becomes the output."""
+    content: dict[str, Any] = {}
+    try:
+        with recipe.followed() if recipe else contextlib.nullcontext():
+            yield content
+    except Edited as error:
+        if not content:
+            raise
+        copy = store.archive(platform, platform / "edited" / output.name, content)
+        raise Edited(f"{error} What it measured is in {copy}.") from None
+    content["provenance"]["recipe"] = recipe and recipe.digests
+    store.archive(platform, output, content)
+    store.write_json(output, content)
 
 
 def _read_records(files: Iterable[str | Path]) -> Records:
-    records = (store.read_json(Path(file)) for file in files)
-    return {record["key"]: record for record in records}
+    records = (result_files.read(file) for file in files)
+    return {
+        record["key"]: {k: v for k, v in record.items() if k not in ("format", "recipe")}
+        for record in records
+    }
 
 
 def _points(experiment: Experiment, records: Records, cores: int) -> list[Point]:

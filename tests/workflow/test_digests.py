@@ -1,0 +1,82 @@
+"""Which sources count for which result."""
+
+import sys
+from pathlib import Path
+
+import pytest
+from checkout import Checkout
+from scipy.sparse import save_npz
+
+from spmm_cy.machine.topology import detect
+from spmm_cy.matrices.generators import generate
+from spmm_cy.measure import calibration, sweep
+from spmm_cy.measure.kernel_costs import add_kernel_costs
+from spmm_cy.measure.points import PACKAGE, PEER, Cell, Point, Size
+from spmm_cy.study import digests, store
+from spmm_cy.study.recipes import Edited, Recipe
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Checkout.create(tmp_path)
+
+
+def modules_run_by(call):
+    files = set()
+    sys.setprofile(lambda frame, *_: files.add(frame.f_code.co_filename))
+    try:
+        call()
+    finally:
+        sys.setprofile(None)
+    ours = (file for file in map(Path, files) if file.is_relative_to(digests.IMPORTED))
+    return {str(file.relative_to(digests.IMPORTED)) for file in ours} - {"kernels/registry.py"}
+
+
+@pytest.mark.parametrize(
+    ("kernel", "build"), [("v1", PACKAGE), ("tuned", PACKAGE), ("scipy", PEER)]
+)
+def test_a_sweep_runs_no_module_that_its_digest_leaves_out(tmp_path, kernel, build):
+    A = generate("power_law", rows=300, per_row=8, seed=1)
+    save_npz(tmp_path / "A.npz", A)
+    points = [Point(Cell("A", "float32", n, 1, "serial", "close"), kernel, build) for n in (1, 64)]
+    files, sizes = {"A": tmp_path / "A.npz"}, {"A": Size(*A.shape, A.nnz)}
+    job = sweep.Sweep(points, files, sizes, {}, detect(), 1, 0, 1e9, 1, repeatability=False)
+    run = modules_run_by(lambda: sweep.run(job, lambda *_: None))
+    assert "measure/timer.py" in run
+    assert [name for name in run if name not in digests.sweep_sources([kernel])] == []
+
+
+def test_nor_does_a_calibration():
+    run = modules_run_by(lambda: add_kernel_costs(calibration.calibrate(effort="tiny"), {}, "tiny"))
+    assert "models/fitting.py" in run
+    assert [name for name in run if name not in digests.CALIBRATION] == []
+
+
+@pytest.mark.parametrize(
+    "file", ["matrices/shuffling.py", "machine/topology.py", "product/new.py", "../../meson.build"]
+)
+def test_an_edited_or_a_new_file_changes_the_digest(here, file):
+    sources = digests.sweep_sources(["tuned"])
+    before = sources.digest_now()
+    here.append(f"src/spmm_cy/{file}", "# changed\n")
+    assert sources.digest_now() != before
+
+
+def test_samples_of_the_first_release_open_and_are_stale(tmp_path):
+    store.write_json(tmp_path / "old.json", {"provenance": {"recipe": "0123456789abcdef"}})
+    recipe = Recipe({"grid": "a", "code": "b"}, digests.BUILD, keys=("provenance",))
+    assert recipe.changes(tmp_path / "old.json") == ["grid", "code"]
+
+
+def test_a_job_does_not_start_from_other_sources_or_inputs_than_the_run_did(here):
+    store.write_json(here.root / "build.json", {"recipe": {"flags": "old"}})
+    code = {"code": digests.BUILD.digest_now()}
+    with Recipe(code, digests.BUILD, {"build.json": {"flags": "old"}}).followed():
+        pass
+    newer = Recipe(code, digests.BUILD, {"build.json": {"flags": "new"}})
+    with pytest.raises(Edited), newer.followed():
+        pytest.fail("it started")
+    here.append("src/spmm_cy/kernels/papers/v1.c", "// changed\n")
+    with pytest.raises(Edited), Recipe(code, digests.BUILD).followed():
+        pytest.fail("it started")
