@@ -62,6 +62,14 @@ def test_a_lasting_disturbance_costs_only_the_budget_and_is_reported(monkeypatch
     )
 
 
+def test_one_disturbed_ceiling_spoils_a_long_and_otherwise_quiet_calibration(monkeypatch):
+    node, watcher = Node(monkeypatch, lambda now: now < 30), Monitor()
+    watcher.ceiling(partial(node.spend, 0.3))
+    watcher.round([partial(node.spend, 1)] * 500, control=lambda: 1)
+    quality = watcher.tally.quality()
+    assert quality["disturbed"] and quality["disturbed_share"] < monitor.MAX_DISTURBED_SHARE
+
+
 def test_a_slow_sample_on_a_quiet_machine_is_kept(monkeypatch):
     node, watcher, seconds = Node(monkeypatch), Monitor(), iter([0.01, 5.0, 0.01])
 

@@ -19,7 +19,7 @@ POLLING = (
 EXPERIMENTS = {"width", "simd", "peers"}  # each of the others would only start Python three times
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def plain_snakemake(tmp_path_factory):
     """As users install it: with the Slurm plugin, and nothing of ours."""
     folder = tmp_path_factory.mktemp("plain")
@@ -27,6 +27,15 @@ def plain_snakemake(tmp_path_factory):
     install = [folder / "bin/pip", "install", "-q", "--no-compile", "-c", "workflow/envs/pins.txt"]
     subprocess.run([*install, "snakemake", "snakemake-executor-plugin-slurm"], cwd=ROOT, check=True)
     return folder / "bin/snakemake"
+
+
+def test_without_a_profile_too_a_plain_snakemake_hands_over_to_run(plain_snakemake, tmp_path):
+    Checkout.create(tmp_path)
+    (tmp_path / "run").write_text('echo "run got $*"')  # the next test has it set up in earnest
+    printed = subprocess.check_output(
+        [plain_snakemake, "-c2", "fig_width"], cwd=tmp_path, text=True
+    )
+    assert printed.strip() == "run got -c2 fig_width"
 
 
 def test_the_study_runs_in_a_second_environment_and_outlives_a_cancelled_job(

@@ -93,6 +93,14 @@ def test_without_snakemakes_records_only_what_has_changed_is_timed_again(again):
     assert len(jobs["matrix"]) == 1 and "calibrate" not in jobs
 
 
+def test_forcing_one_sweep_retimes_no_other_whose_inputs_were_deleted(again):
+    for file in again.results.glob("matrices/*.npz"):
+        file.unlink()
+    jobs = again.pending("--forcerun", SIMD)
+    assert swept(jobs) == {"simd"}
+    assert [job["matrix"] for job in jobs["matrix"]] == ["uniform"]
+
+
 def test_another_instruction_set_is_timed_again(again):
     jobs = again.pending(env={"SPMM_CY_ISA": "scalar"})
     assert "calibrate" in jobs and len(swept(jobs)) == 16
@@ -191,7 +199,9 @@ def test_redraw_times_nothing_and_finds_other_platforms_and_lost_samples(again):
         "elsewhere",
     }
     assert {row["platform"] for row in again.table("predictions")} == {"local", "elsewhere"}
+    os.utime(again.results / "elsewhere/samples/simd.json", (1e9, 1e9))  # as rsync -a replaces it
     assert not {*TIMING, "matrix", "plan"} & again.pending(config=["redraw=true"]).keys()
+    assert "Writing results/smoke/tables/measurements.csv" in again.output()
 
 
 def test_another_cpu_is_refused_before_anything_is_deleted(again):

@@ -4,7 +4,7 @@ MACHINE = f"{RESULTS}/{{platform}}/machine.json"
 rule calibrate:
     """Measure the node's ceilings, and what the kernels cost on synthetic matrices."""
     input:
-        builds=unless_current(MACHINE, calibrated_builds),
+        builds=unless_current("calibrate", MACHINE, calibrated_builds),
         stale=if_stale(MACHINE),
     output:
         MACHINE,

@@ -5,8 +5,11 @@ def report_settings():
     """All else that they follow: which results there are, the threshold, and the rules."""
     files = [*Path("workflow").glob("rules/*.smk"), *Path("workflow").glob("scripts/*.py")]
     rules = [file.read_bytes() for file in sorted(files)]
-    results = sample_files(), machine_files(), build_files(), STUDY.config["matrices"]
-    return reruns.mark_report(STUDY.folder, (results, config["collapse_threshold"], rules))
+    results = [*sample_files(), *machine_files(), *build_files()]
+    # A file that this run does not make may have been replaced by one with an older date.
+    dates = [os.path.getmtime(file) for file in results if file not in RECIPES]
+    given = STUDY.config["matrices"], config["collapse_threshold"]
+    return reruns.mark_report(STUDY.folder, (results, dates, given, rules))
 
 
 REPORT_SETTINGS = [report_settings()] if workflow.is_main_process else []

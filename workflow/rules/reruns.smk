@@ -9,7 +9,14 @@ def recipe_of(result):
     return lambda wildcards: RECIPES[result.format(**wildcards)]
 
 
-def unless_current(result, inputs):
+def is_forced(rule, path):
+    asked = workflow.dag_settings
+    named = [*asked.forcerun, *(asked.targets if asked.forcetargets else ())]
+    in_job = not workflow.is_main_process
+    return in_job or asked.forceall or any(os.path.normpath(each) in (rule, path) for each in named)
+
+
+def unless_current(rule, result, inputs):
     """The inputs of `result`, such that none of them reruns it while its recipe holds."""
 
     def files(wildcards):
@@ -17,8 +24,7 @@ def unless_current(result, inputs):
         if path in STALE or not os.path.exists(path):
             return inputs(wildcards)
         # An input that is missing counts as new even if it is ancient.
-        asked = workflow.dag_settings
-        forced = asked.forcerun or asked.forceall or asked.forcetargets
+        forced = is_forced(rule, path)
         return ancient([file for file in inputs(wildcards) if forced or os.path.exists(file)])
 
     return files

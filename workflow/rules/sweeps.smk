@@ -5,9 +5,9 @@ PLAN = f"{RESULTS}/{{platform}}/plans/{{experiment}}.json"
 rule sweep:
     """Time one whole experiment, alone on a node."""
     input:
-        arrays=unless_current(SAMPLES, matrices_of("npz")),
-        records=unless_current(SAMPLES, matrices_of("json")),
-        builds=unless_current(SAMPLES, builds_of),
+        arrays=unless_current("sweep", SAMPLES, matrices_of("npz")),
+        records=unless_current("sweep", SAMPLES, matrices_of("json")),
+        builds=unless_current("sweep", SAMPLES, builds_of),
         stale=if_stale(SAMPLES),
     output:
         SAMPLES,
@@ -33,8 +33,8 @@ rule sweep:
 rule plan:
     """List the points of a sweep for the models, which must never see its timings."""
     input:
-        arrays=unless_current(PLAN, matrices_of("npz")),
-        records=unless_current(PLAN, matrices_of("json")),
+        arrays=unless_current("plan", PLAN, matrices_of("npz")),
+        records=unless_current("plan", PLAN, matrices_of("json")),
         machine=ancient(MACHINE),
         stale=if_stale(PLAN),
     output:

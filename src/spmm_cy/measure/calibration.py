@@ -82,7 +82,7 @@ def calibrate(
             size = int(min(memory_set(topology), EFFORTS[effort].most_bytes)) // len(team)
         else:
             size = topology.caches[0].size_bytes // 2 // topology.caches[0].shared_by
-        rates = monitor.one(partial(_sample, recipe.loop, team, size, EFFORTS[effort]))
+        rates = monitor.ceiling(partial(_sample, recipe.loop, team, size, EFFORTS[effort]))
         probes.append(Probe(name, len(team), domain, max(rates), recipe.unit, rates))
     probes += _curves(cpus, topology, EFFORTS[effort], monitor)
 
@@ -134,13 +134,13 @@ def _curves(
     for count in sorted({1, len(cpus)}):
         for size in (size for size in sizes if size >= count * LEAST_BYTES):
             each = size // count // LEAST_BYTES * LEAST_BYTES
-            rates = monitor.one(partial(_sample, "read", cpus[:count], each, brief))
+            rates = monitor.ceiling(partial(_sample, "read", cpus[:count], each, brief))
             parameters = {"working_set_bytes": each * count}
             yield Probe("read_bandwidth", count, None, max(rates), "GB/s", rates, parameters)
     latencies = Latencies(cpus, topology, brief.samples, brief.sample_seconds)
     walks = [partial(latencies.idle, size, huge) for huge in (True, False) for size in sizes]
     yield from (walk.value for walk in monitor.take(walks))
-    yield from monitor.one(partial(latencies.under_load, sizes[-1], memory))
+    yield from monitor.ceiling(partial(latencies.under_load, sizes[-1], memory))
 
 
 def _sample(loop: str, cpus: list[int], bytes_each: int, effort: Effort) -> tuple[float, ...]:

@@ -1,13 +1,14 @@
 """What Linux knows of whoever else had this process's cores. No timing is looked at."""
 
 import contextlib
+import math
 import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from .timer import thread_ids
+from .timer import cpu_seconds, thread_ids
 
 STAT = Path("/proc/stat")
 TICK_SECONDS = 1 / os.sysconf("SC_CLK_TCK")  # the unit of /proc/stat
@@ -31,10 +32,11 @@ class Interference:
 
     def causes(self) -> list[str]:
         """Those above what an idle machine shows, with slack for the coarseness of each count."""
+        rounding = 1.5 * math.sqrt(self.cpus) * TICK_SECONDS  # of a sum over the CPUs
         limits = {
             "run_queue": 0.08 * self.seconds + 0.004,
             "steal": 0.1 * self.seconds + 2 * TICK_SECONDS,
-            "other_processes": max(0.2, 0.02 * self.cpus) * self.seconds + 2 * TICK_SECONDS,
+            "other_processes": max(0.2, 0.02 * self.cpus) * self.seconds + rounding,
         }
         return [cause for cause, limit in limits.items() if getattr(self, cause) > limit]
 
@@ -50,13 +52,14 @@ class Counters:
 
     @classmethod
     def read(cls) -> Self:
-        waits, ours = {}, set()
-        for thread in thread_ids():
+        waits, ours, threads = {}, set(), thread_ids()
+        for thread in threads:
             with contextlib.suppress(OSError):  # it has ended, or the kernel keeps no such count
                 ours |= os.sched_getaffinity(thread)
                 schedstat = Path(f"/proc/self/task/{thread}/schedstat").read_text()
                 waits[thread] = int(schedstat.split()[1]) / 1e9
         cpus = {cpu: times for cpu, times in _cpu_times().items() if cpu in ours}
+        cpu_seconds(threads)  # which brings the process's clock up to date with each of them
         return cls(time.monotonic(), time.process_time(), waits, cpus)
 
     def since(self, before: Self) -> Interference:

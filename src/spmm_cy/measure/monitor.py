@@ -38,10 +38,13 @@ class Measurement(Generic[Value]):
 
 
 class Tally(Counter[str]):
-    """Rounds, and seconds: `kept`, `lost`, and those kept though `disturbed`, also by cause."""
+    """Rounds, and seconds: `kept`, `lost`, and those kept though `disturbed`, also by cause.
+
+    One disturbed ceiling spoils a calibration, however short it was: it has no other rounds.
+    """
 
     def disturbed(self) -> bool:
-        return self["disturbed"] > MAX_DISTURBED_SHARE * self["kept"]
+        return bool(self["ceilings"]) or self["disturbed"] > MAX_DISTURBED_SHARE * self["kept"]
 
     def quality(self) -> dict[str, Any]:
         """A row of quality.csv."""
@@ -65,8 +68,10 @@ class Monitor:
     tally: Tally = field(default_factory=Tally)
     _controls: list[float] = field(default_factory=list)
 
-    def one(self, task: Callable[[], Value]) -> Value:
-        return self.take([task])[0].value
+    def ceiling(self, task: Callable[[], Value]) -> Value:
+        (taken,) = self.take([task])
+        self._count(ceilings=taken.disturbed)
+        return taken.value
 
     def take(self, tasks: Sequence[Callable[[], Value]]) -> list[Measurement[Value]]:
         taken: list[Measurement[Value]] = []

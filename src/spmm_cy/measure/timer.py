@@ -48,12 +48,12 @@ class Timer:
         usage = resource.getrusage(resource.RUSAGE_SELF)
         threads = thread_ids()
         opened = time.perf_counter()
-        before = _cpu_seconds(threads)
+        before = cpu_seconds(threads)
         start = time.perf_counter()
         for _ in repeats:
             call()
         elapsed = time.perf_counter() - start
-        spent = [total - before[thread] for thread, total in _cpu_seconds(threads).items()]
+        spent = [total - before[thread] for thread, total in cpu_seconds(threads).items()]
         window = time.perf_counter() - opened
         after = resource.getrusage(resource.RUSAGE_SELF)
         return Sample(
@@ -70,9 +70,9 @@ def wait_until_quiet(patience_seconds: float = 0.3) -> None:
     others = [thread for thread in thread_ids() if thread != threading.get_native_id()]
     deadline = time.perf_counter() + patience_seconds
     while time.perf_counter() < deadline:
-        before = sum(_cpu_seconds(others).values())
+        before = sum(cpu_seconds(others).values())
         time.sleep(0.0005)
-        if sum(_cpu_seconds(others).values()) - before < 0.00005:
+        if sum(cpu_seconds(others).values()) - before < 0.00005:
             return
 
 
@@ -80,7 +80,7 @@ def thread_ids() -> list[int]:
     return [int(task.name) for task in Path("/proc/self/task").iterdir()]
 
 
-def _cpu_seconds(threads: list[int]) -> dict[int, float]:
+def cpu_seconds(threads: list[int]) -> dict[int, float]:
     """Each thread's own clock. The process's clock lags by a scheduler tick, a whole sample."""
     seconds = {}
     for thread in threads:

@@ -60,7 +60,9 @@ def peak_bytes(
     return peak
 
 
-def minutes(experiment: Experiment, sizes: Mapping[str, Size], cores: int) -> int:
+def minutes(
+    experiment: Experiment, sizes: Mapping[str, Size], cores: int, retake_budget: float
+) -> int:
     """Generous, as a job that runs out of time loses all of it."""
     seconds = 0.0
     for point in experiment.points(cores):
@@ -69,4 +71,4 @@ def minutes(experiment: Experiment, sizes: Mapping[str, Size], cores: int) -> in
         alone = (size.nnz + size.rows) * (ENTRY_SECONDS + cell.n * ENTRY_COLUMN_SECONDS)
         seconds += alone + 2 * experiment.tail_seconds
         seconds += 2 * (experiment.rounds + 1) * max(alone / speed_up, experiment.least_seconds)
-    return min(SET_UP_MINUTES + math.ceil(2 * seconds / 60), MOST_MINUTES)
+    return min(SET_UP_MINUTES + math.ceil(max(2, 1 + retake_budget) * seconds / 60), MOST_MINUTES)

@@ -28,7 +28,7 @@ DEFAULTS: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class Experiment:
-    """In plain types, since Snakemake compares them with the last run's to decide on a rerun."""
+    """In plain types, since their digest is part of a sweep's recipe."""
 
     name: str
     grids: list[dict[str, Any]]  # a kernel and its knobs, with a list of values for each axis

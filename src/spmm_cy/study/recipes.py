@@ -84,7 +84,9 @@ def _of_platform(study: Study, platform: Platform, made: Mapping[str, Recipe]) -
     def timing(sources: Sources, variants: list[str], **parts: object) -> Recipe:
         own = {name: flags[name] for name in (PACKAGE, *variants)}
         inputs = {build[name]: recipes[build[name]].digests for name in own}
-        return replace(_recipe(sources, flags=own, **node, **parts), inputs=inputs)
+        return replace(
+            _recipe(sources, flags=own, cores=platform.cores, **node, **parts), inputs=inputs
+        )
 
     calibration = timing(
         digests.CALIBRATION, [*study.calibrated_variants()], effort=study.calibration

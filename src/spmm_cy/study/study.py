@@ -117,7 +117,8 @@ class Study:
         )
 
     def minutes(self, platform: str, experiment: str) -> int:
-        return estimates.minutes(self.experiments[experiment], self._sizes(), self._cores(platform))
+        sizes, cores = self._sizes(), self._cores(platform)
+        return estimates.minutes(self.experiments[experiment], sizes, cores, self.retake_budget)
 
     def variants_of(self, experiment: str) -> list[str]:
         return [name for name in self.experiments[experiment].values("build") if name != PEER]
