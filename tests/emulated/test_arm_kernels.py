@@ -41,7 +41,7 @@ def runs(arm_package, clang_arm_package, tmp_path_factory, request):
         script = SCRIPT.format(expected=CPUS[cpu])
         return run(python, "-c", script, *arguments, SPMM_CY_TEST_EMULATED="1", SPMM_CY_ISA="")
 
-    selected = [i.callspec.params["cpu"] for i in request.session.items if "runs" in i.fixturenames]
+    selected = [i.callspec.params["cpu"] for i in request.session.items if i.path == request.path]
     with ThreadPoolExecutor(2) as pool:
         yield {c: pool.submit(kernel_tests, c, tmp_path_factory.mktemp("cpu")) for c in selected}
 

@@ -12,6 +12,8 @@ from spmm_cy.report.claims.ledger import Ledger, agrees
 from spmm_cy.report.claims.uncertainty import Estimate, scatter
 from spmm_cy.report.claims.verdicts import VERDICTS, claims_table
 
+pytestmark = pytest.mark.report
+
 PUBLISHED_REFERENCE = {1: 3.771, 2: 7.331, 4: 14.005, 8: 27.634, 16: 48.417, 128: 79.995}
 
 

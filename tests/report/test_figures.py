@@ -17,7 +17,8 @@ from spmm_cy.report.scores import scores_table
 RULES = (ROOT / "workflow/rules/figures.smk").read_text()
 READS = ast.literal_eval(re.search(r"^FIGURES = (\{.*?^\})", RULES, re.M | re.S)[1])
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")  # a layout that collapsed
+# A UserWarning is a layout that collapsed.
+pytestmark = [pytest.mark.report, pytest.mark.filterwarnings("error::UserWarning")]
 
 
 def labels(figure):

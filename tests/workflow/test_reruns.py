@@ -65,6 +65,19 @@ def test_a_changed_model_or_threshold_reruns_no_sweep(again):
     assert not {"matrix", "sweep"} & jobs.keys()
 
 
+def test_a_rebuild_hides_nothing_that_is_due_downstream_of_a_current_sweep(again):
+    again.append("src/spmm_cy/kernels/papers/kblocked.c", "// changed\n")
+    again.append("src/spmm_cy/report/figures/style.py", "# changed\n")
+    assert not swept(again.pending("fig_simd", "results/smoke/tables/builds.csv"))
+    assert "Drawing results/smoke/figures/simd.png" in again.output()
+
+
+def test_a_changed_matrix_remakes_its_strata(again):
+    again.edit("config/studies/smoke.yaml", "power_law: { rows: 4000 }", "power_law: { rows: 900 }")
+    jobs = again.pending()
+    assert len(jobs["matrix"]) == 5 and swept(jobs) == {"strata"}
+
+
 def test_changed_flags_rerun_that_build_and_its_sweeps(again):
     again.edit("config/builds.yaml", "-O3 -std=c11", "-O2 -std=c11")
     jobs = again.pending()

@@ -22,6 +22,7 @@ rule calibrate:
         runtime=SET_UP_MINUTES + CALIBRATION_MINUTES,
     params:
         effort=STUDY.calibration,
+        builds=calibrated_builds,
         retake_budget=STUDY.retake_budget,
         recipe=recipe_of(MACHINE),
     script:

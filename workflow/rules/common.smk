@@ -121,7 +121,7 @@ def matrix_input(wildcards):
     wildcards. Its digest is in the recipe."""
     matrix = MATRICES[wildcards.matrix]
     if matrix.parent:
-        return [ancient(STUDY.matrix_file(matrix.parent.key, "npz"))]
+        return [STUDY.matrix_file(matrix.parent.key, "npz")]
     return [ancient(str(matrix.file))] if matrix.download else []
 
 

@@ -17,15 +17,13 @@ def is_forced(rule, path):
 
 
 def unless_current(rule, result, inputs):
-    """The inputs of `result`, such that none of them reruns it while its recipe holds."""
+    """A current result has no inputs, so that none can rerun it. `ancient` would not do: while
+    such an input is remade, Snakemake looks at nothing downstream of it, however stale."""
 
     def files(wildcards):
         path = result.format(**wildcards)
-        if path in STALE or not os.path.exists(path):
-            return inputs(wildcards)
-        # An input that is missing counts as new even if it is ancient.
-        forced = is_forced(rule, path)
-        return ancient([file for file in inputs(wildcards) if forced or os.path.exists(file)])
+        due = path in STALE or not os.path.exists(path) or is_forced(rule, path)
+        return inputs(wildcards) if due else []
 
     return files
 

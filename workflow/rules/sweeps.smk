@@ -24,6 +24,9 @@ rule sweep:
         runtime=lambda wildcards: STUDY.minutes(wildcards.platform, wildcards.experiment),
     params:
         experiment=experiment_settings,
+        # Again, for a job that Snakemake repeats as incomplete although its result is current.
+        records=matrices_of("json"),
+        builds=builds_of,
         retake_budget=STUDY.retake_budget,
         recipe=recipe_of(SAMPLES),
     script:
@@ -35,7 +38,7 @@ rule plan:
     input:
         arrays=unless_current("plan", PLAN, matrices_of("npz")),
         records=unless_current("plan", PLAN, matrices_of("json")),
-        machine=ancient(MACHINE),
+        machine=unless_current("plan", PLAN, lambda wildcards: MACHINE.format(**wildcards)),
         stale=if_stale(PLAN),
     output:
         PLAN,
@@ -54,6 +57,8 @@ rule plan:
         runtime=REPORT_MINUTES,
     params:
         experiment=experiment_settings,
+        records=matrices_of("json"),
+        machine=lambda wildcards: MACHINE.format(**wildcards),
         recipe=recipe_of(PLAN),
     script:
         "../scripts/plan.py"

@@ -7,7 +7,7 @@ with logs.job(snakemake.log[0]):
         Path(snakemake.output[0]),
         snakemake.threads,
         snakemake.params.effort,
-        snakemake.input.builds,
+        snakemake.params.builds,
         snakemake.params.retake_budget,
         snakemake.params.recipe,
     )

@@ -6,7 +6,7 @@ from spmm_cy.study.experiment import Experiment
 with logs.job(snakemake.log[0]), snakemake.params.recipe.making(snakemake.output[0]):
     timing_jobs.plan(
         Experiment(**snakemake.params.experiment),
-        record_files=snakemake.input.records,
-        machine=Path(snakemake.input.machine),
+        record_files=snakemake.params.records,
+        machine=Path(snakemake.params.machine),
         output=Path(snakemake.output[0]),
     )
