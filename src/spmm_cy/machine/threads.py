@@ -43,6 +43,12 @@ def cpu_quota(
 _CPUS_AT_START = _affinity()
 
 
+def restore_affinity() -> None:
+    """Undoes that pinning, which every thread and process started from here would inherit."""
+    if _affinity() != _CPUS_AT_START:
+        os.sched_setaffinity(0, _CPUS_AT_START)
+
+
 def allowed_cpus() -> tuple[int, ...]:
     return _CPUS_AT_START
 

@@ -29,6 +29,7 @@ from .placement import place
 from .probe_matrices import Shape, held_out, shapes
 from .probe_products import Workshop
 from .sweep import CONTROL_MATRIX, CONTROL_WIDTH
+from .timer import OPENMP, hand_over
 
 MIB = 2**20
 MAX_ROUNDS = 12
@@ -60,8 +61,11 @@ class Timed:
     call: Callable[[], object]
     samples: list[float] = field(default_factory=list)
     least_seconds: float = 2e-4
+    pool: str | None = OPENMP  # or None, on one thread
 
     def take(self) -> float:
+        if self.pool:
+            hand_over(self.pool)
         seconds = self._run(1)
         if seconds < LARGEST_REPEATED:
             seconds = self._run(1)
@@ -152,7 +156,7 @@ def _probes(shop: Workshop, effort: Effort, teams: list[int], main: bool) -> Ite
                 shop.target.topology, n, threads, effort.most_bytes
             ).items():
                 for setting in settings if main or for_all else ():
-                    timed = Timed(shop.bind(setting, shape, n, threads))
+                    timed = Timed(shop.bind(setting, shape, n, threads), pool=_pool(setting, threads))
                     yield Trial(setting, shape, n, threads, timed)
 
 
@@ -164,12 +168,16 @@ def _checks(shop: Workshop, effort: Effort, teams: list[int]) -> Iterator[Trial]
             P = plan(A, n)
             for threads in {teams[0], teams[-1]}:
                 X, Y = shop.operands(A.shape, n, threads)
-                call = shop.bind_paper_kernel(reference, A, n, threads)
-                yield Trial(
-                    reference, profile, n, threads, Timed(call, least_seconds=CHECK_SECONDS)
-                )
-                call = partial(P.matmul, X, out=Y, threads=threads)
-                yield Trial(tuned, profile, n, threads, Timed(call, least_seconds=CHECK_SECONDS))
+                for setting, call in (
+                    (reference, shop.bind_paper_kernel(reference, A, n, threads)),
+                    (tuned, partial(P.matmul, X, out=Y, threads=threads)),
+                ):
+                    timed = Timed(call, least_seconds=CHECK_SECONDS, pool=_pool(setting, threads))
+                    yield Trial(setting, profile, n, threads, timed)
+
+
+def _pool(setting: Setting, threads: int) -> str | None:
+    return None if threads == 1 else "tuned" if setting.kernel == "tuned" else OPENMP
 
 
 def _control(threads: int) -> Timed:

@@ -16,6 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
+from ..kernels import _tuned
 from ..machine.threads import allowed_cpus
 
 Result = TypeVar("Result")
@@ -38,7 +39,7 @@ def call(function: Callable[[], Result], binding: str, cores: int) -> Result:
     with tempfile.TemporaryDirectory() as folder:
         exchange = Path(folder, "call.pickle")
         exchange.write_bytes(pickle.dumps(function))
-        # OpenMP may have pinned this thread to one CPU, and the child would inherit that.
+        # This thread may be pinned to one CPU, and the child would inherit that.
         serve = f"import os; os.sched_setaffinity(0, {allowed_cpus()}); "
         serve += f"import {__name__} as pinned; pinned.serve()"
         status = subprocess.call([sys.executable, "-c", serve, exchange], env=environment)
@@ -55,6 +56,7 @@ def call(function: Callable[[], Result], binding: str, cores: int) -> Result:
 def serve() -> None:
     """The child's side of `call`."""
     end_with_parent()
+    _tuned.pin_caller()  # as the first of each team, which an import leaves free
     exchange = Path(sys.argv[1])
     try:
         result = pickle.loads(exchange.read_bytes())()

@@ -21,7 +21,7 @@ from .monitor import Monitor, Tally
 from .oracle import Array, Oracle
 from .placement import place
 from .points import PACKAGE, PEER, Cell, Point, Size, batches
-from .timer import Sample, Timer, wait_until_quiet
+from .timer import OPENMP, Sample, Timer, hand_over
 
 # The same product in every round of every sweep, large enough to feel the memory system.
 CONTROL = "control"
@@ -99,14 +99,13 @@ def run(sweep: Sweep, progress: Callable[[int, int], None]) -> Outcome:
 
 
 class Bench:
-    """What outlives a batch: the control, the order of the rounds, and who ran last."""
+    """What outlives a batch: the control, and the order of the rounds."""
 
     def __init__(self, sweep: Sweep, roster: Roster, progress: Callable[[int], None]) -> None:
         self.sweep, self.roster, self.progress = sweep, roster, progress
         self.order = random.Random(0)
         self.monitor = Monitor(sweep.retake_budget, sweep.usual_control)
         self.steps = 0
-        self.spinning: str | None = None
 
         binding, cores = sweep.points[0].cell.binding, sweep.topology.cores
         cell = Cell(CONTROL, "float32", CONTROL_WIDTH, cores, "first_touch", binding)
@@ -143,10 +142,11 @@ class Bench:
         self, cell: Cell, points: list[Point], A: csr_array, oracle: Oracle
     ) -> Iterator[Trial]:
         A = A.astype(cell.dtype, copy=False)
+        hand_over(OPENMP)
         A, X, Y = place(A, oracle.dense(cell.n, cell.dtype), cell.placement, cell.threads)
         for point in points:
             Y.fill(np.nan)  # or a kernel that skips rows would pass on its predecessor's result
-            self._hand_over(point)
+            hand_over(_pool_of(point))
             start = time.perf_counter()
             contender = self.roster.bind(point, A, X, Y)
             ready = time.perf_counter()
@@ -174,6 +174,7 @@ class Bench:
         build = PACKAGE if point.build == PEER else point.build
         serial = np.empty_like(result, order="C")
         reference = Point(point.cell._replace(threads=1), "reference", build)
+        hand_over(OPENMP)
         self.roster.bind(reference, A, X, serial).run()
         return float(np.abs(serial - result).max())
 
@@ -192,25 +193,22 @@ class Bench:
         return sample
 
     def _sample(self, trial: Trial) -> Sample:
-        self._hand_over(trial.point)
+        hand_over(_pool_of(trial.point))
         trial.contender.resume()
         return trial.timer.take()
 
     def _observe(self, trial: Trial) -> dict[str, Any]:
-        self._hand_over(trial.point)
+        hand_over(_pool_of(trial.point))
         trial.contender.resume()
         return single_runs.observe(trial.contender, trial.timer, self.sweep.tail_seconds)
-
-    def _hand_over(self, point: Point) -> None:
-        """Our kernels share their threads, but each peer brings its own, which would compete."""
-        owner = point.kernel if point.build == PEER else PACKAGE
-        if owner != self.spinning:
-            wait_until_quiet()
-        self.spinning = owner
 
     def _step(self, count: int = 1) -> None:
         self.steps += count
         self.progress(self.steps)
+
+
+def _pool_of(point: Point) -> str:
+    return point.kernel if point.build == PEER or point.kernel == "tuned" else OPENMP
 
 
 def _checksum(Y: Array) -> float:

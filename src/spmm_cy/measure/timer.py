@@ -13,6 +13,7 @@ from pathlib import Path
 LONG_SECONDS = 0.1
 # A thread counts as one of the team if it ran for this share of a sample.
 WORKING_SHARE = 0.1
+OPENMP = "openmp"  # the pool of the papers' kernels. `tuned` and each peer have their own
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,17 @@ class Timer:
             page_faults=after.ru_minflt + after.ru_majflt - usage.ru_minflt - usage.ru_majflt,
             context_switches=after.ru_nvcsw + after.ru_nivcsw - usage.ru_nvcsw - usage.ru_nivcsw,
         )
+
+
+_last_pool: str | None = None
+
+
+def hand_over(pool: str) -> None:
+    """Call it before a thread pool works: the last one's threads would compete with it."""
+    global _last_pool
+    if pool != _last_pool:
+        wait_until_quiet()
+    _last_pool = pool
 
 
 def wait_until_quiet(patience_seconds: float = 0.3) -> None:

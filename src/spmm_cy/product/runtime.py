@@ -7,10 +7,11 @@ from typing import Any
 
 from ..kernels import _tuned
 from ..kernels.instruction_sets import choose_isa
-from ..machine.threads import cpu_quota
+from ..machine.threads import cpu_quota, restore_affinity
 from ..machine.topology import detect
 from ..planning.schedule import Target
 
+restore_affinity()
 _tuned.use_isa(choose_isa(list(_tuned.isa_numbers)))
 if _tuned.sve_left_out:
     warnings.warn(

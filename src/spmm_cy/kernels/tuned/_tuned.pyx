@@ -6,9 +6,11 @@ from cpython.buffer cimport (
 )
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uintptr_t
 from tuned_c cimport (
-    INSTRUCTION_SETS, ROWS_IN_FLIGHT, TILE_BITS, WIDEST_GATHER, Csr, Dense, Kernels, Multiply, Pack,
-    RowKernels, Slice, Slices, Sweeps, Window, cut_slices, fill_window, instruction_sets,
-    most_windows, restore_rows, window_at
+    INSTRUCTION_SETS, MOST_THREADS, ROWS_IN_FLIGHT, TILE_BITS, WIDEST_GATHER, Csr, Dense, Kernels,
+    Multiply, Pack, RowKernels, Slice, Slices, Sweeps, Window, allowed_cpus, cut_slices,
+    end_idle_threads, fill_window, forget_threads, instruction_sets, most_windows,
+    parallel_first_touch, parallel_for, pin_as, read_places, requested_threads, restore_rows,
+    window_at
 )
 
 import numpy as np
@@ -160,6 +162,7 @@ cdef class Layout:
             job.packed_bytes = (job.packed_bytes // PANEL_ALIGNMENT + 2) * PANEL_ALIGNMENT
             scratch = borrow_scratch(job.packed_bytes * (team if job.packing == PRIVATE else 1))
             job.packed = <char *>address(scratch)
+        job.signals = signals_during(work)
         if work < THREAD_WORK:
             team = run_job(&job, work, team)
         else:
@@ -167,7 +170,7 @@ cdef class Layout:
                 team = run_job(&job, work, team)
         if scratch is not None:
             return_scratch(scratch)
-        return team
+        return -1 if job.signals.raised else team
 
     cdef void suit_operands(self, Job *job) noexcept:
         """The choices that depend on where X and Y lie. None changes a bit of the result."""
@@ -255,7 +258,7 @@ cdef class Rows(Layout):
             check_task(&check, 0, 0)
         else:
             with nogil:
-                share_out(check_task, &check, check.parts, check.parts, False)
+                parallel_for(check_task, &check, check.parts, check.parts)
         return -1 if check.failed else longest
 
 
@@ -267,7 +270,7 @@ def copy(array):
     )
     job.parts = team_size(0, job.size >> 18)
     with nogil:
-        share_out(copy_task, &job, job.parts, job.parts, False)
+        parallel_first_touch(copy_task, &job, job.parts, job.parts)
     return result
 
 

@@ -14,7 +14,7 @@ cdef void check_task(void *shared, int64_t part, int thread) noexcept nogil:
     cdef int64_t begin = check.first + check.count * part // check.parts
     cdef int64_t end = check.first + check.count * (part + 1) // check.parts
     if not check.rows.columns_in_range(check.A, begin, end):
-        check.failed = True
+        raise_flag(&check.failed)
 
 
 ctypedef struct Fill:

@@ -27,6 +27,8 @@ ctypedef struct Job:
     char *packed  # a buffer, or one for each thread
     int64_t packed_ld, packed_bytes
 
+    Signals signals
+
 
 cdef int64_t part_start(const Job *job, int64_t part) noexcept nogil:
     if part == 0 or part == job.parts:
@@ -51,9 +53,10 @@ cdef void pack_rows(
 
 
 cdef void pack_task(void *shared, int64_t part, int thread) noexcept nogil:
-    cdef const Job *job = <const Job *>shared
+    cdef Job *job = <Job *>shared
     cdef int64_t begin = job.x_rows * part // job.parts
-    pack_rows(job, job.packed, job.first_panel, begin, job.x_rows * (part + 1) // job.parts)
+    if not interrupted(&job.signals, thread):
+        pack_rows(job, job.packed, job.first_panel, begin, job.x_rows * (part + 1) // job.parts)
 
 
 cdef inline int64_t *held_panel(const Job *job, int thread) noexcept nogil:
@@ -62,7 +65,9 @@ cdef inline int64_t *held_panel(const Job *job, int thread) noexcept nogil:
 
 
 cdef void multiply_task(void *shared, int64_t task, int thread) noexcept nogil:
-    cdef const Job *job = <const Job *>shared
+    cdef Job *job = <Job *>shared
+    if interrupted(&job.signals, thread):
+        return
     cdef int64_t panel = job.first_panel + task // job.parts, part = task % job.parts
     cdef int64_t column = panel * job.panel
     cdef Dense dense = job.dense
@@ -83,20 +88,21 @@ cdef void multiply_task(void *shared, int64_t task, int thread) noexcept nogil:
 cdef int run_job(Job *job, int64_t work, int team) noexcept nogil:
     cdef int64_t panels = (job.dense.n + job.panel - 1) // job.panel, panel
     cdef int thread, obtained = 1
-    # Helping with another thread's panel would mean packing that one too.
-    cdef bint steal = job.packing != PRIVATE or panels == 1
+    cdef int64_t share = work // (team * panels)
+    cdef int64_t tasks = min(TASKS_PER_THREAD, share // TASK_WORK)
+    # Helping with another thread's panel means packing that one too, which a small task won't repay.
+    if team == 1 or (job.packing == PRIVATE and panels > 1):
+        tasks = 1
     job.first_panel = 0
-    job.parts = team
-    if steal and team > 1:
-        job.parts *= max(1, min(TASKS_PER_THREAD, work // (TASK_WORK * team * panels)))
+    job.parts = team * max(1, tasks, share // LONGEST_TASK)
 
     if job.packing == SHARED:
         for panel in range(panels):
             job.first_panel = panel
-            share_out(pack_task, job, job.parts, team, True)
-            obtained = share_out(multiply_task, job, job.parts, team, True)
+            parallel_for(pack_task, job, job.parts, team)
+            obtained = parallel_for(multiply_task, job, job.parts, team)
         return obtained
     if job.packing == PRIVATE:
         for thread in range(team):
             held_panel(job, thread)[0] = -1
-    return share_out(multiply_task, job, panels * job.parts, team, steal)
+    return parallel_for(multiply_task, job, panels * job.parts, team)

@@ -39,10 +39,10 @@ configure_file(output: 'flags.h', configuration: recorded)
 
 py.extension_module(
   '_tuned',
-  ['_tuned.pyx', 'slicing.c'],
+  ['_tuned.pyx', 'places.c', 'pool.c', 'slicing.c'],
   c_args: has_isas,
   include_directories: kernel_headers,
-  dependencies: openmp,
+  dependencies: [openmp, dependency('threads'), cc.find_library('m')],
   link_with: compilations,
   install: true,
   subdir: 'spmm_cy/kernels',

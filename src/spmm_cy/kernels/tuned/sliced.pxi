@@ -41,7 +41,7 @@ cdef class Sliced(Layout):
         cdef Fill fill = Fill(A=&self.csr, S=S, itemsize=self.job.itemsize)
         cdef int team = team_size(0, self.entries // THREAD_WORK)
         with nogil:
-            share_out(fill_task, &fill, S.window_count, team, False)
+            parallel_first_touch(fill_task, &fill, S.window_count, team)
         self.csr.indices = self.csr.values = NULL  # they were only borrowed
 
     def with_values(self, values):

@@ -47,5 +47,5 @@ cdef take_rows(entries, indptr, rows, new_indptr):
         parts=team_size(0, len(result) // THREAD_WORK),
     )
     with nogil:
-        share_out(take_task, &job, job.parts, job.parts, False)
+        parallel_first_touch(take_task, &job, job.parts, job.parts)
     return result

@@ -51,7 +51,7 @@ cdef class Swept(Layout):
         )
         job.A.indices, job.A.values = address(self.indices), address(values)
         with nogil:
-            share_out(sort_task, &job, self.job.units, team, False)
+            parallel_first_touch(sort_task, &job, self.job.units, team)
 
     def with_values(self, values):
         """A layout that shares this one's pattern."""

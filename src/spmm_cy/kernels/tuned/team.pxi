@@ -1,50 +1,29 @@
-# The OpenMP team: how large it is, and how it shares out tasks.
+# How many threads a loop takes, and how Ctrl-C reaches it.
 
-cimport openmp
-from cython.parallel cimport parallel, threadid
-from libc.stdlib cimport calloc, free
+from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
+
+import os
+import threading
 
 
 cdef extern from * nogil:
     """
-    #define take_next(counter) __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED)
-    #define peek(counter) __atomic_load_n(counter, __ATOMIC_RELAXED)
-
-    /* Ends the idle threads. It is weak because GCC 8's OpenMP lacks it. */
-    #if defined(__clang__)
-    static int dismiss_team(void) { return 1; } /* LLVM's OpenMP survives a fork by itself */
-    #else
-    extern int pause_openmp(int) __asm__("omp_pause_resource_all") __attribute__((weak));
-    static int dismiss_team(void) { return pause_openmp && pause_openmp(1) == 0; }
-    #endif
-
-    /* Unless it pins threads, GCC's OpenMP reads the affinity mask anew, and LLVM's only once. */
-    #include <omp.h>
-    #include <sched.h>
-    static int allowed_cpus(void) {
-    #if defined(__clang__) && defined(__linux__)
-        cpu_set_t mask;
-        if (!omp_get_proc_bind() && !sched_getaffinity(0, sizeof mask, &mask))
-            return CPU_COUNT(&mask);
-    #endif
-        return omp_get_num_procs();
-    }
+    #define peek(flag) __atomic_load_n(flag, __ATOMIC_RELAXED)
+    #define raise_flag(flag) __atomic_store_n(flag, 1, __ATOMIC_RELAXED)
     """
-    int64_t take_next(int64_t *counter)
-    int64_t peek(int64_t *counter)
-    bint dismiss_team()
-    int allowed_cpus()
+    bint peek(const bint *flag)
+    void raise_flag(bint *flag)
 
 
 cdef enum:
-    COUNTER_STRIDE = 32  # 256 bytes: a line of its own on every CPU
-    MOST_OVERSUBSCRIPTION = 64  # OpenMP ends the process if it cannot start a thread
+    MOST_OVERSUBSCRIPTION = 64
+    LONGEST_TASK = 1 << 22  # in the units of THREAD_WORK: a few hundredths of a second at most
 
-ctypedef void Task(void *job, int64_t task, int thread) noexcept nogil
-
+cdef double POLL_SECONDS = 0.05  # taking the GIL from a busy thread costs a tenth of that
 cdef int thread_ceiling = 0  # the CPU quota; or 0 where OMP_NUM_THREADS has the last word
-cdef bint team_survives_fork = True
-cdef bint team_lost = False
+cdef int most_threads = min(max(MOST_OVERSUBSCRIPTION, os.cpu_count() or 1), MOST_THREADS)
+
+read_places()
 
 
 def set_thread_ceiling(int ceiling):
@@ -54,72 +33,58 @@ def set_thread_ceiling(int ceiling):
 
 cpdef int default_threads() noexcept:
     """Asked anew at each product, so that threadpoolctl and a new affinity mask are obeyed."""
-    cdef int threads = 1 if team_lost else openmp.omp_get_max_threads()
+    cdef int threads = min(requested_threads(), <int>MOST_THREADS)
     if thread_ceiling and threads > 1:
         return min(threads, thread_ceiling, allowed_cpus())
     return threads
 
 
 cdef int team_size(int64_t threads, int64_t useful) noexcept:
-    if useful <= 1 or team_lost:
+    if useful <= 1:
         return 1
-    if threads == 0:
-        return min(useful, default_threads())
-    if threads > MOST_OVERSUBSCRIPTION:
-        threads = min(threads, max(MOST_OVERSUBSCRIPTION, openmp.omp_get_num_procs()))
-    return min(useful, threads)
+    return min(useful, min(threads, most_threads) if threads else default_threads())
+
+
+def pin_caller():
+    """For good, to the first of OpenMP's places, if there are any."""
+    pin_as(0, 1)
 
 
 def before_fork():
-    """GCC's OpenMP would wait for ever, in the child, for threads that the fork left behind."""
-    global team_survives_fork
-    team_survives_fork = dismiss_team()
+    with nogil:
+        end_idle_threads()
 
 
 def after_fork_in_child():
-    global team_lost
-    team_lost = team_lost or not team_survives_fork
+    forget_threads()
 
 
-cdef void work(
-    Task *run, void *job, int64_t tasks, int64_t *taken, int thread, int team
-) noexcept nogil:
-    """A thread's own tasks are consecutive, and the same at every call, so its part of the matrix
-    stays in its cache and its NUMA domain. Given counters of the tasks `taken`, it goes on to
-    help the others."""
-    cdef int64_t first, count, task
-    cdef int64_t *counter
-    cdef int turn, owner
-    if taken == NULL:
-        for task in range(tasks * thread // team, tasks * (thread + 1) // team):
-            run(job, task, thread)
-        return
-    for turn in range(team):
-        owner = (thread + turn) % team
-        first = tasks * owner // team
-        count = tasks * (owner + 1) // team - first
-        counter = taken + owner * COUNTER_STRIDE
-        while peek(counter) < count:
-            task = take_next(counter)
-            if task < count:
-                run(job, first + task, thread)
+ctypedef struct Signals:
+    double due  # when the caller next runs Python's handlers; or 0 for never
+    bint raised  # one of them has left an exception
 
 
-cdef int share_out(Task *run, void *job, int64_t tasks, int team, bint steal) noexcept nogil:
-    """Runs the tasks, and returns how many threads OpenMP really gave."""
-    cdef int64_t task
-    cdef int64_t *taken = NULL
-    cdef int obtained = 1
-    cdef int *reported = &obtained
-    if team == 1:
-        for task in range(tasks):
-            run(job, task, 0)
-        return 1
-    if steal:
-        taken = <int64_t *>calloc(team * COUNTER_STRIDE, sizeof(int64_t))
-    with parallel(num_threads=team):
-        work(run, job, tasks, taken, threadid(), openmp.omp_get_num_threads())
-        if threadid() == 0:
-            reported[0] = openmp.omp_get_num_threads()
-    free(taken)
-    return obtained
+cdef double seconds() noexcept nogil:
+    cdef timespec now
+    clock_gettime(CLOCK_MONOTONIC, &now)
+    return now.tv_sec + 1e-9 * now.tv_nsec
+
+
+cdef Signals signals_during(int64_t work) except *:
+    """Only the main thread has any to handle."""
+    if work > LONGEST_TASK and threading.get_ident() == threading.main_thread().ident:
+        return Signals(due=seconds() + POLL_SECONDS, raised=False)
+    return Signals(due=0, raised=False)
+
+
+cdef extern from "Python.h":
+    int run_handlers "PyErr_CheckSignals"()  # declared so that Cython leaves the exception set
+
+
+cdef bint interrupted(Signals *signals, int thread) noexcept nogil:
+    if thread == 0 and signals.due and not signals.raised and seconds() > signals.due:
+        with gil:
+            if run_handlers():
+                raise_flag(&signals.raised)
+        signals.due = seconds() + POLL_SECONDS
+    return peek(&signals.raised)

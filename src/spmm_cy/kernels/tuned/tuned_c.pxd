@@ -76,3 +76,19 @@ cdef extern from "slicing.h" nogil:
     void cut_slices(const Csr *, Slices *)
     void fill_window(const Csr *, const Slices *, int64_t, int)
     void restore_rows(const Csr *, const Slices *, int)
+
+
+cdef extern from "pool.h" nogil:
+    ctypedef void Task(void *job, int64_t task, int thread) noexcept nogil
+    enum: MOST_THREADS
+    int parallel_for(Task *run, void *job, int64_t tasks, int threads)
+    int parallel_first_touch(Task *run, void *job, int64_t tasks, int threads)
+    void end_idle_threads()
+    void forget_threads()
+
+
+cdef extern from "places.h" nogil:
+    void read_places()
+    int requested_threads()
+    int allowed_cpus()
+    void pin_as(int thread, int threads)
