@@ -39,7 +39,7 @@ configure_file(output: 'flags.h', configuration: recorded)
 
 py.extension_module(
   '_tuned',
-  ['_tuned.pyx', 'places.c', 'pool.c', 'slicing.c'],
+  ['_tuned.pyx', 'openmp_team.c', 'places.c', 'pool.c', 'slicing.c'],
   c_args: has_isas,
   include_directories: kernel_headers,
   dependencies: [openmp, dependency('threads'), cc.find_library('m')],

@@ -1,21 +1,15 @@
 #define _GNU_SOURCE
 #include "pool.h"
 
-#include <fenv.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <time.h>
 
+#include "openmp_team.h"
 #include "places.h"
-
-#ifndef FE_DFL_MODE /* musl has only the whole environment, which is slower to read */
-#define femode_t fenv_t
-#define fegetmode fegetenv
-#define fesetmode fesetenv
-#endif
+#include "system.h"
 
 enum {
     LINE = 256,      /* the longest cache line, the A64FX's */
@@ -51,6 +45,7 @@ typedef struct Pool {
     atomic_int cpu; /* the caller's */
     _Alignas(LINE) _Atomic uint64_t unfinished;
     _Alignas(LINE) atomic_bool taken;
+    bool borrows; /* OpenMP's team does its work, and it starts no thread */
     int size;
     struct Pool *next;
     _Alignas(LINE) Thread *threads[MOST_THREADS];
@@ -60,11 +55,7 @@ static Pool *_Atomic pools;
 
 /* Sleeping and waking */
 
-static int64_t nanoseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
+static int64_t now(void) { return nanoseconds(CLOCK_MONOTONIC); }
 
 static void relax(void) {
 #if defined(__x86_64__)
@@ -77,7 +68,7 @@ static void relax(void) {
 /* Whether `word` has left the value `old` by the deadline. */
 static bool spin(_Atomic uint64_t *word, uint64_t old, int64_t deadline) {
     for (int turn = 1; atomic_load(word) == old; turn++) {
-        if (turn % 16 == 0 && nanoseconds() > deadline) return false;
+        if (turn % 16 == 0 && now() > deadline) return false;
         relax();
     }
     return true;
@@ -129,6 +120,11 @@ static void work(Pool *pool, int me, int threads) {
     }
 }
 
+static void work_as_guest(void *pool, int me) {
+    const int threads = atomic_load(&((Pool *)pool)->news) % (MOST_THREADS + 1);
+    if (me < threads) work(pool, me, threads);
+}
+
 static void *serve(void *thread) {
     Thread *self = thread;
     Pool *pool = self->pool;
@@ -141,7 +137,7 @@ static void *serve(void *thread) {
             /* With no idle core, Linux wakes a thread on its waker's, where it would add nothing. */
             const bool apart = leave_cpu(atomic_load_explicit(&pool->cpu, memory_order_relaxed));
             work(pool, self->number, threads);
-            deadline = apart ? nanoseconds() + SPIN_NS : 0;
+            deadline = apart ? now() + SPIN_NS : 0;
         }
         if (!spin(&pool->news, news, deadline)) sleep_unless_changed(self, &pool->news, news);
     }
@@ -163,19 +159,20 @@ static bool add_thread(Pool *pool) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    const bool runs = !thread->number || !pthread_create(&thread->id, &attributes, serve, thread);
+    const bool runs = !thread->number || pool->borrows ||
+                      pthread_create(&thread->id, &attributes, serve, thread) == 0;
     pthread_attr_destroy(&attributes);
     if (runs) pool->threads[pool->size++] = thread;
     else free(thread);
     return runs;
 }
 
-static Pool *take_pool(void) {
+static Pool *take_pool(bool borrows) {
     Pool *pool;
     for (pool = atomic_load(&pools); pool; pool = pool->next)
-        if (!atomic_exchange(&pool->taken, true)) return pool;
+        if (pool->borrows == borrows && !atomic_exchange(&pool->taken, true)) return pool;
     if (!(pool = aligned_alloc(LINE, sizeof *pool))) return NULL;
-    *pool = (Pool){.news = 1, .taken = true, .next = atomic_load(&pools)};
+    *pool = (Pool){.news = 1, .taken = true, .borrows = borrows, .next = atomic_load(&pools)};
     while (!atomic_compare_exchange_weak(&pools, &pool->next, pool)) continue;
     return pool;
 }
@@ -185,8 +182,9 @@ static void return_pool(Pool *pool) {
 }
 
 void end_idle_threads(void) {
+    end_openmp_team();
     for (Pool *pool = atomic_load(&pools); pool; pool = pool->next) {
-        if (atomic_exchange(&pool->taken, true)) continue;
+        if (pool->borrows || atomic_exchange(&pool->taken, true)) continue;
         announce(pool, 0);
         for (int t = 1; t < pool->size; t++) wake(pool->threads[t]);
         for (int t = 1; t < pool->size; t++) pthread_join(pool->threads[t]->id, NULL);
@@ -211,15 +209,17 @@ static void run_on(Pool *pool, Task *run, void *job, int64_t tasks, int threads,
         atomic_store_explicit(&pool->threads[t]->range, range, memory_order_release);
     }
     announce(pool, threads);
-    work(pool, 0, threads);
+    if (pool->borrows) on_openmp_team(work_as_guest, pool);
+    else work(pool, 0, threads);
 
     for (uint64_t left; (left = atomic_load(&pool->unfinished));)
-        if (!spin(&pool->unfinished, left, nanoseconds() + SPIN_NS))
+        if (!spin(&pool->unfinished, left, now() + SPIN_NS))
             sleep_unless_changed(pool->threads[0], &pool->unfinished, left);
 }
 
 static int run_loop(Task *run, void *job, int64_t tasks, int threads, bool steal) {
-    Pool *pool = threads > 1 && tasks < 1 << TASK_BITS ? take_pool() : NULL;
+    const bool parallel = threads > 1 && tasks < 1 << TASK_BITS;
+    Pool *pool = parallel ? take_pool(steal && openmp_team_is_spinning(threads)) : NULL;
     while (pool && pool->size < threads && add_thread(pool)) continue;
     if (!pool || pool->size < threads) threads = pool && pool->size ? pool->size : 1;
 

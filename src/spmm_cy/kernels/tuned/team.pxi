@@ -3,6 +3,7 @@
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 import os
+import sys
 import threading
 
 
@@ -22,6 +23,7 @@ cdef enum:
 cdef double POLL_SECONDS = 0.05  # taking the GIL from a busy thread costs a tenth of that
 cdef int thread_ceiling = 0  # the CPU quota; or 0 where OMP_NUM_THREADS has the last word
 cdef int most_threads = min(max(MOST_OVERSUBSCRIPTION, os.cpu_count() or 1), MOST_THREADS)
+cdef dict modules = sys.modules
 
 read_places()
 
@@ -42,6 +44,8 @@ cpdef int default_threads() noexcept:
 cdef int team_size(int64_t threads, int64_t useful) noexcept:
     if useful <= 1:
         return 1
+    if "torch" in modules:
+        allow_openmp_team()
     return min(useful, min(threads, most_threads) if threads else default_threads())
 
 

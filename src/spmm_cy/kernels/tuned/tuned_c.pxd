@@ -87,6 +87,10 @@ cdef extern from "pool.h" nogil:
     void forget_threads()
 
 
+cdef extern from "openmp_team.h" nogil:
+    void allow_openmp_team()
+
+
 cdef extern from "places.h" nogil:
     void read_places()
     int requested_threads()

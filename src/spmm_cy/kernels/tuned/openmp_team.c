@@ -1,0 +1,76 @@
+#define _GNU_SOURCE
+#include "openmp_team.h"
+
+#include <omp.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/resource.h>
+
+#include "system.h"
+
+/* OpenMP 5 has it, and GCC 8 does not. */
+extern int pause_openmp(int kind) __asm__("omp_pause_resource_all") __attribute__((weak));
+
+enum {
+    SOFT_PAUSE = 1,
+    REST_NS = 50000000, /* a team that nobody else uses has gone to sleep by then */
+    STRAY_PREEMPTIONS = 5, /* in that time; a core that is shared has one at every time slice */
+};
+
+static atomic_bool allowed;
+static _Thread_local struct {
+    clockid_t clock;  /* the CPU time of one of its threads, or 0 */
+    int64_t since;    /* when `preemptions` was read; or, in the future, when a rest ends */
+    long preemptions; /* of the whole process, or -1 during a rest */
+} team;
+
+void allow_openmp_team(void) {
+#ifndef KMP_VERSION_MAJOR /* PyTorch's threads are GCC's, not LLVM's */
+    atomic_store_explicit(&allowed, pause_openmp != NULL, memory_order_relaxed);
+#endif
+}
+
+static bool rest(void) {
+    team.since = nanoseconds(CLOCK_MONOTONIC) + REST_NS, team.preemptions = -1;
+    return false;
+}
+
+static void note_clock(void *clock, int thread) {
+    if (thread == 1) pthread_getcpuclockid(pthread_self(), clock);
+}
+
+bool openmp_team_is_spinning(int threads) {
+    if (!atomic_load_explicit(&allowed, memory_order_relaxed)) return false;
+    const int64_t now = nanoseconds(CLOCK_MONOTONIC);
+    if (now < team.since || threads > omp_get_max_threads() || omp_in_parallel()) return false;
+
+    const int64_t ran = team.clock ? nanoseconds(team.clock) : 0;
+    if (!ran) {
+        on_openmp_team(note_clock, &team.clock);
+        return rest();
+    }
+    if (nanoseconds(team.clock) == ran) return false;
+
+    /* Our own loops would keep it spinning, beside OpenBLAS's threads or a busy process too. */
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    if (team.preemptions < 0 || now - team.since > REST_NS)
+        team.since = now, team.preemptions = usage.ru_nivcsw;
+    return usage.ru_nivcsw - team.preemptions <= STRAY_PREEMPTIONS || rest();
+}
+
+/* On the whole team: for a smaller region, GCC's runtime would end the other threads. */
+void on_openmp_team(void (*run)(void *, int), void *argument) {
+#pragma omp parallel
+    {
+        femode_t mode;
+        fegetmode(&mode);
+        run(argument, omp_get_thread_num());
+        fesetmode(&mode);
+    }
+}
+
+void end_openmp_team(void) {
+    if (team.clock) pause_openmp(SOFT_PAUSE);
+    team.clock = 0;
+}
