@@ -22,9 +22,24 @@ def new_result(rows: int, shape_of_x: tuple[int, ...], dtype: Any) -> _Array: ..
 def multiply_ready(
     ready: dict[int, Any], X: Any, out: Any, alpha: Any, beta: Any, threads: Any
 ) -> _Array | None: ...
-def multiply_csr(A: Any, X: Any, alpha: Any, threads: Any, schedule_for: Any) -> _Array | None: ...
+def multiply_scipy(
+    A: Any, X: Any, alpha: Any, threads: Any, schedule_for: Any
+) -> _Array | None: ...
+def scatter(
+    row: _Array,
+    col: _Array,
+    compressed: bool,
+    values: _Array,
+    X: _Array,
+    Y: _Array,
+    alpha: float,
+    beta: float,
+    threads: int,
+) -> int: ...
+def transpose(source: Rows, values_only: bool = False) -> tuple[_Array, _Array, _Array]: ...
 
 class Layout:
+    products: int
     @property
     def nbytes(self) -> int: ...
     def arrays(self) -> tuple[_Array, _Array, _Array]: ...

@@ -44,7 +44,7 @@ def spmm(
         If the operands do not fit, or A's arrays are broken. Nothing has been written then.
     """
     if out is None and type(beta) is float and beta == 0:
-        Y = _tuned.multiply_csr(A, X, alpha, threads, _schedule)
+        Y = _tuned.multiply_scipy(A, X, alpha, threads, _schedule)
         if Y is not None:
             return Y
     if getattr(A, "ndim", None) == 1 and hasattr(A, "tocoo"):  # a sparse vector is one row

@@ -6,11 +6,11 @@ from cpython.buffer cimport (
 )
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uintptr_t
 from tuned_c cimport (
-    INSTRUCTION_SETS, MOST_THREADS, ROWS_IN_FLIGHT, TILE_BITS, WIDEST_GATHER, Csr, Dense, Kernels,
-    Multiply, Pack, RowKernels, Slice, Slices, Sweeps, Window, allow_openmp_team,
-    allowed_cpus, cut_slices, end_idle_threads, fill_window, forget_threads, instruction_sets, most_windows,
-    parallel_first_touch, parallel_for, pin_as, read_places, requested_threads, restore_rows,
-    window_at
+    BLOCK_ENTRIES, INSTRUCTION_SETS, MOST_THREADS, ROWS_IN_FLIGHT, TILE_BITS, WIDEST_GATHER, Csr,
+    Dense, Entries, Kernels, Multiply, Pack, RowKernels, ScatterKernels, Slice, Slices, Span,
+    Sweeps, Window, allow_openmp_team, allowed_cpus, cut_slices, end_idle_threads, fill_window,
+    forget_threads, instruction_sets, most_windows, parallel_first_touch, parallel_for, pin_as,
+    read_places, requested_threads, restore_rows, window_at
 )
 
 import numpy as np
@@ -108,12 +108,23 @@ cdef bint view_matrix(array, int64_t itemsize, Matrix *m) except -1:
     return True
 
 
+cdef bint can_receive(const Matrix *y, const Matrix *x) noexcept:
+    """Whether the kernels can write a product of x into y."""
+    if x.columns != y.columns or not y.writable:
+        return False
+    if y.rows == 0 or y.columns == 0:
+        return True
+    apart = x.rows == 0 or y.high <= x.low or x.high <= y.low
+    return apart and y.column_stride == 1 and y.row_stride >= y.columns
+
+
 cdef class Layout:
     cdef const Kernels *kernels
     cdef Multiply *narrow  # for a panel of up to NARROW_BYTES
     cdef Job job  # the part that is the same for every product
     cdef int64_t rows, cols, entries
     cdef bint gathers
+    cdef readonly int64_t products  # so far
 
     cdef int64_t work(self, int64_t n) noexcept:
         return (self.entries + 2 * self.rows) * (1 + n * self.job.itemsize // 32)
@@ -130,17 +141,14 @@ cdef class Layout:
         cdef Matrix x, y
         if not (view_matrix(X, job.itemsize, &x) and view_matrix(Y, job.itemsize, &y)):
             return 0
-        if (x.rows, y.rows) != (self.cols, self.rows) or x.columns != y.columns or not y.writable:
+        if (x.rows, y.rows) != (self.cols, self.rows) or not can_receive(&y, &x):
             return 0
         if y.rows == 0 or y.columns == 0:
             return 1
-        if y.column_stride != 1 or y.row_stride < y.columns:
-            return 0
         if self.gathers and x.columns > max(1, min(<int>WIDEST_GATHER, self.kernels.lanes() // 2)):
             return 0
-        if x.rows and x.low < y.high and y.low < x.high:
-            return 0
 
+        self.products += 1
         cdef tuple fields = <tuple>schedule
         job.dense = Dense(
             x=x.start, y=y.start, n=x.columns, ldx=x.row_stride, ldy=y.row_stride,
@@ -277,4 +285,6 @@ def copy(array):
 include "sorted.pxi"
 include "sliced.pxi"
 include "swept.pxi"
+include "scattered.pxi"
+include "transposing.pxi"
 include "shortcuts.pxi"

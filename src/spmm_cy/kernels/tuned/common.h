@@ -7,6 +7,19 @@
 /* EXPORT(pack) is pack_f32_avx2. */
 #define EXPORT(name) PASTE(BY_PRECISION(name##_f32_, name##_f64_), ISA)
 
+/* The kernels that read SciPy's own arrays are compiled for both of its types of index. */
+#ifdef SPMM_INDEX64
+typedef int64_t index_t;
+typedef uint64_t unsigned_index_t;
+#define EXPORT_BY_INDEX(name) EXPORT(name##64)
+#else
+typedef int32_t index_t;
+typedef uint32_t unsigned_index_t;
+#define EXPORT_BY_INDEX(name) EXPORT(name##32)
+#endif
+
+INLINE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+
 /* A kernel has eight sums, sum0 to sum7, since SVE's vectors fit in no array. EACH(f) is the loop
  * over them. Conditions on k fold away, because the shape of a tile is a constant. */
 #define EACH(f) f(0) f(1) f(2) f(3) f(4) f(5) f(6) f(7)

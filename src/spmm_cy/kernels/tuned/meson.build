@@ -10,11 +10,11 @@ endif
 padding = cc.get_supported_arguments('-Wa,-mbranches-within-32B-boundaries')
 
 # The same files, once for each instruction set and precision.
-kernels = ['rows.c', 'slices.c', 'gathers.c', 'sweeps.c', 'pack.c']
+kernels = ['rows.c', 'scatter.c', 'slices.c', 'gathers.c', 'sweeps.c', 'pack.c']
 compilations = []
 foreach isa, flags : isas
   foreach precision, precision_flags : {'f32': [], 'f64': ['-DSPMM_FLOAT64']}
-    foreach index, sources : {'32': kernels, '64': ['rows.c']}
+    foreach index, sources : {'32': kernels, '64': ['rows.c', 'scatter.c']}
       compilations += static_library(
         '_'.join('tuned', isa, precision, 'i' + index),
         sources,

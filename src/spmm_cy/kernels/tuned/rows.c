@@ -1,16 +1,6 @@
 /* The tuned kernel on CSR: a row at a time, with its sums in registers. */
 #include "common.h"
 
-#ifdef SPMM_INDEX64
-typedef int64_t index_t;
-typedef uint64_t unsigned_index_t;
-#define ROW_KERNELS EXPORT(rows64)
-#else
-typedef int32_t index_t;
-typedef uint32_t unsigned_index_t;
-#define ROW_KERNELS EXPORT(rows32)
-#endif
-
 enum { TILE = 8 /* vectors */, ROW_COST = 4 /* entries that a row's own work is worth */ };
 
 /* On Intel, each FMA that adds up an address for itself costs twice. */
@@ -218,4 +208,4 @@ static int64_t row_at(const Csr *A, double share) {
     return low;
 }
 
-const RowKernels ROW_KERNELS = {multiply, longest_row, columns_in_range, row_at};
+const RowKernels EXPORT_BY_INDEX(rows) = {multiply, longest_row, columns_in_range, row_at};

@@ -1,7 +1,7 @@
 # The usual products, which need nothing converted. Many take less time than checking their operands
 # in Python would. Each gives the result; or None, having done nothing, and the caller looks closer.
 
-from scipy.sparse import csr_array, csr_matrix
+from scipy.sparse import coo_array, coo_matrix, csc_array, csc_matrix, csr_array, csr_matrix
 
 cdef object ndarray = np.ndarray, empty = np.empty
 cdef object int32 = np.dtype(np.int32), int64 = np.dtype(np.int64)
@@ -55,24 +55,45 @@ cdef bint is_plain_vector(array, dtype) except -1:
     return flags.c_contiguous and flags.aligned
 
 
-def multiply_csr(A, X, alpha, threads, schedule_for):
-    """By a SciPy matrix. schedule_for(rows, cols, nnz, n, itemsize) is called for a schedule, and
-    for the longest row that it takes."""
-    cdef int64_t n = plain_width(X, None, alpha, 0.0, threads)
-    if n == 0 or not (type(A) is csr_array or type(A) is csr_matrix):
-        return None
-    indptr, indices, values, shape, dtype = A.indptr, A.indices, A.data, A.shape, X.dtype
-    if len(shape) != 2 or len(X) != shape[1] or not is_plain_vector(values, dtype):
-        return None
-    index = int32 if is_plain_vector(indices, int32) else int64
-    if index is int64 and not is_plain_vector(indices, int64):
-        return None
-    if not is_plain_vector(indptr, index) or len(indptr) != shape[0] + 1:
-        return None
+cdef bint are_plain_indices(first, second) except -1:
+    index = int32 if is_plain_vector(first, int32) else int64
+    return (index is int32 or is_plain_vector(first, int64)) and is_plain_vector(second, index)
 
-    cdef Rows rows = Rows(indptr, indices, values, shape[1])
+
+def multiply_scipy(A, X, alpha, threads, schedule_for):
+    """By a SciPy matrix. For CSR, schedule_for(rows, cols, nnz, n, itemsize) is called for a
+    schedule, and for the longest row that it takes."""
+    cdef int64_t n = plain_width(X, None, alpha, 0.0, threads)
+    kind = type(A)
+    cdef bint csr = kind is csr_array or kind is csr_matrix
+    cdef bint csc = kind is csc_array or kind is csc_matrix
+    if n == 0 or not (csr or csc or kind is coo_array or kind is coo_matrix):
+        return None
+    values, shape = A.data, A.shape
+    if len(shape) != 2 or len(X) != shape[1] or not is_plain_vector(values, X.dtype):
+        return None
+    if csr or csc:
+        indptr, indices = A.indptr, A.indices
+        if not are_plain_indices(indptr, indices) or len(indptr) != shape[csc] + 1:
+            return None
+        if csc:
+            return multiply_entries(indices, indptr, True, values, shape[0], X, alpha, threads or 0)
+        rows = Rows(indptr, indices, values, shape[1])
+        return multiply_rows(rows, X, n, alpha, threads or 0, schedule_for)
+    row, col = A.row, A.col
+    if are_plain_indices(row, col) and len(row) == len(col) == len(values):
+        return multiply_entries(row, col, False, values, shape[0], X, alpha, threads or 0)
+
+
+cdef multiply_rows(Rows rows, X, int64_t n, double alpha, int64_t threads, schedule_for):
     schedule, longest = schedule_for(rows.rows, rows.cols, rows.entries, n, rows.job.itemsize)
-    if 0 <= rows.check(threads or 0) <= longest:
-        Y = new_result(rows.rows, X.shape, dtype)
-        if rows.multiply(X, Y, alpha, 0, threads or 0, schedule):
+    if 0 <= rows.check(threads) <= longest:
+        Y = new_result(rows.rows, X.shape, X.dtype)
+        if rows.multiply(X, Y, alpha, 0, threads, schedule):
             return Y
+
+
+cdef multiply_entries(row, col, bint compressed, values, rows, X, double alpha, int64_t threads):
+    Y = new_result(rows, X.shape, X.dtype)
+    if scatter(row, col, compressed, values, X, Y, alpha, 0, threads):
+        return Y

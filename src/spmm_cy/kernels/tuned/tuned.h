@@ -59,6 +59,17 @@ typedef struct {
     int64_t tiles;
 } Sweeps;
 
+/* COO; or CSC, which has `indptr` for `col`. They are read in blocks of BLOCK_ENTRIES. */
+typedef struct {
+    const void *row, *col, *indptr, *values;
+    int64_t rows, cols, nnz;
+} Entries;
+
+typedef struct {
+    int64_t begin, end;
+} Span;
+
+enum { BLOCK_ENTRIES = 1024 };
 enum { ROWS_IN_FLIGHT = 8, WIDEST_GATHER = 4, MOST_LANES = 64, TILE_BITS = 16 };
 
 /* A kernel multiplies the rows, windows or bands from begin to end. */
@@ -71,6 +82,14 @@ typedef struct {
     bool (*columns_in_range)(const Csr *A, int64_t begin, int64_t end); /* of these entries */
     int64_t (*row_at)(const Csr *A, double share); /* where that share of the work is done */
 } RowKernels;
+
+typedef struct {
+    bool (*find_rows)(const Entries *A, int64_t block, Span *used); /* false if it is broken */
+    /* y += alpha * A @ x, for those entries of the block that are in the rows `own`. */
+    void (*scatter)(const Entries *A, const Dense *dense, int64_t block, Span used, Span own);
+    void (*scale_rows)(const Dense *dense, Span rows); /* y *= beta */
+    void (*add_rows)(const Dense *dense, Span rows);   /* y += x, which is contiguous */
+} ScatterKernels;
 
 /* Copies `rows` x `n` numbers, any strides apart, to rows that are ld apart. */
 typedef void Pack(void *panel, int64_t ld, const void *x, int64_t row_stride,

@@ -42,6 +42,16 @@ cdef extern from "dispatch.h" nogil:
         void *values
         int64_t tiles
 
+    ctypedef struct Entries:
+        const void *row
+        const void *col
+        const void *indptr
+        const void *values
+        int64_t rows, cols, nnz
+
+    ctypedef struct Span:
+        int64_t begin, end
+
     ctypedef void Multiply(const void *, const Dense *, int64_t, int64_t) noexcept nogil
     ctypedef void Pack(
         void *, int64_t, const void *, int64_t, int64_t, int64_t, int64_t
@@ -53,8 +63,15 @@ cdef extern from "dispatch.h" nogil:
         bint (*columns_in_range)(const Csr *, int64_t, int64_t) noexcept nogil
         int64_t (*row_at)(const Csr *, double) noexcept nogil
 
+    ctypedef struct ScatterKernels:
+        bint (*find_rows)(const Entries *, int64_t, Span *) noexcept nogil
+        void (*scatter)(const Entries *, const Dense *, int64_t, Span, Span) noexcept nogil
+        void (*scale_rows)(const Dense *, Span) noexcept nogil
+        void (*add_rows)(const Dense *, Span) noexcept nogil
+
     ctypedef struct Kernels:
         const RowKernels *rows[2]
+        const ScatterKernels *scatter[2]
         Multiply *slices
         Multiply *gathers
         Multiply *sweeps
@@ -67,7 +84,7 @@ cdef extern from "dispatch.h" nogil:
         Kernels kernels[2]
 
     const InstructionSet *instruction_sets
-    enum: INSTRUCTION_SETS, ROWS_IN_FLIGHT, TILE_BITS, WIDEST_GATHER
+    enum: BLOCK_ENTRIES, INSTRUCTION_SETS, ROWS_IN_FLIGHT, TILE_BITS, WIDEST_GATHER
 
 
 cdef extern from "slicing.h" nogil:
