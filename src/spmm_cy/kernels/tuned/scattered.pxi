@@ -7,6 +7,8 @@ from libc.stdlib cimport qsort
 
 cdef enum:
     SAMPLES_A_RANGE = 128  # at most; of row indices, to give ranges equal numbers of entries
+    PARTIAL_PASSES = 3  # over a chunk's own Y: one to clear it, and two to add it
+    PARTIAL_BYTES = 1 << 24
     NEAR_BYTES = 1 << 18  # X and Y of this size need no prefetch
 
 cdef int64_t cpus = os.cpu_count() or 1
@@ -80,6 +82,14 @@ cdef void sum_task(void *shared, int64_t part, int thread) noexcept nogil:
         job.kernels.add_rows(&dense, rows)
 
 
+cdef int64_t affordable_chunks(const Scatter *job) noexcept:
+    """Their Ys cost less to clear and to sum than their entries do, and together are small, or no
+    larger than A's values."""
+    cdef int64_t in_entries = 1 + PARTIAL_PASSES * min(job.A.rows, job.partial_bytes // 32)
+    cdef int64_t room = max(<int64_t>PARTIAL_BYTES, job.A.nnz * job.itemsize)
+    return min(job.A.nnz // in_entries, room // job.partial_bytes)
+
+
 cdef int run_scatter(Scatter *job, bint wide_indices, int team) noexcept nogil:
     job.parts = team if job.A.nnz > 4 * THREAD_WORK else 1
     parallel_for(survey_task, job, job.parts, job.parts)
@@ -132,11 +142,9 @@ cpdef int scatter(
     cdef int64_t useful = min(work // THREAD_WORK, job.A.nnz)
     cdef int team = team_size(threads, useful)
     job.blocks = (job.A.nnz + BLOCK_ENTRIES - 1) // BLOCK_ENTRIES
-    # Together the chunks' Ys are no larger than A's values.
-    job.chunks = max(1, min(cpus, useful, job.blocks, job.A.nnz // max(1, y.rows * x.columns)))
-    job.ranges = max(1, team // job.chunks)
-
     job.partial_bytes = (y.rows * x.columns * job.itemsize // PANEL_ALIGNMENT + 1) * PANEL_ALIGNMENT
+    job.chunks = max(1, min(cpus, useful, job.blocks, affordable_chunks(&job)))
+    job.ranges = max(1, team // job.chunks)
     cdef int64_t partials = (job.chunks - 1) * job.partial_bytes
     scratch = borrow_scratch(
         partials + job.blocks * sizeof(Span) + job.ranges * SAMPLES_A_RANGE * sizeof(int64_t)
