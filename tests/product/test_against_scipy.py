@@ -85,3 +85,4 @@ def test_lists_halves_and_sparse_vectors():
     assert_array_equal(spmm_cy.spmm(A, [[3], [4]]), A @ np.array([[3], [4]]), strict=True)
     assert_array_equal(spmm_cy.spmm(A, np.float16([3, 4])), np.float32([11]), strict=True)
     assert_array_equal(spmm_cy.spmm(sparse.coo_array([1.0, 2]), [[3, 0], [4, 1]]), [11, 2])
+    assert_array_equal(spmm_cy.spmm(sparse.coo_array([1.0, 2]), np.ones((4, 2, 1))), [[3]] * 4)

@@ -84,6 +84,27 @@ def test_scipys_classes(bind, form, kind):
     assert_array_equal(result, Y)
 
 
+@pytest.mark.parametrize("dtype", [">f4", ">f8", ">i4", ">c16"])
+@pytest.mark.parametrize("form", ["csr", "csc", "coo", "bsr", "dia"])
+def test_big_endian_values(bind, A, form, dtype):
+    native, swapped = (A.astype(dtype[1:]).asformat(form) for _ in range(2))
+    swapped.data = swapped.data.astype(dtype)
+    x = X.astype(dtype[1:])
+    assert_array_equal(bind(swapped)(x), native @ x, strict=True)
+
+
+@pytest.mark.parametrize("stack", [(4,), (2, 1), (0,)])
+@pytest.mark.parametrize("dtype", [np.float64, np.int64])
+def test_a_stack_of_matrices(bind, stack, dtype):
+    dense = DENSE[1:].astype(dtype)
+    A, Xs = sparse.csr_array(dense), np.arange(np.prod(stack) * 6).reshape(*stack, 3, 2)
+    Xs, out = Xs.astype(dtype), np.ones((*stack, 2, 2), dtype)
+    assert_array_equal(bind(A)(Xs), dense @ Xs, strict=True)
+    assert bind(A)(Xs, out=out, alpha=2, beta=3) is out
+    assert_array_equal(out, 2 * dense @ Xs + 3)
+    assert_array_equal(Xs @ spmm_cy.plan(A), Xs @ dense, strict=True)
+
+
 def test_unsorted_and_repeated_columns(bind):
     A = sparse.csr_array((np.ones(3), [2, 0, 2], [0, 3]), shape=(1, 3))
     assert_array_equal(bind(A)(X), [[11, 14]])
@@ -124,7 +145,9 @@ def test_out_may_overlap_x(bind, case):
     assert_array_equal(bind(A)(X, out=X), Y)
 
 
-def test_out_may_overlap_the_matrix(A):
+@pytest.mark.parametrize("form", ["csr", "csc", "coo"])
+def test_out_may_overlap_the_matrix(A, form):
+    A = A.asformat(form)
     assert_array_equal(spmm_cy.spmm(A, X[:, 0].copy(), out=A.data[:3]), Y[:, 0])
 
 
@@ -206,7 +229,7 @@ def test_one_huge_row(bind):
     ("arguments", "error", "message"),
     [
         ({"X": np.ones((4, 2))}, ValueError, "3 columns, and X has 4 rows"),
-        ({"X": np.ones((3, 2, 2))}, ValueError, "vector or a matrix"),
+        ({"X": np.ones((3, 2, 2))}, ValueError, "3 columns, and X has 2 rows"),
         ({"X": np.array(2.0)}, ValueError, "vector or a matrix"),
         ({"X": sparse.csr_array(X)}, TypeError, "dense"),
         ({"X": X.astype(str)}, TypeError, "cannot multiply"),

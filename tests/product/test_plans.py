@@ -4,6 +4,7 @@ import sys
 import threading
 import tracemalloc
 import weakref
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -99,6 +100,59 @@ def test_scipys_solvers(definite):
     start = np.random.default_rng(0).random((200, 3))
     assert_allclose(np.sort(linalg.lobpcg(P, start, maxiter=500, tol=1e-5)[0]), eigenvalues[-3:])
     assert_allclose((linalg.aslinearoperator(P) @ P + 2 * P) @ b, definite @ (definite @ b + 2 * b))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.complex64])
+def test_a_multiple_keeps_the_type(dtype):
+    dense = np.array([[1, 0, 2], [0, 3, 4]], dtype) * (1j if dtype is np.complex64 else 1)
+    P = spmm_cy.plan(sparse.csr_array(dense))
+    multiples = [(-P, -dense), (2 * P, 2 * dense), (P * 0.5, dense / 2), (P / 4, dense / 4)]
+    multiples += [(-(2 * P).T, -2 * dense.T), ((1j * P).H * 2, (2j * dense).conj().T)]
+    multiples += [(P - 3 * P, -2 * dense)]
+    for operator, expected in multiples:
+        assert operator.dtype == expected.dtype
+        identity = np.eye(operator.shape[1], dtype=dtype)
+        assert_array_equal(operator @ identity, expected, strict=True)
+        assert_array_equal(operator.rmatvec(np.ones(len(expected))), expected.conj().sum(axis=0))
+
+
+@pytest.mark.parametrize("hint", [None, 1, 4])
+@pytest.mark.parametrize("dtype", [np.float32, np.int64])
+def test_a_plan_gives_its_matrix_back(A, X, hint, dtype):
+    A = (100 * A[:2000]).astype(dtype)
+    P = spmm_cy.plan(A, hint)
+    for planned, matrix in [(P, A), (P.T, A.T)]:
+        back = planned.tocsr()
+        assert type(back) is sparse.csr_array and back.dtype == dtype
+        assert planned.nnz == back.nnz == A.nnz and (back != matrix).nnz == 0
+        for k in (0, 7, -3):
+            assert_array_equal(planned.diagonal(k), matrix.diagonal(k), strict=True)
+        back.data[:], back.indices[:], back.indptr[:] = 0, 0, 0
+    assert_allclose(P @ X, A @ X, atol=1e-9)
+
+
+def test_a_product_does_no_more_after_many_widths():
+    def calls_in_a_product():
+        calls, _ = [], P @ x
+        sys.setprofile(lambda *event: calls.append(event))
+        sys.settrace(trace := lambda *event: calls.append(event) or trace)
+        P @ x
+        sys.settrace(None), sys.setprofile(None)
+        return len(calls)
+
+    P, x = spmm_cy.plan(sparse.csr_array(np.eye(3))), np.ones((3, 2), order="F")
+    at_first = calls_in_a_product()
+    for n in range(1, 200):
+        P @ np.ones((3, n))
+    assert calls_in_a_product() == at_first
+
+
+def test_a_pickle_of_format_1_loads():
+    P = pickle.loads((Path(__file__).parent / "plan_format_1.pickle").read_bytes())
+    assert P.shape == (3, 2) and "timed" in P.explain()
+    assert_array_equal(P @ [1.0, 10], [1, 30, 42])
+    P.T.update_values([4.0, 3, 2, 1])
+    assert_array_equal(P @ [1.0, 10], [4, 20, 13])
 
 
 def test_the_adjoint_of_a_complex_plan():

@@ -91,6 +91,118 @@ def test_beside_another_openmp_runtime(first):
     holds(f"assert right(2)\n{cluster}assert right(2)", before=cluster if first else "")
 
 
+@pytest.mark.parametrize("first", [True, False])
+def test_between_the_parallel_regions_of_pytorch(first):
+    """GCC's OpenMP, which PyTorch uses, stands in for it. A child then starts its own threads."""
+    torch = dedent("""
+        import ctypes, sys, types
+        sys.modules["torch"], runtime = types.ModuleType("torch"), ctypes.CDLL("libgomp.so.1")
+        def operator():
+            runtime.GOMP_parallel(ctypes.CDLL(None).getpid, None, 0, 0)
+        operator()
+    """)
+    code = dedent("""
+        import signal, time
+        P, expected, end = spmm_cy.plan(big, 2), big @ X, time.time() + 0.3
+        while time.time() < end:
+            operator()
+            assert np.array_equal(P @ X, expected)
+        if (child := os.fork()) == 0:
+            signal.alarm(60)
+            os._exit(0 if right(2) else 1)
+        assert os.waitpid(child, 0)[1] == 0 and right(2)
+    """)
+    holds(code if first else torch + code, before=torch if first else "", OMP_NUM_THREADS="2")
+
+
+NO_MORE_THREADS = {
+    "processes": "os.getuid() or os.setuid(65534); setrlimit(RLIMIT_NPROC, (1, 1))",
+    "memory": "setrlimit(RLIMIT_AS, (mapped() + (500 << 10),) * 2)",
+}
+
+
+@pytest.mark.parametrize("limit", NO_MORE_THREADS)
+def test_a_product_when_no_thread_can_start(limit):
+    holds(f"""
+        import threadpoolctl
+        from resource import *
+        def mapped():
+            return int(open("/proc/self/statm").read().split()[0]) * getpagesize()
+        with threadpoolctl.threadpool_limits(1):
+            P, expected, outs = spmm_cy.plan(big, 2), big @ X, [0 * X, 0 * X]
+            P @ X
+        {NO_MORE_THREADS[limit]}
+        P.matmul(X, out=outs[0], threads=8), spmm_cy.spmm(big, X, out=outs[1], threads=8)
+        assert alive() == 1
+        assert all(memoryview(out) == memoryview(expected) for out in outs)
+    """)
+
+
+def test_reading_a_file_when_no_thread_can_start():
+    holds(f"""
+        import scipy.io, tempfile
+        from resource import *
+        with tempfile.NamedTemporaryFile(suffix=".mtx") as file:
+            A = sparse.csr_array(sparse.random(2000, 2000, 0.15, rng=0))
+            scipy.io.mmwrite(file.name, A)
+            os.getuid() or os.chown(file.name, 65534, -1)
+            spmm_cy.read_matrix(file.name)
+            {NO_MORE_THREADS["processes"]}
+            assert (spmm_cy.read_matrix(file.name) != A).nnz == 0
+    """)
+
+
+def test_every_thread_follows_the_callers_floating_point_mode():
+    holds("""
+        import ctypes, platform
+        A, tiny = big.astype("f"), np.full(X.shape, 1e-39, "f")
+        P, libm, mode = spmm_cy.plan(A), ctypes.CDLL("libm.so.6"), (ctypes.c_uint32 * 2)()
+        assert P.matmul(tiny, threads=3).any()
+        word, flush_to_zero = (0, 1 << 24) if platform.machine() == "aarch64" else (1, 0x8040)
+        for flushing in (True, False):
+            libm.fegetmode(mode)
+            mode[word] ^= flush_to_zero
+            libm.fesetmode(mode)
+            for _ in range(20):
+                for Y in P.matmul(tiny, threads=3), spmm_cy.spmm(A.T, tiny, threads=3):
+                    assert np.count_nonzero(Y.view("i4")[2::3]) == (0 if flushing else 200_000)
+    """)
+
+
+def test_pinning_leaves_the_caller_and_its_children_free():
+    holds(
+        f"""
+        import subprocess
+        assert os.sched_getaffinity(0) == {os.sched_getaffinity(0)}
+        assert int(subprocess.check_output("nproc")) == {len(os.sched_getaffinity(0))}
+        assert right(2) and os.sched_getaffinity(0) == {os.sched_getaffinity(0)}
+        worker = max(map(int, os.listdir("/proc/self/task")))
+        assert len(os.sched_getaffinity(worker)) == 1
+        """,
+        OMP_PROC_BIND="close",
+        OMP_PLACES="threads",
+    )
+
+
+def test_ctrl_c_ends_a_product_before_all_of_it_is_done():
+    holds("""
+        import signal
+        rows, length = 4000, 2000
+        indptr = np.arange(rows + 1, dtype="i4") * length
+        A = sparse.csr_array((np.ones(indptr[-1], "f"), np.zeros(indptr[-1], "i4"), indptr))
+        wide, out = np.ones((1, 16384), "f"), np.zeros((rows, 16384), "f")
+        P = spmm_cy.plan(A, 16384)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        try:
+            signal.setitimer(signal.ITIMER_REAL, 0.05)
+            P.matmul(wide, out=out, threads=2)
+        except KeyboardInterrupt:
+            assert not out.all() and right(2)
+        else:
+            assert False
+    """)
+
+
 def test_an_instruction_set_can_be_forced():
     holds("assert spmm_cy.info()['isa'] == 'scalar' and right()", SPMM_CY_ISA="scalar")
     assert "SPMM_CY_ISA is 'vax'" in python("", SPMM_CY_ISA="vax").stderr

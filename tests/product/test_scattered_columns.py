@@ -37,12 +37,13 @@ def dense(A, n):
     return np.random.default_rng(1).uniform(-1, 1, (COLS, n)).astype(A.dtype)
 
 
-@pytest.mark.parametrize("first_width", [1, 2, 64])
-def test_a_swept_plan_does_all_that_a_plan_does(A, first_width):
+@pytest.mark.parametrize(("first_width", "sort"), [(1, False), (2, True), (64, False)])
+def test_a_swept_plan_does_all_that_a_plan_does(A, first_width, sort):
+    A = A.sorted_indices() if sort else A
     X, mine = dense(A, 2), A.copy()
     P = spmm_cy.plan(mine, first_width)
     mine.indices[:], mine.data[:] = 0, np.nan
-    assert P.nbytes < 2 * (A.data.nbytes + A.indices.nbytes + A.indptr.nbytes)
+    assert P.nbytes < (1.2 if sort else 2) * (A.data.nbytes + A.indices.nbytes + A.indptr.nbytes)
     assert "layout: sweeps" in P.explain(2)
 
     Y = P.matmul(X, threads=1)
@@ -52,6 +53,8 @@ def test_a_swept_plan_does_all_that_a_plan_does(A, first_width):
 
     A.data = np.random.default_rng(2).uniform(-1, 1, A.nnz).astype(A.dtype)
     P.update_values(A.data)
+    back = P.tocsr()
+    assert np.array_equal(back.indices, A.indices) and np.array_equal(back.data, A.data)
     for operand in (X, X[:, 0], np.asfortranarray(X), X[::-1], dense(A, 9)):
         np.testing.assert_allclose(P @ operand, A @ operand, atol=1e-3)
     np.testing.assert_allclose(P.T @ Y, A.T @ Y, atol=1e-2)

@@ -47,9 +47,9 @@ def warn_if_disturbed(machine: Machine) -> None:
 def predict(
     A: Any,
     n: int,
-    *,
-    machine: Machine | str | os.PathLike[str],
     threads: int | None = None,
+    machine: Machine | str | os.PathLike[str] | None = None,
+    *,
     kernel: str = "tuned",
     dtype: DTypeLike | None = None,
 ) -> Prediction:

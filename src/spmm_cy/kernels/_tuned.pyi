@@ -25,6 +25,7 @@ def multiply_ready(
 def multiply_scipy(
     A: Any, X: Any, alpha: Any, threads: Any, schedule_for: Any
 ) -> _Array | None: ...
+def scatter_pays(nnz: int, row_bytes: int) -> bool: ...
 def scatter(
     row: _Array,
     col: _Array,
@@ -36,7 +37,7 @@ def scatter(
     beta: float,
     threads: int,
 ) -> int: ...
-def transpose(source: Rows, values_only: bool = False) -> tuple[_Array, _Array, _Array]: ...
+def transpose(source: Rows, threads: int) -> tuple[_Array, _Array, _Array]: ...
 
 class Layout:
     products: int

@@ -156,7 +156,9 @@ def _probes(shop: Workshop, effort: Effort, teams: list[int], main: bool) -> Ite
                 shop.target.topology, n, threads, effort.most_bytes
             ).items():
                 for setting in settings if main or for_all else ():
-                    timed = Timed(shop.bind(setting, shape, n, threads), pool=_pool(setting, threads))
+                    timed = Timed(
+                        shop.bind(setting, shape, n, threads), pool=_pool(setting, threads)
+                    )
                     yield Trial(setting, shape, n, threads, timed)
 
 

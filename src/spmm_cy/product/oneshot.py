@@ -1,7 +1,8 @@
 """The product of a matrix that is seen once: straight from the caller's arrays."""
 
-from functools import lru_cache
-from typing import Any
+from copy import deepcopy
+from functools import lru_cache, partial
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,8 +11,20 @@ from ..planning.planner import choose
 from ..planning.schedule import Problem, Schedule
 from . import runtime
 from .long_rows import LongRows, longest_whole_row
-from .operands import TUNED_TYPES, as_dense, product_type, run_tuned, scale_into, thread_count
-from .sparse import Array, Csr, as_row, to_csr
+from .operands import (
+    TUNED_TYPES,
+    DType,
+    as_dense,
+    product_type,
+    run_tuned,
+    scale_into,
+    stacked,
+    thread_count,
+    width_of,
+)
+from .sparse import Array, Csr, Entries, as_row, checked_csr, shape_of, to_csr, to_entries
+
+Arrays = TypeVar("Arrays", Csr, Entries)
 
 
 def spmm(
@@ -28,9 +41,10 @@ def spmm(
     Parameters
     ----------
     A : SciPy sparse array or matrix
-        CSR is read in place. Other formats are converted at every call: `plan` does that once.
+        CSR, CSC and COO are read in place. Others are converted at every call, which `plan` does
+        once.
     X : array_like
-        A vector or a matrix, in any order.
+        A vector, a matrix in any order, or a stack of matrices.
     out : ndarray, optional
         Receives the result, and is returned. It has the result's shape and type.
     alpha, beta : number
@@ -48,36 +62,60 @@ def spmm(
         if Y is not None:
             return Y
     if getattr(A, "ndim", None) == 1 and hasattr(A, "tocoo"):  # a sparse vector is one row
-        return scale_into(out, spmm(as_row(A), X, threads=threads)[0], alpha, beta)
+        Y = spmm(as_row(A), X, threads=threads)
+        return scale_into(out, Y.take(0, axis=max(Y.ndim - 2, 0)), alpha, beta)
 
-    csr = to_csr(A)
-    X, team = as_dense(X, csr.cols), thread_count(threads)
-    dtype = product_type(csr.values.dtype, X.dtype)
+    rows, cols = shape_of(A)
+    X, team = as_dense(X, cols), thread_count(threads)
+    if X.ndim > 2:
+        return scale_into(out, stacked(partial(spmm, A, threads=threads), X), alpha, beta)
+    dtype = product_type(A.dtype, X.dtype)
     if dtype not in TUNED_TYPES:
-        csr.check()
-        return scale_into(out, csr.to_scipy() @ X, alpha, beta)
+        return scale_into(out, checked_csr(A).to_scipy() @ X, alpha, beta)
 
-    if csr.values.dtype != dtype:
-        csr = csr._replace(values=csr.values.astype(dtype))
-    if out is not None and any(np.may_share_memory(out, array) for array in csr[:3]):
-        csr = Csr(csr.indptr.copy(), csr.indices.copy(), csr.values.copy(), csr.cols)
-    layout = _tuned.Rows(*csr)
-    longest, nnz = layout.check(team), len(csr.indices)
+    row_bytes = width_of(X)[0] * dtype.itemsize
+    if A.format in ("csc", "coo") and _tuned.scatter_pays(np.size(A.data), row_bytes):
+        multiply = partial(_multiply_or_refuse, A, _apart(to_entries(A), dtype, out), team)
+    else:
+        multiply = partial(multiply_csr, _apart(to_csr(A, team), dtype, out), team)
+    return run_tuned(multiply, rows, X, dtype, out, alpha, beta)
+
+
+def multiply_csr(csr: Csr, threads: int, X: Array, Y: Array, alpha: float, beta: float) -> int:
+    layout, nnz = _tuned.Rows(*csr), len(csr.indices)
+    longest = layout.check(threads)
     if longest < 0:
         csr.refuse()
-    limit = longest_whole_row(nnz)
+    n, strided = width_of(X)
+    schedule, limit = _schedule(len(Y), csr.cols, nnz, n, X.itemsize, strided)
     layout.skip_rows_over(limit)
+    used = layout.multiply(X, Y, alpha, beta, threads, schedule)
+    if used and longest > limit:
+        LongRows.of(csr, limit).add_to(Y, X, alpha, threads, schedule)
+    return used
 
-    def multiply(X: Array, Y: Array, alpha: float, beta: float) -> int:
-        n = X.shape[1] if X.ndim == 2 else 1
-        strided = n > 1 and X.strides[1] != X.itemsize
-        schedule, _ = _schedule(len(Y), csr.cols, nnz, n, X.itemsize, strided)
-        used = layout.multiply(X, Y, alpha, beta, team, schedule)
-        if used and longest > limit:
-            LongRows.of(csr, limit).add_to(Y, X, alpha, team, schedule)
-        return used
 
-    return run_tuned(multiply, len(csr.indptr) - 1, X, dtype, out, alpha, beta)
+def multiply_entries(
+    entries: Entries, threads: int, X: Array, Y: Array, alpha: float, beta: float
+) -> int:
+    X = np.ascontiguousarray(X) if width_of(X)[1] else X
+    return _tuned.scatter(*entries, X, Y, alpha, beta, threads)
+
+
+def _multiply_or_refuse(
+    A: Any, entries: Entries, threads: int, X: Array, Y: Array, alpha: float, beta: float
+) -> int:
+    used = multiply_entries(entries, threads, X, Y, alpha, beta)
+    if not used and Y.flags.c_contiguous:
+        to_csr(A, threads).check()  # which says what is broken, if anything is
+    return used
+
+
+def _apart(A: Arrays, dtype: DType, out: Any) -> Arrays:
+    """In the product's type, and with no array that writing `out` would change."""
+    A = A._replace(values=A.values.astype(dtype, copy=False))
+    overlap = out is not None and any(np.may_share_memory(out, field) for field in A)
+    return deepcopy(A) if overlap else A
 
 
 @lru_cache(maxsize=1024)

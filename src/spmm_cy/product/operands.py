@@ -18,6 +18,7 @@ TUNED_TYPES = np.dtype(np.float32), np.dtype(np.float64)
 
 # multiply(X, Y, alpha, beta): Y = alpha * A @ X + beta * Y, or 0 if X or Y does not suit.
 Multiply = Callable[[Array, Array, float, float], int]
+Width = tuple[int, bool]  # n, and whether the rows of X are strided
 
 
 def as_dense(X: Any, cols: int) -> Array:
@@ -27,11 +28,24 @@ def as_dense(X: Any, cols: int) -> Array:
                 "X must be dense: use X.toarray(), or SciPy's product of sparse matrices"
             )
         X = np.asarray(X)
-    if X.ndim not in (1, 2):
-        raise ValueError(f"X must be a vector or a matrix, not of shape {X.shape}")
-    if len(X) != cols:
-        raise ValueError(f"dimension mismatch: A has {cols} columns, and X has {len(X)} rows")
+    if X.ndim == 0:
+        raise ValueError("X must be a vector or a matrix, or a stack of matrices, not a scalar")
+    if (rows := X.shape[-2:][0]) != cols:
+        raise ValueError(f"dimension mismatch: A has {cols} columns, and X has {rows} rows")
     return X  # type: ignore[no-any-return]
+
+
+def width_of(X: Array) -> Width:
+    n = X.shape[1] if X.ndim == 2 else 1
+    return n, n > 1 and X.strides[1] != X.itemsize
+
+
+def stacked(product: Callable[[Array], Array], X: Array) -> Array:
+    """As `numpy.matmul` takes a stack of matrices. Side by side, they need one pass over A."""
+    rows_first = np.moveaxis(X, -2, 0)
+    rest = rows_first.shape[1:]
+    Y = product(rows_first.reshape(len(rows_first), math.prod(rest)))
+    return np.moveaxis(Y.reshape(len(Y), *rest), 0, -2)
 
 
 @cache
@@ -40,6 +54,17 @@ def product_type(of_a: DType, of_x: DType) -> DType:
         raise TypeError(f"a matrix of {of_a} cannot multiply one of {of_x}")
     dtype = np.result_type(of_a, of_x)
     return TUNED_TYPES[0] if dtype == np.float16 else dtype
+
+
+def as_values(values: Array, dtype: DType) -> Array:
+    """For a plan of this type."""
+    whole = values.dtype.kind in "biu" and dtype.kind in "biu"
+    if not whole and not np.can_cast(values.dtype, dtype, "same_kind"):
+        raise TypeError(f"a plan of {dtype} cannot hold values of {values.dtype}")
+    held = np.require(values, dtype, ["C", "A"])
+    if whole and (held != values).any():
+        raise ValueError(f"a plan of {dtype} cannot hold {values[held != values][0]}")
+    return held
 
 
 def thread_count(threads: Any) -> int:

@@ -1,32 +1,36 @@
 """Plans: a matrix looked at once, to be multiplied many times."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
 from ..kernels import _tuned
-from ..planning.explanation import explain
+from .entry_order import EntryOrder, same_entries, same_pattern
+from .multiples import Scalable
 from .operands import (
     TUNED_TYPES,
     as_dense,
+    as_values,
     positive_integer,
     product_type,
     run_tuned,
     scale_into,
+    stacked,
     thread_count,
 )
-from .snapshot import Snapshot, checked_csr, compact
-from .sparse import Array, Csr
+from .snapshot import Snapshot
+from .sparse import Array, Csr, checked_csr, compact, transposed
 
-PICKLE_FORMAT = 1
-SAMPLE_WIDTHS = 1, 16, 256  # explained by a plan that knows of no width yet
+PICKLE_FORMAT = 2  # version 1 has no max_bytes
 
 
-def plan(A: Any, n: int | None = None, *, tune: bool = False) -> "Plan":
+def plan(
+    A: Any, n: int | None = None, *, tune: bool = False, max_bytes: int | None = None
+) -> "Plan":
     """Look at `A` once, and lay it out for fast products.
 
     Parameters
@@ -38,10 +42,15 @@ def plan(A: Any, n: int | None = None, *, tune: bool = False) -> "Plan":
     tune : bool
         Time the candidate schedules for each width, at the cost of some tens of products. Without
         it, the choice follows from the matrix and the machine's caches, and is always the same.
+    max_bytes : int, optional
+        The most that the plan may hold. It keeps A as CSR, and adds a layout or the transpose only
+        if that fits. By default it holds one copy of A for each direction that it has multiplied.
     """
     width = None if n is None else positive_integer(n, "n")
-    snapshot = Snapshot(checked_csr(A), width, bool(tune))
-    return Plan(Held(snapshot, from_csr=A.format == "csr"), transposed=False)
+    limit = None if max_bytes is None else positive_integer(max_bytes, "max_bytes")
+    snapshot = Snapshot(checked_csr(A), width, bool(tune), limit, {})
+    order = EntryOrder(np.asarray(A.indices)[A.indptr[0] :]) if A.format == "csr" else None
+    return Plan(Held(snapshot, A.format == "csr", order), transposed=False)
 
 
 @dataclass
@@ -49,26 +58,35 @@ class Held:
     """What a plan and its transpose share."""
 
     snapshot: Snapshot
-    from_csr: bool
+    from_csr: bool  # and so takes an array of values, in that matrix's order
+    order: EntryOrder | None = None
+
+    def was_sorted(self) -> bool:
+        return self.order is not None and self.order.was_sorted(self.snapshot.csr)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        """A snapshot's values never change, so copies can share it."""
+        return replace(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Layouts depend on the CPU, so a pickle holds plain CSR and the results of tuning."""
-        snapshot = self.snapshot
+        snapshot, from_csr = self.snapshot, self.from_csr and not self.was_sorted()
         tuned = snapshot.schedules() if snapshot.tune else {}
-        state = tuple(snapshot.csr()), snapshot.n, snapshot.tune, tuned, self.from_csr
-        return _unpickle, (PICKLE_FORMAT, *state)
+        state = tuple(snapshot.csr()), snapshot.n, snapshot.tune, tuned, from_csr
+        return _unpickle, (PICKLE_FORMAT, snapshot.max_bytes, *state)
 
 
 def _unpickle(version: int, *state: Any) -> Held:
     if version > PICKLE_FORMAT:
         raise ValueError("this plan was pickled by a newer spmm_cy: upgrade to load it")
-    arrays, n, tune, tuned, from_csr = state
+    max_bytes = state[0] if version > 1 else None
+    arrays, n, tune, tuned, from_csr = state[-5:]
     csr = Csr(*arrays)
     csr.check()
-    return Held(Snapshot(compact(csr), n, tune, tuned), from_csr)
+    return Held(Snapshot(compact(csr), n, tune, max_bytes, tuned), from_csr)
 
 
-class Plan(LinearOperator):  # type: ignore[misc]
+class Plan(Scalable):
     """A sparse matrix ready to multiply: `P @ X`, `X @ P`, `P.T @ X`. Make one with `plan`.
 
     It is a `LinearOperator`, can be pickled, and may be used by several threads at once.
@@ -95,46 +113,49 @@ class Plan(LinearOperator):  # type: ignore[misc]
             return Y
 
         X, team = as_dense(X, self.shape[1]), thread_count(threads)
+        if X.ndim > 2:
+            return scale_into(out, stacked(partial(self.matmul, threads=threads), X), alpha, beta)
         dtype = product_type(snapshot.dtype, X.dtype)
         if dtype not in TUNED_TYPES:
             A = snapshot.csr().to_scipy()
             return scale_into(out, (A.T if self._transposed else A) @ X, alpha, beta)
-        prepared = snapshot.prepared(dtype, self._transposed)
-        multiply = partial(prepared.multiply, team)
-        Y = run_tuned(multiply, self.shape[0], X, dtype, out, alpha, beta)
-        if dtype == snapshot.dtype:
-            snapshot.ready[self._transposed] = prepared.ready()
-        return Y
+        multiply = partial(snapshot.multiply, (dtype, self._transposed), team)
+        return run_tuned(multiply, self.shape[0], X, dtype, out, alpha, beta)
 
     def update_values(self, values: Any) -> None:
         """Take new values for the same pattern, keeping the choices made. `P.T` follows.
 
-        `values` is a sparse matrix whose entries are stored in the same places and order; or, for
-        the plan of a CSR matrix `A`, an array in the order of `A.data`.
+        `values` is a sparse matrix with entries in the same places; or, for the plan of a CSR
+        matrix `A`, an array in the order that `A.data` had when it was planned.
         """
-        old = self._held.snapshot
+        held, old = self._held, self._held.snapshot
         if sparse.issparse(values):
             csr, new = old.csr(), checked_csr(values)
             if self._transposed:  # only now is it safe for SciPy to read
                 new = checked_csr(values.T)
-            same = new.cols == csr.cols and all(map(np.array_equal, new[:2], csr[:2]))
-            if not same:
-                raise ValueError("the new matrix has another pattern: make a new plan for it")
             values = new.values
-        elif self._transposed or not self._held.from_csr:
-            raise ValueError("only the plan of a CSR matrix takes an array: pass the new matrix")
+            if not same_entries(new, csr):
+                if not same_pattern(new, csr):
+                    raise ValueError("the new matrix has another pattern: make a new plan for it")
+                held.snapshot = old.with_entries(new._replace(values=as_values(values, old.dtype)))
+                held.from_csr = False  # an array might now come in either order
+                return
+        elif self._transposed or not held.from_csr:
+            raise ValueError(
+                "only the plan of a CSR matrix whose entries have kept their order takes an "
+                "array: pass the new matrix"
+            )
+        elif held.was_sorted():
+            raise ValueError(
+                "SciPy has sorted A in place since it was planned, so A.data is in another order: "
+                "pass the new matrix, or call A.sort_indices() before plan(A)"
+            )
         values = np.asarray(values)
         if values.shape != (old.nnz,):
             raise ValueError(
                 f"the plan has {old.nnz} entries, and the values the shape {values.shape}"
             )
-        whole = values.dtype.kind in "biu" and old.dtype.kind in "biu"
-        if not whole and not np.can_cast(values.dtype, old.dtype, "same_kind"):
-            raise TypeError(f"a plan of {old.dtype} cannot hold values of {values.dtype}")
-        held = np.require(values, old.dtype, ["C", "A"])
-        if whole and (held != values).any():
-            raise ValueError(f"a plan of {old.dtype} cannot hold {values[held != values][0]}")
-        self._held.snapshot = old.with_values(held)
+        held.snapshot = old.with_values(as_values(values, old.dtype))
 
     def explain(self, n: int | None = None) -> str:
         """The layout and schedule for width `n`, and why; by default, for each width met so far."""
@@ -145,17 +166,23 @@ class Plan(LinearOperator):  # type: ignore[misc]
             return f"{lines[0]}\nSciPy's own loops multiply this type, in CSR, on one thread."
         if dtype != snapshot.dtype:
             lines.append("SciPy's own loops multiply it by integers. By floats:")
-        prepared = snapshot.prepared(dtype, self._transposed)
-        widths = sorted(prepared.schedules) if n is None else [(positive_integer(n, "n"), False)]
-        for width in widths or [(n, False) for n in SAMPLE_WIDTHS]:
-            lines.append(
-                explain(prepared.schedule(*width), prepared.problem(*width), prepared.target)
-            )
-        if snapshot.tune:
-            lines.append(
-                "Each schedule was the fastest of its candidates when they were timed here."
-            )
-        return "\n".join(lines)
+        width = None if n is None else positive_integer(n, "n")
+        return "\n".join([*lines, *snapshot.explain((dtype, self._transposed), width)])
+
+    def tocsr(self) -> sparse.csr_array:
+        """A copy of the matrix."""
+        csr = self._held.snapshot.csr()
+        return (transposed(csr) if self._transposed else csr.copy()).to_scipy()
+
+    def diagonal(self, k: int = 0) -> Array:
+        """The entries `A[i, i + k]`."""
+        A = self._held.snapshot.csr().to_scipy()
+        return A.diagonal(-k if self._transposed else k)  # type: ignore[no-any-return]
+
+    @property
+    def nnz(self) -> int:
+        """The stored entries, zeros and repeats among them."""
+        return self._held.snapshot.nnz
 
     @property
     def nbytes(self) -> int:
@@ -167,17 +194,22 @@ class Plan(LinearOperator):  # type: ignore[misc]
         dtype = product_type(self.dtype, TUNED_TYPES[0])
         if dtype not in TUNED_TYPES:
             return 1
-        prepared = self._held.snapshot.prepared(dtype, self._transposed)
-        return prepared.team(positive_integer(n, "n"), thread_count(threads))
+        form, width = (dtype, self._transposed), positive_integer(n, "n")
+        return self._held.snapshot.team(form, width, thread_count(threads))
 
     def __matmul__(self, X: Any) -> Any:
         return super().__matmul__(X) if isinstance(X, LinearOperator) else self.matmul(X)
 
     def __rmatmul__(self, X: Any) -> Array:
         X = X if sparse.issparse(X) else np.asarray(X)
-        if X.ndim not in (1, 2) or X.shape[-1] != self.shape[0]:
+        if X.shape[-1:] != self.shape[:1]:
             raise ValueError(f"dimension mismatch: X has the shape {X.shape}, and A {self.shape}")
+        if X.ndim > 2:
+            return self._transpose().matmul(X.swapaxes(-1, -2)).swapaxes(-1, -2)
         return self._transpose().matmul(X.T).T
+
+    def __copy__(self) -> "Plan":
+        return Plan(replace(self._held), self._transposed)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Plan, (self._held, self._transposed)
@@ -200,3 +232,6 @@ class Plan(LinearOperator):  # type: ignore[misc]
 
     def _transpose(self) -> "Plan":
         return Plan(self._held, not self._transposed)
+
+    def _adjoint(self) -> LinearOperator:
+        return super()._adjoint() if self.dtype.kind == "c" else self._transpose()

@@ -1,4 +1,4 @@
-"""Any SciPy sparse matrix as checked CSR arrays.
+"""Any SciPy sparse matrix as checked arrays.
 
 SciPy's own conversions trust the indices, and read out of bounds if they are wrong. So each format
 is checked before it is converted.
@@ -28,6 +28,13 @@ class Csr(NamedTuple):
     def shape(self) -> tuple[int, int]:
         return len(self.indptr) - 1, self.cols
 
+    @property
+    def nbytes(self) -> int:
+        return self.indptr.nbytes + self.indices.nbytes + self.values.nbytes
+
+    def copy(self) -> "Csr":
+        return Csr(self.indptr.copy(), self.indices.copy(), self.values.copy(), self.cols)
+
     def to_scipy(self) -> sparse.csr_array:
         first, end = self.indptr[0], self.indptr[-1]
         arrays = self.values[first:end], self.indices[first:end], self.indptr - first
@@ -51,12 +58,37 @@ class Csr(NamedTuple):
         raise ValueError(f"A is broken: it holds the index {wrong}, outside 0 to {self.cols - 1}")
 
 
-def to_csr(A: Any) -> Csr:
-    """The pointers and indices of a matrix that is CSR already are left for the caller to check."""
+class Entries(NamedTuple):
+    """COO or CSC, in arrays like those of `Csr`."""
+
+    row: Array
+    col: Array  # CSC's pointers, if it is compressed
+    compressed: bool
+    values: Array
+
+
+def shape_of(A: Any) -> tuple[int, int]:
     if not sparse.issparse(A):
         raise TypeError(f"A must be a SciPy sparse array or matrix, not {type(A).__name__}")
     if len(A.shape) != 2:
         raise ValueError(f"A must have two dimensions, not the shape {A.shape}")
+    return A.shape  # type: ignore[no-any-return]
+
+
+def to_entries(A: Any) -> Entries:
+    """The pointers and indices are left for the caller to check."""
+    if A.format == "csc":
+        indptr, row, values, _ = _compressed(A.indptr, A.indices, A.data, *A.shape[::-1])
+        return Entries(row, indptr, True, values)
+    row, col, values = _coordinates(A.row, A.col, A.data)
+    return Entries(*_of_one_type(row, col), False, values)
+
+
+def to_csr(A: Any, threads: int = 0) -> Csr:
+    """The pointers and indices of a matrix that is CSR already are left for the caller to check."""
+    rows, cols = shape_of(A)
+    if A.format == "csc":
+        return transposed(_checked_compressed(A.indptr, A.indices, A.data, cols, rows), threads)
     if A.format == "coo":
         return _from_coordinates(A.row, A.col, A.data, *A.shape)
     if A.format == "dia":
@@ -64,6 +96,31 @@ def to_csr(A: Any) -> Csr:
     if A.format != "csr":
         A = _checked(A).tocsr()
     return _compressed(A.indptr, A.indices, A.data, *A.shape)
+
+
+def transposed(csr: Csr, threads: int = 0) -> Csr:
+    """Of checked arrays."""
+    csr = compact(csr)
+    if csr.indices.dtype == INT32 and csr.values.dtype.char in "fd":
+        return Csr(*_tuned.transpose(_tuned.Rows(*csr), threads), csr.shape[0])
+    return compact(to_csr(csr.to_scipy().T.tocsr()))
+
+
+def compact(csr: Csr) -> Csr:
+    """Without unused entries, and with 32-bit indices where they fit."""
+    first, end = int(csr.indptr[0]), int(csr.indptr[-1])
+    index = INT32 if max(end, *csr.shape) <= np.iinfo(INT32).max else INT64
+    indptr = (csr.indptr - first if first else csr.indptr).astype(index, copy=False)
+    indices = csr.indices[first:end].astype(index, copy=False)
+    return Csr(indptr, indices, csr.values[first:end], csr.cols)
+
+
+def checked_csr(A: Any) -> Csr:
+    csr = to_csr(A)
+    csr.check()
+    if csr.values.dtype.kind not in "biufc":
+        raise TypeError(f"a matrix of {csr.values.dtype} cannot be multiplied")
+    return compact(csr)
 
 
 def as_row(vector: Any) -> Any:
@@ -79,21 +136,32 @@ def as_row(vector: Any) -> Any:
 
 
 def _compressed(indptr: Any, indices: Any, values: Any, rows: int, cols: int) -> Csr:
-    indptr, indices = _integers(indptr), _integers(indices)
-    if indptr.dtype != indices.dtype:
-        indptr, indices = indptr.astype(INT64, copy=False), indices.astype(INT64, copy=False)
+    indptr, indices = _of_one_type(_integers(indptr), _integers(indices))
     if len(indptr) != rows + 1:
         raise ValueError(f"A is broken: it has {len(indptr)} index pointers, not {rows + 1}")
     return Csr(indptr, indices, _plain(values), cols)
+
+
+def _coordinates(row: Any, col: Any, values: Any) -> tuple[Array, Array, Array]:
+    row, col, values = _integers(row), _integers(col), _plain(values)
+    if not len(row) == len(col) == len(values):
+        raise ValueError("A is broken: its rows, columns and values differ in number")
+    return row, col, values
+
+
+def _of_one_type(first: Array, second: Array) -> tuple[Array, Array]:
+    if first.dtype == second.dtype:
+        return first, second
+    return first.astype(INT64, copy=False), second.astype(INT64, copy=False)
 
 
 def _plain(array: Any) -> Array:
     plain = np.asarray(array)
     if plain.ndim != 1:
         raise ValueError(f"A is broken: one of its arrays has the shape {plain.shape}")
-    if plain.flags.carray:
+    if plain.flags.carray and plain.dtype.isnative:
         return plain
-    return np.require(plain, requirements=["C", "A"])
+    return np.require(plain, plain.dtype.newbyteorder("="), ["C", "A"])
 
 
 def _integers(array: Any) -> Array:
@@ -107,9 +175,7 @@ def _integers(array: Any) -> Array:
 
 def _from_coordinates(row: Any, col: Any, values: Any, rows: int, cols: int) -> Csr:
     """Repeated entries stay apart: summed in a narrow type, they would not give SciPy's product."""
-    row, col, values = _integers(row), _integers(col), _plain(values)
-    if not len(row) == len(col) == len(values):
-        raise ValueError("A is broken: its rows, columns and values differ in number")
+    row, col, values = _coordinates(row, col, values)
     one_a_column = np.arange(len(row) + 1, dtype=row.dtype if len(row) < 2**31 - 1 else INT64)
     _compressed(one_a_column, row, values, len(row), rows).check()
     # With each entry in a column of its own, turning CSC into CSR is a counting sort by row.
@@ -131,10 +197,8 @@ def _from_diagonals(offsets: Array, diagonals: Array, rows: int, cols: int) -> C
 
 
 def _checked(A: Any) -> Any:
-    """CSC, BSR, LIL or DOK that is safe to convert."""
+    """BSR, LIL or DOK that is safe to convert."""
     rows, cols = A.shape
-    if A.format == "csc":
-        return _checked_compressed(A.indptr, A.indices, A.data, cols, rows).to_scipy().T
     if A.format == "bsr":
         blocks = np.asarray(A.data)
         if blocks.ndim != 3 or not all(blocks.shape[1:]) or np.mod(A.shape, blocks.shape[1:]).any():
@@ -143,9 +207,8 @@ def _checked(A: Any) -> Any:
         indptr, indices, _, _ = _checked_compressed(
             A.indptr, A.indices, blocks[:, 0, 0], down, across
         )
-        return sparse.bsr_array(
-            (blocks[: indptr[-1]], indices[: indptr[-1]], indptr), shape=A.shape
-        )
+        blocks = blocks[: indptr[-1]].astype(blocks.dtype.newbyteorder("="), copy=False)
+        return sparse.bsr_array((blocks, indices[: indptr[-1]], indptr), shape=A.shape)
     if A.format == "lil":
         lengths = [len(row) for row in A.rows]
         if len(lengths) != rows or lengths != [len(row) for row in A.data]:

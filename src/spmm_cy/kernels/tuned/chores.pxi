@@ -28,6 +28,11 @@ cdef void fill_task(void *shared, int64_t window, int thread) noexcept nogil:
     fill_window(fill.A, fill.S, window, fill.itemsize)
 
 
+cdef void restore_task(void *shared, int64_t window, int thread) noexcept nogil:
+    cdef const Fill *fill = <const Fill *>shared
+    restore_window(fill.A, fill.S, window, fill.itemsize)
+
+
 ctypedef struct Take:
     const char *source
     char *target

@@ -10,6 +10,8 @@ cdef enum:
     PARTIAL_PASSES = 3  # over a chunk's own Y: one to clear it, and two to add it
     PARTIAL_BYTES = 1 << 24
     NEAR_BYTES = 1 << 18  # X and Y of this size need no prefetch
+    WIDEST_SCATTER = 512  # bytes in a row of X
+    FEW_ENTRIES = 10000
 
 cdef int64_t cpus = os.cpu_count() or 1
 
@@ -101,6 +103,11 @@ cdef int run_scatter(Scatter *job, bint wide_indices, int team) noexcept nogil:
         job.parts = min(team, 1 + job.chunks * job.partial_bytes // (8 * THREAD_WORK))
         parallel_for(sum_task, job, job.parts, job.parts)
     return team
+
+
+cpdef bint scatter_pays(int64_t nnz, int64_t row_bytes) noexcept:
+    """CSR writes each row of Y once, which repays a conversion if the rows are long."""
+    return row_bytes <= WIDEST_SCATTER or nnz <= FEW_ENTRIES
 
 
 cpdef int scatter(

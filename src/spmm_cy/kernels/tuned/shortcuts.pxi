@@ -72,6 +72,8 @@ def multiply_scipy(A, X, alpha, threads, schedule_for):
     values, shape = A.data, A.shape
     if len(shape) != 2 or len(X) != shape[1] or not is_plain_vector(values, X.dtype):
         return None
+    if not (csr or scatter_pays(len(values), n * X.itemsize)):
+        return None
     if csr or csc:
         indptr, indices = A.indptr, A.indices
         if not are_plain_indices(indptr, indices) or len(indptr) != shape[csc] + 1:

@@ -63,10 +63,12 @@ cdef class Sliced(Layout):
 
     def arrays(self):
         """The CSR arrays that it was made from. The entries of skipped rows are left unset."""
-        indices = np.empty(self.entries, np.int32)
-        values = np.empty(self.entries, self.values.dtype)
+        indices = aligned_empty((self.entries,), int32)
+        values = aligned_empty((self.entries,), self.values.dtype)
         cdef Csr csr = self.csr
         csr.indices, csr.values = address(indices), address(values)
+        cdef Fill fill = Fill(A=&csr, S=&self.slices, itemsize=self.job.itemsize)
+        cdef int team = team_size(0, self.entries // THREAD_WORK)
         with nogil:
-            restore_rows(&csr, &self.slices, self.job.itemsize)
+            parallel_first_touch(restore_task, &fill, self.slices.window_count, team)
         return self.indptr, indices, values

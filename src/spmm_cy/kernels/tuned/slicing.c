@@ -168,15 +168,13 @@ copy_entries(const Csr *A, const Slices *S, const Window *window, const int item
     }
 }
 
-void fill_window(const Csr *A, const Slices *S, int64_t window, int itemsize) {
 #define COPY(copy) \
     (itemsize == 4 ? copy_entries(A, S, S->windows + window, 4, copy) \
                    : copy_entries(A, S, S->windows + window, 8, copy))
+
+void fill_window(const Csr *A, const Slices *S, int64_t window, int itemsize) {
     if (A->indices) COPY(FILL);
     else COPY(REFILL);
 }
 
-void restore_rows(const Csr *A, const Slices *S, int itemsize) {
-    for (int64_t window = 0; window < S->window_count; window++)
-        copy_entries(A, S, S->windows + window, itemsize, RESTORE);
-}
+void restore_window(const Csr *A, const Slices *S, int64_t window, int itemsize) { COPY(RESTORE); }

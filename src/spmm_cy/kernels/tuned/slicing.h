@@ -16,4 +16,4 @@ int64_t window_at(const Slices *S, double share);
 /* Copies the entries, whose values have `itemsize` bytes, into the slices, or back out of them.
  * Without A's indices, the values alone go in. */
 void fill_window(const Csr *A, const Slices *S, int64_t window, int itemsize);
-void restore_rows(const Csr *A, const Slices *S, int itemsize);
+void restore_window(const Csr *A, const Slices *S, int64_t window, int itemsize);

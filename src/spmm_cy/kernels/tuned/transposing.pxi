@@ -12,7 +12,7 @@ ctypedef struct Transpose:
     const RowKernels *rows
     int64_t chunks, itemsize
     int32_t *slots  # for each chunk and column: a count, and then the next place to fill
-    int32_t *indices  # or NULL
+    int32_t *indices
     void *values
 
 
@@ -43,19 +43,17 @@ cdef void move_task(void *shared, int64_t chunk, int thread) noexcept nogil:
         for j in range(indptr[row], indptr[row + 1]):
             slot = slots[columns[min(j + SLOT_AHEAD, last)]]
             fetch_to_write(<char *>job.values + slot * job.itemsize, 1)
-            if job.indices:
-                fetch_to_write(job.indices + slot, 1)
+            fetch_to_write(job.indices + slot, 1)
             slot = slots[columns[j]]
             slots[columns[j]] = slot + 1
             move_value(job.values, slot, values, j, job.itemsize)
-            if job.indices:
-                job.indices[slot] = row
+            job.indices[slot] = row
 
 
-def transpose(Rows source, bint values_only=False):
-    """The arrays of the transpose of checked Rows, with 32-bit indices and 4- or 8-byte values."""
+def transpose(Rows source, int64_t threads):
+    """The arrays of the transpose of checked Rows, with 32-bit indices and no unused entries."""
     cdef int64_t cols = source.cols, column, chunk
-    cdef int team = team_size(0, min(source.entries // THREAD_WORK, source.entries // (cols + 1)))
+    cdef int team = team_size(threads, source.entries // max(<int64_t>THREAD_WORK, cols))
     slots, indptr = np.zeros((team, cols), np.int32), np.empty(cols + 1, np.int32)
     cdef Transpose job = Transpose(
         A=&source.csr, rows=source.job.rows, chunks=team, itemsize=source.job.itemsize,
@@ -73,11 +71,9 @@ def transpose(Rows source, bint values_only=False):
                 total += count
         starts[cols] = total
 
-    indices, values = None, touched(total, source.values.dtype)
-    job.values = address(values)
-    if not values_only:
-        indices = touched(total, indptr.dtype)
-        job.indices = <int32_t *>address(indices)
+    indices = touched(total, indptr.dtype, threads)
+    values = touched(total, source.values.dtype, threads)
+    job.indices, job.values = <int32_t *>address(indices), address(values)
     with nogil:
         parallel_for(move_task, &job, job.chunks, team)
     return indptr, indices, values
@@ -90,11 +86,11 @@ cdef void touch_task(void *shared, int64_t part, int thread) noexcept nogil:
         job.target[page * PAGE_BYTES] = 0
 
 
-cdef touched(int64_t size, dtype):
+cdef touched(int64_t size, dtype, int64_t threads):
     """An empty vector, with each page first touched by the thread that will read it."""
     result = aligned_empty((size,), dtype)
     cdef Copy job = Copy(source=NULL, target=<char *>address(result), size=result.nbytes, parts=1)
-    job.parts = team_size(0, job.size >> 18)
+    job.parts = team_size(threads, job.size >> 18)
     with nogil:
         parallel_first_touch(touch_task, &job, job.parts, job.parts)
     return result

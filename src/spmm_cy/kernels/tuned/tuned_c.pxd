@@ -92,7 +92,7 @@ cdef extern from "slicing.h" nogil:
     int64_t window_at(const Slices *, double)
     void cut_slices(const Csr *, Slices *)
     void fill_window(const Csr *, const Slices *, int64_t, int)
-    void restore_rows(const Csr *, const Slices *, int)
+    void restore_window(const Csr *, const Slices *, int64_t, int)
 
 
 cdef extern from "pool.h" nogil:

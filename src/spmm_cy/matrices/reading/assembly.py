@@ -1,6 +1,5 @@
 """From arrays to canonical CSR. SciPy's compiled code trusts indices, so all are checked first."""
 
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -11,6 +10,7 @@ from .. import _rows
 from . import limits
 from .errors import Refusal
 from .table import Array, reading_threads
+from .workers import workers
 
 Shape = tuple[int, int]
 
@@ -90,7 +90,7 @@ def _counting_sort(rows: Array, cols: Array, values: Array, height: int) -> tupl
     counters = np.zeros((threads, height), np.int32)
     indptr = np.zeros(height + 1, np.int32)
     indices, data = np.empty_like(cols), np.empty_like(words)
-    with ThreadPoolExecutor(threads) as pool:
+    with workers(threads) as pool:
         list(pool.map(_rows.count, runs[0], counters))
         np.cumsum(counters.sum(axis=0, dtype=np.int32), out=indptr[1:])
         ends = indptr[1:]

@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -15,6 +15,7 @@ from ...machine.threads import usable_cores
 from .._scanner import scan
 from . import limits
 from .errors import Refusal, quoted
+from .workers import workers
 
 Array = NDArray[Any]
 
@@ -141,7 +142,7 @@ def _scan_ahead(blocks: Iterator[bytes], layout: Layout) -> Iterator[Scanned]:
 
     yield from map(work, islice(blocks, 2))  # a small file starts no thread
     threads = reading_threads()
-    with ThreadPoolExecutor(threads) as pool:
+    with workers(threads) as pool:
         pending: deque[Future[Scanned]] = deque()
         for block in blocks:
             pending.append(pool.submit(work, block))

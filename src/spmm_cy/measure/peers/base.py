@@ -52,7 +52,7 @@ def succeed(status: int, call: str) -> None:
 
 @contextmanager
 def unpinned() -> Iterator[None]:
-    """For starting another OpenMP runtime, which would inherit the one CPU that we are pinned to."""
+    """For starting another OpenMP runtime, which would inherit our one pinned CPU."""
     pinned = os.sched_getaffinity(0)
     os.sched_setaffinity(0, allowed_cpus())
     try:

@@ -1,0 +1,90 @@
+"""CSC and COO, which spmm multiplies as they lie."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import sparse
+
+import spmm_cy
+from spmm_cy.kernels import _tuned
+
+ORDERS = ["csc", "by rows", "by columns", "shuffled"]
+WIDTHS = [1, 2, 3, 4, 7, 8, 9, 16, 17, 31, 32, 33, 64, 65, 128, 131]
+
+
+def matrix(shape, nnz, order, dtype=np.float32, index=np.int32):
+    """With repeats, long runs of one row or column, and empty ones. Its sums are exact."""
+    rng = np.random.default_rng(0)
+    row, col = ((0.9 * size * rng.random(nnz) ** 3).astype(index) for size in shape)
+    by = np.argsort({"by rows": row, "shuffled": rng.random(nnz)}.get(order, col), kind="stable")
+    row, col, values = row[by], col[by], rng.integers(1, 4, nnz).astype(dtype)
+    if order == "csc":
+        indptr = np.searchsorted(col, np.arange(shape[1] + 1)).astype(index)
+        return sparse.csc_array((values, row, indptr), shape=shape)
+    return sparse.coo_array((values, (row, col)), shape=shape)
+
+
+@pytest.fixture(params=_tuned.isa_numbers)
+def isa(request):
+    usual = _tuned.current_isa()
+    _tuned.use_isa(request.param)
+    yield
+    _tuned.use_isa(usual)
+
+
+@pytest.mark.parametrize("order", ORDERS)
+@pytest.mark.parametrize(("dtype", "index"), [(np.float32, np.int32), (np.float64, np.int64)])
+def test_every_width_gives_scipys_result(isa, order, dtype, index):
+    A, rng = matrix((150, 400), 3000, order, dtype, index), np.random.default_rng(1)
+    for n in WIDTHS:
+        X, wide = rng.integers(4, size=(400, n + 2)).astype(dtype)[:, 1:-1], np.ones((150, n + 2))
+        out = wide.astype(dtype)
+        assert_array_equal(spmm_cy.spmm(A, X), A @ X, strict=True)
+        spmm_cy.spmm(A, X, out=out[:, 1:-1], alpha=2.0, beta=-3.0, threads=3)
+        wide[:, 1:-1] = 2 * (A @ X) - 3
+        assert_array_equal(out, wide)
+
+
+@pytest.mark.parametrize("order", ORDERS)
+@pytest.mark.parametrize("shape", [(300, 20_000), (40_000, 300)], ids=["chunks", "ranges"])
+@pytest.mark.parametrize("n", [1, 5, 32, 200])
+def test_the_bits_are_the_same_on_any_threads(order, shape, n):
+    A, X = matrix(shape, 60_000, order), np.random.default_rng(1).random((shape[1], n), np.float32)
+    Y = spmm_cy.spmm(A, X, threads=1)
+    np.testing.assert_allclose(Y, A @ X, rtol=1e-3)
+    for threads in (2, 7):
+        assert np.array_equal(spmm_cy.spmm(A, X, out=np.full_like(Y, np.nan), threads=threads), Y)
+
+
+@pytest.mark.parametrize("order", ORDERS)
+def test_nan_reaches_the_same_entries_as_in_scipy(order):
+    A, X = matrix((500, 400), 3000, order), np.ones((400, 9), np.float32)
+    X[0, 8], X[200, 0], X[399] = np.nan, np.inf, np.nan
+    for x in (X, X[:, 8].copy()):
+        assert_array_equal(spmm_cy.spmm(A, x), A @ x)
+
+
+@pytest.mark.parametrize("order", ["csc", "shuffled"])
+def test_the_matrix_is_not_copied(order):
+    A, x = matrix((2000, 2000), 400_000, order), np.ones(2000, np.float32)
+    tracemalloc.start()
+    spmm_cy.spmm(A, x, threads=2), spmm_cy.spmm(A, x, out=x.copy(), beta=1, threads=2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < A.data.nbytes / 4
+
+
+@pytest.mark.parametrize(
+    ("order", "name"), [("csc", "indices"), ("shuffled", "row"), ("shuffled", "col")]
+)
+@pytest.mark.parametrize("wrong", [-1, 900])
+@pytest.mark.parametrize("n", [0, 1, 200])
+def test_a_wrong_index_late_in_a_large_matrix_is_refused(order, name, wrong, n):
+    A, X = matrix((900, 900), 60_000, order), np.ones((900, n), np.float32)
+    getattr(A, name)[-2] = wrong
+    for out in (None, X.copy(), X.copy("F")):
+        with pytest.raises(ValueError, match=f"A is broken: it holds the index {wrong}"):
+            spmm_cy.spmm(A, X, out=out)
+        assert out is None or out.all()
