@@ -44,7 +44,7 @@ static void *call(void *number) {
     return NULL;
 }
 
-int main(int arguments, char **) {
+int main(int arguments, char **words) {
     pthread_t callers[CALLERS];
     racy = arguments > 1;
     read_places();

@@ -1,4 +1,5 @@
-"""The kernel, product and reader tests again, under AddressSanitizer and UBSan."""
+"""The kernel, product and reader tests again, under AddressSanitizer and UBSan; and the thread
+pool under ThreadSanitizer."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -16,6 +17,7 @@ OPTIONS = (
     "-k=not test_processes.py or fork",  # the others are about settings, and each starts a Python
     "--durations=5",
 )
+POOL = "pool.c", "places.c", "openmp_team.c"
 # What this CPU cannot run; and 64-bit indices, whose code is the same in the scalar kernels.
 UNSANITIZED = [f"SPMM_ISA_{isa}" for isa in ("avx2", "avx512") if isa not in spmm_cy.info()["isas"]]
 UNSANITIZED += ["SPMM_ISA_avx*SPMM_INDEX64"]
@@ -65,3 +67,14 @@ def test_nothing_is_found(sanitized, tmp_path):
         for report in pool.map(tests, SUITES):
             print(report)
             assert "passed" in report
+
+
+def test_the_thread_pool_has_no_data_race(need, tmp_path):
+    need("gcc")
+    folder, program = ROOT / "src/spmm_cy/kernels/tuned", tmp_path / "pool_stress"
+    sources = [ROOT / "tests/pool_stress.c", *map(folder.joinpath, POOL)]
+    flags = "-O1", "-g", "-fsanitize=thread", "-fopenmp", f"-I{folder}"
+    run("gcc", *flags, *sources, "-lm", "-o", program)
+    for binding in ("false", "close"):
+        assert run(program, OMP_PROC_BIND=binding) == "every task ran once\n"
+    assert "data race" in run(program, "racy", check=False, TSAN_OPTIONS="halt_on_error=1")

@@ -97,6 +97,41 @@ def test_every_width(kind, dtype):
         assert_product(Y, A, X)
 
 
+def scatter(A, order, index, X, Y, threads=1):
+    """A as CSC, or as COO in that order."""
+    coo = A.tocoo()
+    keys = {"by rows": coo.row, "shuffled": coo.data}.get(order, coo.col)
+    by = np.argsort(keys, kind="stable")
+    row, col = coo.row[by], coo.col[by]
+    if order == "csc":
+        col = np.searchsorted(col, np.arange(A.shape[1] + 1))
+    row, col, values = map(guarded, [row.astype(index), col.astype(index), coo.data[by]])
+    assert _tuned.scatter(row, col, order == "csc", values, X, Y, 1.0, 0.0, threads)
+    return Y
+
+
+@pytest.mark.parametrize("order", ["csc", "by rows", "shuffled"])
+def test_csc_and_coo_at_each_kind_of_width(order, dtype):
+    A, lanes = (
+        matrix([0, *range(30), 0, 700, 5], 23, dtype),
+        _tuned.vector_bytes() // dtype().nbytes,
+    )
+    for n in sorted({1, 2, 3, 5, 7, *(k * lanes + d for k in (1, 2, 4, 8) for d in (0, 1))}):
+        X = dense(A.shape[1], n, dtype)
+        for index in (np.int32, np.int64):
+            assert_product(scatter(A, order, index, X, nans(A, n)), A, X)
+
+
+@pytest.mark.parametrize("order", ["csc", "by rows"])
+def test_csc_and_coo_give_the_same_bits_on_any_threads(order, dtype):
+    A, lanes = matrix([14] * 2000, 300, dtype), _tuned.vector_bytes() // dtype().nbytes
+    for n in (1, 7, lanes):
+        X = dense(300, n, dtype)
+        alone, together = (scatter(A, order, np.int32, X, nans(A, n), team) for team in (1, 64))
+        assert_product(alone, A, X)
+        assert np.array_equal(alone, together)
+
+
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("cols", [50, 70_000], ids=["16-bit columns", "32-bit columns"])
 def test_many_windows_and_threads_give_the_same_bits(kind, cols, dtype):

@@ -8,43 +8,29 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 import spmm_cy
-from spmm_cy.kernels import _tuned
 
 ORDERS = ["csc", "by rows", "by columns", "shuffled"]
-WIDTHS = [1, 2, 3, 4, 7, 8, 9, 16, 17, 31, 32, 33, 64, 65, 128, 131]
 
 
-def matrix(shape, nnz, order, dtype=np.float32, index=np.int32):
+def matrix(shape, nnz, order):
     """With repeats, long runs of one row or column, and empty ones. Its sums are exact."""
     rng = np.random.default_rng(0)
-    row, col = ((0.9 * size * rng.random(nnz) ** 3).astype(index) for size in shape)
+    row, col = ((0.9 * size * rng.random(nnz) ** 3).astype(np.int32) for size in shape)
     by = np.argsort({"by rows": row, "shuffled": rng.random(nnz)}.get(order, col), kind="stable")
-    row, col, values = row[by], col[by], rng.integers(1, 4, nnz).astype(dtype)
+    row, col, values = row[by], col[by], rng.integers(1, 4, nnz).astype(np.float32)
     if order == "csc":
-        indptr = np.searchsorted(col, np.arange(shape[1] + 1)).astype(index)
+        indptr = np.searchsorted(col, np.arange(shape[1] + 1)).astype(np.int32)
         return sparse.csc_array((values, row, indptr), shape=shape)
     return sparse.coo_array((values, (row, col)), shape=shape)
 
 
-@pytest.fixture(params=_tuned.isa_numbers)
-def isa(request):
-    usual = _tuned.current_isa()
-    _tuned.use_isa(request.param)
-    yield
-    _tuned.use_isa(usual)
-
-
 @pytest.mark.parametrize("order", ORDERS)
-@pytest.mark.parametrize(("dtype", "index"), [(np.float32, np.int32), (np.float64, np.int64)])
-def test_every_width_gives_scipys_result(isa, order, dtype, index):
-    A, rng = matrix((150, 400), 3000, order, dtype, index), np.random.default_rng(1)
-    for n in WIDTHS:
-        X, wide = rng.integers(4, size=(400, n + 2)).astype(dtype)[:, 1:-1], np.ones((150, n + 2))
-        out = wide.astype(dtype)
-        assert_array_equal(spmm_cy.spmm(A, X), A @ X, strict=True)
-        spmm_cy.spmm(A, X, out=out[:, 1:-1], alpha=2.0, beta=-3.0, threads=3)
-        wide[:, 1:-1] = 2 * (A @ X) - 3
-        assert_array_equal(out, wide)
+@pytest.mark.parametrize("n", [1, 9, 32, 200])
+def test_views_of_x_and_out_and_scalars(order, n):
+    A, wide = matrix((150, 400), 12_000, order), np.ones((150, n + 2), np.float32)
+    X = np.random.default_rng(1).integers(4, size=(400, n + 2)).astype(np.float32)[:, 1:-1]
+    spmm_cy.spmm(A, X, out=wide[:, 1:-1], alpha=2.0, beta=-3.0, threads=3)
+    assert_array_equal(wide, np.pad(2 * (A @ X) - 3, [(0, 0), (1, 1)], constant_values=1))
 
 
 @pytest.mark.parametrize("order", ORDERS)
