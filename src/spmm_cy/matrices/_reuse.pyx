@@ -6,30 +6,48 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 import numpy as np
 
+cdef enum:
+    GROUP = 32
 
-cdef inline uint32_t scramble(uint64_t block) noexcept nogil:
+
+cdef inline uint32_t scramble(uint32_t block) noexcept nogil:
     """Fibonacci hashing: any run of consecutive blocks gets its fair share of the sample."""
-    return <uint32_t>block * <uint32_t>2654435769U
+    return block * <uint32_t>2654435769U
+
+
+cdef inline bint any_sampled(const uint32_t *indices, int shift, uint32_t threshold) noexcept nogil:
+    """Of GROUP indices. Compilers vectorise it, and most groups of a large matrix have none."""
+    cdef uint32_t found = 0
+    cdef int i
+    for i in range(GROUP):
+        found |= scramble((indices[i] >> shift) + 1U) < threshold
+    return found
 
 
 def sample_blocks(indices, int shift, double rate, int64_t most):
     """indices >> shift, in order, for the share `rate` of the blocks; and how many indices were
     read to find at most `most` of them."""
     cdef Py_buffer source, target
-    blocks = np.empty(most + 1, np.int64)
+    blocks = np.empty(most, np.int64)
     PyObject_GetBuffer(indices, &source, PyBUF_ND)
     PyObject_GetBuffer(blocks, &target, PyBUF_ND)
     cdef int64_t *kept = <int64_t *>target.buf
     cdef int64_t read = 0, count = 0, block, length = source.shape[0]
     cdef uint64_t threshold = <uint64_t>(rate * 4294967296.0)
+    cdef bint skips = source.itemsize == 4 and rate < 1
     with nogil:
         while read < length and count < most:
+            if skips and read % GROUP == 0 and read + GROUP <= length:
+                if not any_sampled(<const uint32_t *>source.buf + read, shift, threshold):
+                    read += GROUP
+                    continue
             if source.itemsize == 4:
                 block = (<const int32_t *>source.buf)[read] >> shift
             else:
                 block = (<const int64_t *>source.buf)[read] >> shift
-            kept[count] = block
-            count += scramble(block + 1) < threshold
+            if scramble(block + 1) < threshold:
+                kept[count] = block
+                count += 1
             read += 1
     PyBuffer_Release(&source)
     PyBuffer_Release(&target)

@@ -8,9 +8,10 @@ from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uintptr_t
 from tuned_c cimport (
     BLOCK_ENTRIES, INSTRUCTION_SETS, MOST_THREADS, ROWS_IN_FLIGHT, TILE_BITS, WIDEST_GATHER, Csr,
     Dense, Entries, Kernels, Multiply, Pack, RowKernels, ScatterKernels, Slice, Slices, Span,
-    Sweeps, Task, Window, allow_openmp_team, allowed_cpus, cut_slices, end_idle_threads,
-    fill_window, forget_threads, instruction_sets, most_windows, parallel_first_touch, parallel_for,
-    pin_as, read_places, requested_threads, restore_window, window_at
+    Sweeps, Task, Window, allow_openmp_team, allowed_cpus, cut_slices, cut_windows,
+    end_idle_threads, fill_window, forget_threads, instruction_sets, join_windows, most_windows,
+    parallel_first_touch, parallel_for, pin_as, read_places, requested_threads, restore_window,
+    window_at
 )
 
 import numpy as np

@@ -23,6 +23,11 @@ ctypedef struct Fill:
     int itemsize
 
 
+cdef void cut_task(void *shared, int64_t window, int thread) noexcept nogil:
+    cdef const Fill *fill = <const Fill *>shared
+    cut_slices(fill.A, fill.S, window)
+
+
 cdef void fill_task(void *shared, int64_t window, int thread) noexcept nogil:
     cdef const Fill *fill = <const Fill *>shared
     fill_window(fill.A, fill.S, window, fill.itemsize)

@@ -20,8 +20,12 @@ cdef class Sliced(Layout):
         S.height = self.kernels.lanes() if gathers else ROWS_IN_FLIGHT
         S.windows, S.slices = <Window *>address(self.windows), <Slice *>address(self.headers)
         S.order = <uint16_t *>address(self.order)
+        cdef Fill cut = Fill(A=&self.csr, S=S, itemsize=0)
+        cdef int team = team_size(0, (self.entries + self.rows) // THREAD_WORK)
         with nogil:
-            cut_slices(&self.csr, S)
+            cut_windows(&self.csr, S)
+            parallel_for(cut_task, &cut, S.window_count, team)
+            join_windows(S)
 
         cdef Window end = S.windows[S.window_count]
         self.headers = self.headers[: end.slice * sizeof(Slice)].copy()

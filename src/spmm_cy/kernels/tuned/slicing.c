@@ -72,30 +72,45 @@ static Slice describe_slice(const Csr *A, int64_t first_row, const uint16_t *ord
     };
 }
 
-void cut_slices(const Csr *A, Slices *S) {
+void cut_windows(const Csr *A, Slices *S) {
+    int64_t row = 0;
+    for (S->window_count = 0; row < A->rows; S->window_count++) {
+        S->windows[S->window_count] = (Window){.row = row};
+        for (int64_t count = 0, entries = 0; row < A->rows && count < WINDOW_ROWS &&
+                                             (entries < WINDOW_ENTRIES || count % S->height);
+             count++)
+            entries += row_length(A, row++);
+    }
+    S->windows[S->window_count] = (Window){.row = row};
+}
+
+/* Until they are joined, a window has its own sizes, and its slices lie at its first row. */
+void cut_slices(const Csr *A, const Slices *S, int64_t window) {
     uint32_t lengths[WINDOW_ROWS];
     uint8_t take[WINDOW_ROWS];
-    Window at = {0};
-    for (S->window_count = 0; at.row < A->rows; S->window_count++) {
-        S->windows[S->window_count] = at;
-        int count = 0;
-        for (int64_t entries = 0; at.row + count < A->rows && count < WINDOW_ROWS &&
-                                  (entries < WINDOW_ENTRIES || count % S->height);
-             count++)
-            entries += lengths[count] = row_length(A, at.row + count);
+    Window *own = S->windows + window;
+    const int count = own[1].row - own->row;
+    for (int i = 0; i < count; i++) lengths[i] = row_length(A, own->row + i);
 
-        uint16_t *order = S->order + at.row;
-        sort_by_length(lengths, count, order);
-        choose_slices(lengths, order, count, S->height, take);
-        for (int i = 0; i < count; i += take[i]) {
-            Slice slice = describe_slice(A, at.row, order + i, take[i], S->height);
-            S->slices[at.slice++] = slice;
-            at.value += (int64_t)slice.steps * S->height;
-            at.column += (int64_t)slice.steps * S->height << slice.far;
-        }
-        at.row += count;
+    uint16_t *order = S->order + own->row;
+    sort_by_length(lengths, count, order);
+    choose_slices(lengths, order, count, S->height, take);
+    for (int i = 0; i < count; i += take[i]) {
+        Slice slice = describe_slice(A, own->row, order + i, take[i], S->height);
+        S->slices[own->row + own->slice++] = slice;
+        own->value += (int64_t)slice.steps * S->height;
+        own->column += (int64_t)slice.steps * S->height << slice.far;
     }
-    S->windows[S->window_count] = at;
+}
+
+void join_windows(const Slices *S) {
+    Window at = {0};
+    for (Window *window = S->windows; window <= S->windows + S->window_count; window++) {
+        const Window sizes = *window;
+        memmove(S->slices + at.slice, S->slices + sizes.row, sizes.slice * sizeof(Slice));
+        at.row = sizes.row, *window = at;
+        at.slice += sizes.slice, at.value += sizes.value, at.column += sizes.column;
+    }
 }
 
 static inline int64_t work_before(const Window *window) { return window->value + 2 * window->row; }

@@ -90,7 +90,9 @@ cdef extern from "dispatch.h" nogil:
 cdef extern from "slicing.h" nogil:
     int64_t most_windows(const Csr *)
     int64_t window_at(const Slices *, double)
-    void cut_slices(const Csr *, Slices *)
+    void cut_windows(const Csr *, Slices *)
+    void cut_slices(const Csr *, const Slices *, int64_t)
+    void join_windows(const Slices *)
     void fill_window(const Csr *, const Slices *, int64_t, int)
     void restore_window(const Csr *, const Slices *, int64_t, int)
 
