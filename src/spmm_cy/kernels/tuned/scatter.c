@@ -5,6 +5,7 @@
 #include "common.h"
 
 enum { RUN = 16 /* column indices written at once */, AHEAD = 12 /* entries */ };
+enum { SHORT = 4 }; /* entries a column: with fewer, branching at each end costs more than they do */
 
 typedef struct {
     const index_t *rows, *columns;
@@ -176,7 +177,9 @@ static void scatter(const Entries *A, const Dense *d, int64_t block, Span used, 
     if (A->indptr) {
         const index_t column = column_of(A, first);
 #define COLUMNS(vectors) add_columns(A, d, column, (Span){first, end}, vectors)
-        if (owns_all && is_vector(d)) {
+        const index_t *indptr = A->indptr;
+        const bool short_columns = indptr[smaller(column + BLOCK_ENTRIES / SHORT, A->cols)] < end;
+        if (owns_all && is_vector(d) && !short_columns) {
             add_columns_of_vector(A, column, (Span){first, end}, d->x, d->y);
             return;
         }
