@@ -79,6 +79,7 @@ def test_a_prediction_is_the_same_for_any_format_and_from_the_file(machine, fold
     assert 0 < p.low < p.seconds < p.high
     assert p.gflops == pytest.approx(2 * A.nnz * 16 / p.seconds / 1e9)
     assert p.bottleneck in BOTTLENECKS
+    assert spmm_cy.predict(A, 16, 1, machine, kernel=kernel) == p  # as the manual writes it
     for same in A.tocoo(), sparse.csc_matrix(A):
         assert spmm_cy.predict(same, 16, threads=1, machine=folder / "m.json", kernel=kernel) == p
 
