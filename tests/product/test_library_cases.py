@@ -140,6 +140,16 @@ def test_read_only_input(bind, A):
         bind(A)(frozen, out=out)
 
 
+def test_memory_mapped_input(bind, A, tmp_path):
+    def mapped(name, array):
+        np.save(tmp_path / name, array)
+        return np.load(tmp_path / f"{name}.npy", mmap_mode="r")
+
+    for name in ("data", "indices", "indptr"):
+        setattr(A, name, mapped(name, getattr(A, name)))
+    assert_array_equal(bind(A)(mapped("X", X)), Y)
+
+
 def test_out_may_overlap_x(bind, case):
     A, X, Y = case
     assert_array_equal(bind(A)(X, out=X), Y)

@@ -91,16 +91,32 @@ def test_beside_another_openmp_runtime(first):
     holds(f"assert right(2)\n{cluster}assert right(2)", before=cluster if first else "")
 
 
+# GCC's OpenMP, which PyTorch uses, stands in for it.
+TORCH = """
+import ctypes, sys, types
+sys.modules["torch"], runtime = types.ModuleType("torch"), ctypes.CDLL("libgomp.so.1")
+def operator():
+    runtime.GOMP_parallel(ctypes.CDLL(None).getpid, None, 0, 0)
+"""
+
+
+def test_a_child_multiplies_when_only_pytorch_ran_before_the_fork():
+    code = """
+        import signal
+        for _ in range(2):
+            operator()
+            if (child := os.fork()) == 0:
+                signal.alarm(60)
+                os._exit(0 if right(2) else 1)
+            assert os.waitpid(child, 0)[1] == 0
+    """
+    holds(code, before=TORCH, OMP_NUM_THREADS="2")
+
+
 @pytest.mark.parametrize("first", [True, False])
 def test_between_the_parallel_regions_of_pytorch(first):
-    """GCC's OpenMP, which PyTorch uses, stands in for it. A child then starts its own threads."""
-    torch = dedent("""
-        import ctypes, sys, types
-        sys.modules["torch"], runtime = types.ModuleType("torch"), ctypes.CDLL("libgomp.so.1")
-        def operator():
-            runtime.GOMP_parallel(ctypes.CDLL(None).getpid, None, 0, 0)
-        operator()
-    """)
+    """A child then starts its own threads."""
+    torch = TORCH + "operator()\n"
     code = dedent("""
         import signal, time
         P, expected, end = spmm_cy.plan(big, 2), big @ X, time.time() + 0.3
@@ -122,8 +138,9 @@ NO_MORE_THREADS = {
 
 
 @pytest.mark.parametrize("limit", NO_MORE_THREADS)
-def test_a_product_when_no_thread_can_start(limit):
-    holds(f"""
+@pytest.mark.parametrize("before", ["", TORCH], ids=["alone", "pytorch"])
+def test_a_product_when_no_thread_can_start(limit, before):
+    code = f"""
         import threadpoolctl
         from resource import *
         def mapped():
@@ -132,10 +149,11 @@ def test_a_product_when_no_thread_can_start(limit):
             P, expected, outs = spmm_cy.plan(big, 2), big @ X, [0 * X, 0 * X]
             P @ X
         {NO_MORE_THREADS[limit]}
-        P.matmul(X, out=outs[0], threads=8), spmm_cy.spmm(big, X, out=outs[1], threads=8)
+        P.matmul(X, out=outs[0], threads=2), spmm_cy.spmm(big, X, out=outs[1], threads=8)
         assert alive() == 1
         assert all(memoryview(out) == memoryview(expected) for out in outs)
-    """)
+    """
+    holds(code, before=before)
 
 
 def test_reading_a_file_when_no_thread_can_start():
@@ -184,8 +202,10 @@ def test_pinning_leaves_the_caller_and_its_children_free():
     )
 
 
-def test_ctrl_c_ends_a_product_before_all_of_it_is_done():
-    holds("""
+@pytest.mark.parametrize("multiply", ["P.matmul", "partial(spmm_cy.spmm, A)"])
+def test_ctrl_c_ends_a_product_before_all_of_it_is_done(multiply):
+    holds(f"""
+        from functools import partial
         import signal
         rows, length = 4000, 2000
         indptr = np.arange(rows + 1, dtype="i4") * length
@@ -195,7 +215,7 @@ def test_ctrl_c_ends_a_product_before_all_of_it_is_done():
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         try:
             signal.setitimer(signal.ITIMER_REAL, 0.05)
-            P.matmul(wide, out=out, threads=2)
+            {multiply}(wide, out=out, threads=2)
         except KeyboardInterrupt:
             assert not out.all() and right(2)
         else:
@@ -230,6 +250,17 @@ def test_cpu_quota(tmp_path, membership, files, cores):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
     assert cpu_quota(tmp_path / "cgroup", tmp_path) == cores
+
+
+def test_a_cpu_quota_limits_the_default_team():
+    holds("""
+        import importlib
+        from spmm_cy.machine import threads
+        from spmm_cy.product import runtime
+        threads.cpu_quota = lambda: 1
+        importlib.reload(runtime)
+        assert spmm_cy.info()["threads"] == 1 and right() and alive() == 1
+    """)
 
 
 def test_a_fork_while_another_thread_prepares_the_plan():

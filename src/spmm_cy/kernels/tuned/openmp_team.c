@@ -24,10 +24,17 @@ static _Thread_local struct {
     long preemptions; /* of the whole process, or -1 during a rest */
 } team;
 
-void allow_openmp_team(void) {
-#ifndef KMP_VERSION_MAJOR /* PyTorch's threads are GCC's, not LLVM's */
-    atomic_store_explicit(&allowed, pause_openmp != NULL, memory_order_relaxed);
+/* PyTorch's threads are GCC's. LLVM's OpenMP is left alone, and survives a fork by itself. */
+static bool can_end_team(void) {
+#ifdef KMP_VERSION_MAJOR
+    return false;
+#else
+    return pause_openmp != NULL;
 #endif
+}
+
+void allow_openmp_team(void) {
+    atomic_store_explicit(&allowed, can_end_team(), memory_order_relaxed);
 }
 
 static bool rest(void) {
@@ -39,6 +46,15 @@ static void note_clock(void *clock, int thread) {
     if (thread == 1) pthread_getcpuclockid(pthread_self(), clock);
 }
 
+/* OpenMP ends the process if it is refused a thread. So first see whether that many can run at
+ * once: each starts the next. Returns how many did not start. */
+static void *try_threads(void *count) {
+    pthread_t next;
+    if (count && pthread_create(&next, NULL, try_threads, (void *)((intptr_t)count - 1)) == 0)
+        pthread_join(next, &count);
+    return count;
+}
+
 bool openmp_team_is_spinning(int threads) {
     if (!atomic_load_explicit(&allowed, memory_order_relaxed)) return false;
     const int64_t now = nanoseconds(CLOCK_MONOTONIC);
@@ -46,7 +62,8 @@ bool openmp_team_is_spinning(int threads) {
 
     const int64_t ran = team.clock ? nanoseconds(team.clock) : 0;
     if (!ran) {
-        on_openmp_team(note_clock, &team.clock);
+        const intptr_t others = omp_get_max_threads() - 1;
+        if (!try_threads((void *)others)) on_openmp_team(note_clock, &team.clock);
         return rest();
     }
     if (nanoseconds(team.clock) == ran) return false;
@@ -71,6 +88,6 @@ void on_openmp_team(void (*run)(void *, int), void *argument) {
 }
 
 void end_openmp_team(void) {
-    if (team.clock) pause_openmp(SOFT_PAUSE);
+    if (can_end_team()) pause_openmp(SOFT_PAUSE);
     team.clock = 0;
 }
