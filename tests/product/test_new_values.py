@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from multiprocessing.shared_memory import SharedMemory
 
 import numpy as np
 import pytest
@@ -38,15 +39,31 @@ def test_an_array_is_refused_once_scipy_has_sorted_the_matrix(B, read, duplicate
     assert_array_equal(P @ x, [500, 0, 102])
 
 
+@pytest.mark.filterwarnings("error")
 def test_an_array_is_taken_while_the_order_holds(B):
-    P = spmm_cy.plan(B)
-    B.sorted_indices().sum()
-    for plan in (P, pickled(P)):
-        plan.update_values(2 * B.data)
+    P, in_order = spmm_cy.plan(B), pickled(spmm_cy.plan(B.sorted_indices()))
+    for plan, values in ((P, B.data), (in_order, B.sorted_indices().data)):
+        plan.update_values(2 * values)
         assert_array_equal(plan @ x, [1000, 0, 204])
-    del B
-    P.update_values([0, 3, 4])
-    assert_array_equal(P @ x, [0, 0, 304])
+
+
+def test_a_warning_when_the_order_cannot_be_seen(B):
+    P = spmm_cy.plan(B)
+    unpickled = pickled(P)
+    B.indices = B.indices.copy()
+    for plan in (P, unpickled):
+        with pytest.warns(UserWarning, match="unsorted rows"):
+            plan.update_values([0, 3, 4])
+        assert_array_equal(plan @ x, [0, 0, 304])
+
+
+def test_a_plan_outlives_the_shared_memory_of_its_matrix(B):
+    memory = SharedMemory(create=True, size=B.indices.nbytes)
+    shared = np.ndarray(B.nnz, B.indices.dtype, memory.buf)
+    shared[:], B.indices = B.indices, shared
+    P = spmm_cy.plan(B)
+    memory.close(), memory.unlink()
+    assert_array_equal(pickled(P) @ x, [500, 0, 102])
 
 
 def test_the_matrix_is_taken_in_any_order(B):
@@ -69,6 +86,7 @@ def test_the_matrix_is_taken_after_its_repeats_were_summed():
 
 @pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, pickled])
 def test_a_copy_has_values_of_its_own(B, duplicate):
+    B.sort_indices()
     P = spmm_cy.plan(B)
     twin = duplicate(P)
     twin.update_values(2 * B.data)

@@ -79,6 +79,7 @@ def test_new_values_keep_the_transpose_and_the_other_precision(A):
     ("copies", "hint", "tune"),
     [(1.01, 1, False), (1.9, 4, True), (2.1, None, False), (4, 1, False)],
 )
+@pytest.mark.filterwarnings("ignore:A was planned with unsorted rows")
 def test_max_bytes_is_never_exceeded(A, copies, hint, tune):
     limit = int(copies * size(A))
     P = spmm_cy.plan(A, hint, tune=tune, max_bytes=limit)

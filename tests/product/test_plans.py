@@ -4,6 +4,7 @@ import sys
 import threading
 import tracemalloc
 import weakref
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -114,6 +115,13 @@ def test_a_multiple_keeps_the_type(dtype):
         identity = np.eye(operator.shape[1], dtype=dtype)
         assert_array_equal(operator @ identity, expected, strict=True)
         assert_array_equal(operator.rmatvec(np.ones(len(expected))), expected.conj().sum(axis=0))
+
+
+def test_multiples_of_an_integer_matrix_and_by_a_fraction():
+    A, x = sparse.csr_array(np.array([[1, 2], [0, 4]], np.uint8)), np.ones(2, np.uint8)
+    assert_array_equal(spmm_cy.plan(A) / 2 @ x, [1.5, 2])
+    assert_array_equal(Fraction(1, 2) * spmm_cy.plan(A.astype(float)) @ x, [1.5, 2])
+    assert (-spmm_cy.plan(A)).dtype == (-linalg.aslinearoperator(A)).dtype
 
 
 @pytest.mark.parametrize("hint", [None, 1, 4])

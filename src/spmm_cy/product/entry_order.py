@@ -10,26 +10,38 @@ from .sparse import Array, Csr
 
 
 class EntryOrder:
-    """Watches the caller's column indices, without keeping them alive."""
+    """Watches the caller's column indices, without keeping them alive. A pickle has none."""
 
-    def __init__(self, indices: Array) -> None:
-        # Other matrices may share the memory, and outlive the one that was planned.
-        owner = indices
-        while isinstance(owner.base, np.ndarray):
-            owner = owner.base
-        self._owner = weakref.ref(owner)
-        self._offset = indices.ctypes.data - owner.ctypes.data
-        self._shape, self._dtype, self._strides = indices.shape, indices.dtype, indices.strides
+    def __init__(self, indices: Array | None = None) -> None:
+        self._now = (lambda: None) if indices is None else _weak_view(indices)
         self._unsorted_row: tuple[slice, Array] | None = None
 
-    def was_sorted(self, planned: Callable[[], Csr]) -> bool:
-        owner = self._owner()
-        if owner is None or not owner.flags.forc:
-            return False
+    def was_sorted(self, planned: Callable[[], Csr]) -> bool | None:
+        """None if there was something to sort, and the indices are no longer there to look at."""
         self._unsorted_row = self._unsorted_row or _first_unsorted_row(planned())
         row, in_order = self._unsorted_row
-        now = np.ndarray(self._shape, self._dtype, owner, self._offset, self._strides)
-        return len(in_order) > 0 and np.array_equal(now[row], in_order)
+        if len(in_order) == 0:
+            return False
+        now = self._now()
+        return None if now is None else np.array_equal(now[row], in_order)
+
+
+def _weak_view(array: Array) -> Callable[[], Array | None]:
+    """Follows the memory's owner: other matrices may share it, and outlive the planned one."""
+    owner = array
+    while isinstance(owner.base, np.ndarray):
+        owner = owner.base
+    reference, offset = weakref.ref(owner), array.ctypes.data - owner.ctypes.data
+    shape, dtype, strides = array.shape, array.dtype, array.strides
+
+    def view() -> Array | None:
+        owner = reference()
+        # NumPy lets a memory map or shared memory be closed under an array.
+        if owner is None or not owner.flags.forc or getattr(owner.base, "closed", False):
+            return None
+        return np.ndarray(shape, dtype, owner, offset, strides)
+
+    return view
 
 
 def _first_unsorted_row(csr: Csr) -> tuple[slice, Array]:

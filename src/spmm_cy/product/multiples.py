@@ -1,7 +1,6 @@
 """`2 * P` and `-P`. SciPy's own scaled operator calls a multiple of float32 float64, and its
 solvers then work in that."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,21 +8,23 @@ from scipy.sparse.linalg import LinearOperator
 
 from .sparse import Array
 
-_is_scalar: Callable[[Any], bool] = np.isscalar
-
 
 class Scalable(LinearOperator):  # type: ignore[misc]
     def dot(self, x: Any) -> Any:
-        return Multiple(self, x) if _is_scalar(x) else super().dot(x)
+        return Multiple(self, x) if self._scales_by(x) else super().dot(x)
 
     def __rmul__(self, x: Any) -> Any:
-        return Multiple(self, x) if _is_scalar(x) else super().__rmul__(x)
+        return Multiple(self, x) if self._scales_by(x) else super().__rmul__(x)
 
     def __truediv__(self, x: Any) -> Any:
-        return Multiple(self, 1 / x) if _is_scalar(x) else super().__truediv__(x)
+        return Multiple(self, 1 / x) if self._scales_by(x) else super().__truediv__(x)
 
-    def __neg__(self) -> "Multiple":
-        return Multiple(self, -1)
+    def __neg__(self) -> Any:
+        return self.dot(-1)
+
+    def _scales_by(self, x: Any) -> bool:
+        """Integer matrices, and scalars such as fractions, are left to SciPy."""
+        return self.dtype.kind in "fc" and isinstance(x, int | float | complex | np.number)
 
 
 class Multiple(Scalable):

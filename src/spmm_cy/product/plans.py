@@ -1,6 +1,7 @@
 """Plans: a matrix looked at once, to be multiplied many times."""
 
-from dataclasses import dataclass, replace
+import warnings
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Self
 
@@ -49,7 +50,7 @@ def plan(
     width = None if n is None else positive_integer(n, "n")
     limit = None if max_bytes is None else positive_integer(max_bytes, "max_bytes")
     snapshot = Snapshot(checked_csr(A), width, bool(tune), limit, {})
-    order = EntryOrder(np.asarray(A.indices)[A.indptr[0] :]) if A.format == "csr" else None
+    order = EntryOrder(np.asarray(A.indices)[A.indptr[0] :] if A.format == "csr" else None)
     return Plan(Held(snapshot, A.format == "csr", order), transposed=False)
 
 
@@ -59,10 +60,10 @@ class Held:
 
     snapshot: Snapshot
     from_csr: bool  # and so takes an array of values, in that matrix's order
-    order: EntryOrder | None = None
+    order: EntryOrder = field(default_factory=EntryOrder)
 
-    def was_sorted(self) -> bool:
-        return self.order is not None and self.order.was_sorted(self.snapshot.csr)
+    def was_sorted(self) -> bool | None:
+        return self.order.was_sorted(self.snapshot.csr)
 
     def __deepcopy__(self, memo: object) -> Self:
         """A snapshot's values never change, so copies can share it."""
@@ -145,10 +146,17 @@ class Plan(Scalable):
                 "only the plan of a CSR matrix whose entries have kept their order takes an "
                 "array: pass the new matrix"
             )
-        elif held.was_sorted():
+        elif was_sorted := held.was_sorted():
             raise ValueError(
                 "SciPy has sorted A in place since it was planned, so A.data is in another order: "
                 "pass the new matrix, or call A.sort_indices() before plan(A)"
+            )
+        elif was_sorted is None:
+            warnings.warn(
+                "A was planned with unsorted rows, and the plan cannot see whether SciPy has "
+                "sorted them since. The values are taken in the old order: to be safe, pass the "
+                "new matrix, or call A.sort_indices() before plan(A)",
+                stacklevel=2,
             )
         values = np.asarray(values)
         if values.shape != (old.nnz,):
