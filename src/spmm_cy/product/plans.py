@@ -1,7 +1,7 @@
 """Plans: a matrix looked at once, to be multiplied many times."""
 
 import warnings
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
@@ -50,8 +50,8 @@ def plan(
     width = None if n is None else positive_integer(n, "n")
     limit = None if max_bytes is None else positive_integer(max_bytes, "max_bytes")
     snapshot = Snapshot(checked_csr(A), width, bool(tune), limit, {})
-    order = EntryOrder(np.asarray(A.indices)[A.indptr[0] :] if A.format == "csr" else None)
-    return Plan(Held(snapshot, A.format == "csr", order), transposed=False)
+    order = EntryOrder(np.asarray(A.indices)[A.indptr[0] :]) if A.format == "csr" else None
+    return Plan(Held(snapshot, order), transposed=False)
 
 
 @dataclass
@@ -59,11 +59,7 @@ class Held:
     """What a plan and its transpose share."""
 
     snapshot: Snapshot
-    from_csr: bool  # and so takes an array of values, in that matrix's order
-    order: EntryOrder = field(default_factory=EntryOrder)
-
-    def was_sorted(self) -> bool | None:
-        return self.order.was_sorted(self.snapshot.csr)
+    order: EntryOrder | None  # of the CSR matrix that was planned; without one it takes no array
 
     def __deepcopy__(self, memo: object) -> Self:
         """A snapshot's values never change, so copies can share it."""
@@ -71,9 +67,10 @@ class Held:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Layouts depend on the CPU, so a pickle holds plain CSR and the results of tuning."""
-        snapshot, from_csr = self.snapshot, self.from_csr and not self.was_sorted()
+        snapshot, csr = self.snapshot, self.snapshot.csr()
+        takes_arrays = self.order is not None and not self.order.was_sorted(lambda: csr)
         tuned = snapshot.schedules() if snapshot.tune else {}
-        state = tuple(snapshot.csr()), snapshot.n, snapshot.tune, tuned, from_csr
+        state = tuple(csr), snapshot.n, snapshot.tune, tuned, takes_arrays
         return _unpickle, (PICKLE_FORMAT, snapshot.max_bytes, *state)
 
 
@@ -81,10 +78,11 @@ def _unpickle(version: int, *state: Any) -> Held:
     if version > PICKLE_FORMAT:
         raise ValueError("this plan was pickled by a newer spmm_cy: upgrade to load it")
     max_bytes = state[0] if version > 1 else None
-    arrays, n, tune, tuned, from_csr = state[-5:]
+    arrays, n, tune, tuned, takes_arrays = state[-5:]
     csr = Csr(*arrays)
     csr.check()
-    return Held(Snapshot(compact(csr), n, tune, max_bytes, tuned), from_csr)
+    snapshot = Snapshot(compact(csr), n, tune, max_bytes, tuned)
+    return Held(snapshot, EntryOrder() if takes_arrays else None)
 
 
 class Plan(Scalable):
@@ -139,14 +137,14 @@ class Plan(Scalable):
                 if not same_pattern(new, csr):
                     raise ValueError("the new matrix has another pattern: make a new plan for it")
                 held.snapshot = old.with_entries(new._replace(values=as_values(values, old.dtype)))
-                held.from_csr = False  # an array might now come in either order
+                held.order = None  # an array might now come in either order
                 return
-        elif self._transposed or not held.from_csr:
+        elif self._transposed or held.order is None:
             raise ValueError(
                 "only the plan of a CSR matrix whose entries have kept their order takes an "
                 "array: pass the new matrix"
             )
-        elif was_sorted := held.was_sorted():
+        elif was_sorted := held.order.was_sorted(old.csr):
             raise ValueError(
                 "SciPy has sorted A in place since it was planned, so A.data is in another order: "
                 "pass the new matrix, or call A.sort_indices() before plan(A)"

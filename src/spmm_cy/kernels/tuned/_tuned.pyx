@@ -272,14 +272,17 @@ cdef class Rows(Layout):
 
 
 def copy(array):
-    """Of a contiguous vector, with each page first touched by the thread that will read it."""
-    result = aligned_empty(array.shape, array.dtype)
-    cdef Copy job = Copy(
-        source=<char *>address(array), target=<char *>address(result), size=array.nbytes, parts=1
-    )
-    job.parts = team_size(0, job.size >> 18)
+    """Of a contiguous vector."""
+    return first_touched(array.shape, array.dtype, copy_task, <char *>address(array), 0)
+
+
+cdef first_touched(shape, dtype, Task *write, const char *source, int64_t threads):
+    """A new vector, with each page first written by the thread that will read it."""
+    result = aligned_empty(shape, dtype)
+    cdef Copy job = Copy(source=source, target=<char *>address(result), size=result.nbytes, parts=1)
+    job.parts = team_size(threads, job.size >> 18)
     with nogil:
-        parallel_first_touch(copy_task, &job, job.parts, job.parts)
+        parallel_first_touch(write, &job, job.parts, job.parts)
     return result
 
 

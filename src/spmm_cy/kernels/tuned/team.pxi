@@ -1,6 +1,7 @@
 # How many threads a loop takes, and how Ctrl-C reaches it.
 
-from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
+from posix.time cimport CLOCK_MONOTONIC
+from posix.types cimport clockid_t
 
 import os
 import sys
@@ -14,6 +15,10 @@ cdef extern from * nogil:
     """
     bint peek(const bint *flag)
     void raise_flag(bint *flag)
+
+
+cdef extern from "system.h" nogil:
+    int64_t nanoseconds(clockid_t clock)
 
 
 cdef enum:
@@ -69,9 +74,7 @@ ctypedef struct Signals:
 
 
 cdef double seconds() noexcept nogil:
-    cdef timespec now
-    clock_gettime(CLOCK_MONOTONIC, &now)
-    return now.tv_sec + 1e-9 * now.tv_nsec
+    return 1e-9 * nanoseconds(CLOCK_MONOTONIC)
 
 
 cdef Signals signals_during(int64_t work) except *:

@@ -71,8 +71,8 @@ def transpose(Rows source, int64_t threads):
                 total += count
         starts[cols] = total
 
-    indices = touched(total, indptr.dtype, threads)
-    values = touched(total, source.values.dtype, threads)
+    indices = first_touched((total,), indptr.dtype, touch_task, NULL, threads)
+    values = first_touched((total,), source.values.dtype, touch_task, NULL, threads)
     job.indices, job.values = <int32_t *>address(indices), address(values)
     with nogil:
         parallel_for(move_task, &job, job.chunks, team)
@@ -84,13 +84,3 @@ cdef void touch_task(void *shared, int64_t part, int thread) noexcept nogil:
     cdef int64_t pages = job.size // PAGE_BYTES, page
     for page in range(pages * part // job.parts, pages * (part + 1) // job.parts):
         job.target[page * PAGE_BYTES] = 0
-
-
-cdef touched(int64_t size, dtype, int64_t threads):
-    """An empty vector, with each page first touched by the thread that will read it."""
-    result = aligned_empty((size,), dtype)
-    cdef Copy job = Copy(source=NULL, target=<char *>address(result), size=result.nbytes, parts=1)
-    job.parts = team_size(threads, job.size >> 18)
-    with nogil:
-        parallel_first_touch(touch_task, &job, job.parts, job.parts)
-    return result
