@@ -42,6 +42,7 @@ def test_an_array_is_refused_once_scipy_has_sorted_the_matrix(B, read, duplicate
 @pytest.mark.filterwarnings("error")
 def test_an_array_is_taken_while_the_order_holds(B):
     P, in_order = spmm_cy.plan(B), pickled(spmm_cy.plan(B.sorted_indices()))
+    B.sorted_indices().sum()
     for plan, values in ((P, B.data), (in_order, B.sorted_indices().data)):
         plan.update_values(2 * values)
         assert_array_equal(plan @ x, [1000, 0, 204])
@@ -85,8 +86,8 @@ def test_the_matrix_is_taken_after_its_repeats_were_summed():
 
 
 @pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, pickled])
+@pytest.mark.filterwarnings("ignore:A was planned with unsorted rows")
 def test_a_copy_has_values_of_its_own(B, duplicate):
-    B.sort_indices()
     P = spmm_cy.plan(B)
     twin = duplicate(P)
     twin.update_values(2 * B.data)

@@ -146,10 +146,11 @@ def test_a_product_when_no_thread_can_start(limit, before):
         def mapped():
             return int(open("/proc/self/statm").read().split()[0]) * getpagesize()
         with threadpoolctl.threadpool_limits(1):
-            P, expected, outs = spmm_cy.plan(big, 2), big @ X, [0 * X, 0 * X]
+            P, expected, outs = spmm_cy.plan(big, 2), big @ X, [0 * X, 0 * X, 0 * X]
             P @ X
         {NO_MORE_THREADS[limit]}
-        P.matmul(X, out=outs[0], threads=2), spmm_cy.spmm(big, X, out=outs[1], threads=8)
+        P.matmul(X, out=outs[0], threads=8), spmm_cy.spmm(big, X, out=outs[1], threads=8)
+        P.matmul(X, out=outs[2], threads=2)  # few enough to look for PyTorch's team
         assert alive() == 1
         assert all(memoryview(out) == memoryview(expected) for out in outs)
     """
