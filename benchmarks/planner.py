@@ -11,6 +11,7 @@ from time import perf_counter
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.sparse.linalg import svds
 
 import spmm_cy
 from spmm_cy.matrices.generators import generate
@@ -39,9 +40,12 @@ def matrices(paths: list[str]) -> Iterator[tuple[str, csr_array]]:
         yield source.name, spmm_cy.read_matrix(source.location).astype(np.float32)
 
 
+def size(A: csr_array) -> int:
+    return A.data.nbytes + A.indices.nbytes + A.indptr.nbytes
+
+
 def plan_cost(name: str, A: csr_array) -> None:
     x = np.ones(A.shape[1], np.float32)
-    size = A.data.nbytes + A.indices.nbytes + A.indptr.nbytes
     plans = [partial(spmm_cy.plan, A, n) for n in (None, 1, 16)]
     product, *costs = interleaved(lambda: A @ x, *plans)
     print(
@@ -50,7 +54,7 @@ def plan_cost(name: str, A: csr_array) -> None:
         "SciPy products,",
         *(f"{cost / A.nnz * 1e9:4.1f}" for cost in costs),
         "ns an entry,",
-        *(f"{plan().nbytes / size:.2f}" for plan in plans),
+        *(f"{plan().nbytes / size(A):.2f}" for plan in plans),
         "of A's bytes",
     )
 
@@ -59,6 +63,9 @@ def main() -> None:
     losses = []
     for name, A in matrices(sys.argv[1:]):
         plan_cost(name, A)
+        solved = spmm_cy.plan(A)
+        svds(solved, 6, tol=0.1)
+        print(f"{'':24} {solved.nbytes / size(A):.2f} of A's bytes after svds")
         for n in WIDTHS:
             X, Y = np.ones((A.shape[1], n), np.float32), np.ones((A.shape[0], n), np.float32)
             plans = (spmm_cy.plan(A, n, tune=tune) for tune in (False, True))
