@@ -9,8 +9,10 @@ project(
 py = import('python').find_installation(pure: false)
 cc = meson.get_compiler('c')
 
+subdir('src/spmm_cy/core')
 subdir('src/spmm_cy/kernels')
-subdir('src/spmm_cy/matrices')
+subdir('src/spmm_cy/analysis')
+subdir('src/spmm_cy/io')
 
 # The Python modules. C sources and headers stay behind: only the sdist needs them.
 install_subdir(
@@ -21,7 +23,7 @@ install_subdir(
     'kernels/isa',
     'kernels/papers',
     'kernels/probes',
-    'kernels/tuned',
-    'matrices/scanner',
+    'core/simd',
+    'io/scanner',
   ],
 )

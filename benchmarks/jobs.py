@@ -28,7 +28,7 @@ import spmm_cy
 Array = NDArray[Any]
 Job = Callable[[Any], Array]  # from a matrix or its plan, to the result
 
-LEAST_SECONDS = 3  # of a job's rounds: a short job gets more of them
+MIN_SECONDS = 3  # of a job's rounds: a short job gets more of them
 
 
 @cache
@@ -134,7 +134,7 @@ def compare(job: Job, A: sparse.csr_array, rounds: int) -> tuple[float, float, f
 
     ways = [lambda: job(A), lambda: job(spmm_cy.plan(A)), on_one_thread]
     seconds: list[list[float]] = []
-    while len(seconds) < rounds or np.sum(seconds) < LEAST_SECONDS:
+    while len(seconds) < rounds or np.sum(seconds) < MIN_SECONDS:
         taken, results = [0.0] * len(ways), {}
         for way in np.roll(range(len(ways)), len(seconds)):
             start = perf_counter()

@@ -14,8 +14,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.linalg import svds
 
 import spmm_cy
-from spmm_cy.matrices.generators import generate
-from spmm_cy.matrices.sources import discover
+from spmm_cy.generators import generate
+from spmm_study.matrices.sources import discover
 
 WIDTHS = 8, 16, 24, 64, 256
 ROUNDS = 7

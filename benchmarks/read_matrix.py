@@ -22,7 +22,7 @@ import scipy.io
 from scipy.sparse import coo_array, tril
 
 from spmm_cy import read_matrix
-from spmm_cy.matrices.generators import generate
+from spmm_cy.generators import generate
 
 PER_ROW = 20
 CASES = ("by_row", "by_column", "shuffled", "symmetric", "pattern")

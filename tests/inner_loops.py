@@ -14,7 +14,7 @@ from rebuilding import run
 
 PRODUCTS = """
 import numpy, spmm_cy
-from spmm_cy.matrices.generators import generate
+from spmm_cy.generators import generate
 
 small = generate("uniform", rows=512, per_row=64, seed=0)
 large = type(small)((small.data, small.indices * 1024, small.indptr), shape=(512, 512 * 1024))
@@ -47,7 +47,7 @@ class Loop:
 
 
 def analyse(python, package, folder):
-    (library,) = package.glob("spmm_cy/kernels/_tuned*.so")
+    (library,) = package.glob("spmm_cy/core/_core*.so")
     loops = []
     for (label, n), blocks in executed(python, [library], PRODUCTS, folder):
         code = _inner_loop(blocks)

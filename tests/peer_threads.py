@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 
 import spmm_cy
-from spmm_cy.matrices.generators import generate
-from spmm_cy.measure import peers, pinned
+from spmm_cy.generators import generate
+from spmm_cy.timing import pinned
+from spmm_study.bench import peers
 
 
 def cpu_ticks():

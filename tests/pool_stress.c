@@ -9,10 +9,10 @@
 #include "places.h"
 #include "pool.h"
 
-enum { CALLERS = 3, LOOPS = 1500, MOST_TASKS = 200, CORES = 48 };
+enum { CALLERS = 3, LOOPS = 1500, MAX_TASKS = 200, CORES = 48 };
 
 typedef struct {
-    int threads, input, output[MOST_TASKS], tasks_of[CORES];
+    int threads, input, output[MAX_TASKS], tasks_of[CORES];
 } Job;
 
 static int racy, shared; /* to show that a race would be found */
@@ -30,13 +30,13 @@ static void *call(void *number) {
     unsigned seed = (uintptr_t)number;
     for (int loop = 1; loop <= LOOPS; loop++) {
         Job *job = calloc(1, sizeof *job); /* and freed: a late thread must not look at it */
-        const int tasks = rand_r(&seed) % (loop % 2 ? 8 : MOST_TASKS);
+        const int tasks = rand_r(&seed) % (loop % 2 ? 8 : MAX_TASKS);
         job->threads = 1 + rand_r(&seed) % (loop % 3 ? 4 : CORES), job->input = loop;
         (loop % 5 ? parallel_for : parallel_first_touch)(task, job, tasks, job->threads);
 
         int done = 0;
         for (int t = 0; t < CORES; t++) done += job->tasks_of[t];
-        for (int i = 0; i < MOST_TASKS; i++) assert(job->output[i] == (i < tasks ? loop : 0));
+        for (int i = 0; i < MAX_TASKS; i++) assert(job->output[i] == (i < tasks ? loop : 0));
         assert(done == tasks);
         free(job);
         if (loop % 400 == 0) end_idle_threads();

@@ -10,7 +10,7 @@ import spmm_cy
 
 pytestmark = pytest.mark.sanitized
 
-SUITES = ["tests/product", "tests/kernels", "tests/matrices"]
+SUITES = ["tests/api", "tests/kernels", "tests/matrices"]
 OPTIONS = (
     "--capture=sys",  # or a finding's report is lost with the process
     "--ignore-glob=*/test_fuzz.py",  # which has a sanitized build of its own
@@ -71,7 +71,7 @@ def test_nothing_is_found(sanitized, tmp_path):
 
 def test_the_thread_pool_has_no_data_race(need, tmp_path):
     need("gcc")
-    folder, program = ROOT / "src/spmm_cy/kernels/tuned", tmp_path / "pool_stress"
+    folder, program = ROOT / "src/spmm_cy/core", tmp_path / "pool_stress"
     sources = [ROOT / "tests/pool_stress.c", *map(folder.joinpath, POOL)]
     flags = "-O1", "-g", "-fsanitize=thread", "-fopenmp", f"-I{folder}"
     run("gcc", *flags, *sources, "-lm", "-o", program)

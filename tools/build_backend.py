@@ -26,4 +26,4 @@ __all__ = [
 ]
 
 if platform.machine() == "aarch64" and not os.environ.get("CC"):
-    os.environ["CC"] = str(runpy.run_path("src/spmm_cy/measure/compilers.py")["choose"]())
+    os.environ["CC"] = str(runpy.run_path("src/spmm_study/bench/compilers.py")["choose"]())

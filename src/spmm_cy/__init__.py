@@ -1,14 +1,14 @@
 """Fast sparse x dense products on CPUs."""
 
 # First: it notes the affinity mask, which loading OpenMP may narrow.
-from .machine import threads as _threads  # noqa: F401
+from .hardware import quotas as _threads  # noqa: F401
 
 # isort: split
-from .advice.prediction import calibrate, predict
-from .machine.record import Machine
-from .matrices.reading import read_matrix
-from .product.oneshot import spmm
-from .product.plans import Plan, plan
-from .product.runtime import info
+from .api.oneshot import spmm
+from .api.plans import Plan, plan
+from .core.runtime import info
+from .hardware.machine import Machine
+from .io import read_matrix
+from .perfmodel.prediction import calibrate, predict
 
 __all__ = ["Machine", "Plan", "calibrate", "info", "plan", "predict", "read_matrix", "spmm"]

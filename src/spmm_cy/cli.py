@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from . import Machine, calibrate, info, read_matrix
-from .advice.advisor import advise, aligned, as_text
-from .advice.prediction import EFFORTS, warn_if_disturbed
-from .machine.topology import detect
+from .hardware.topology import detect
+from .perfmodel.advice import advise, aligned, as_text
+from .perfmodel.prediction import EFFORTS, warn_if_disturbed
 
 Answer = tuple[Mapping[str, Any], str]  # for --json, and for a person
 

@@ -34,5 +34,5 @@ def test_the_kernels_in_each_instruction_set(built):
 
 
 def test_threads_and_forks(built):
-    tests = "tests/product/test_processes.py"
+    tests = "tests/api/test_processes.py"
     assert "passed" in run(built[1], *PYTEST, tests, SPMM_CY_ISA="avx2")

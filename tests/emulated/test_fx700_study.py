@@ -9,9 +9,9 @@ import yaml
 from execution_log import executed
 from rebuilding import ROOT, run, thrifty
 
+from spmm_cy.hardware.machine import Machine
 from spmm_cy.kernels.registry import KERNELS, PAPER_KERNELS, PUBLISHED
-from spmm_cy.machine.record import Machine
-from spmm_cy.study import matrix_jobs
+from spmm_study.jobs import matrix_jobs
 
 pytestmark = pytest.mark.emulated
 
@@ -25,7 +25,7 @@ TIMED = ["native_gcc", "native_clang", "novec_gcc"]
 BUILD = """
 import json, sys
 from concurrent.futures import ThreadPoolExecutor
-from spmm_cy.measure.builds import build_variant
+from spmm_study.bench.builds import build_variant
 
 with ThreadPoolExecutor(2) as pool:
     list(pool.map(lambda arguments: build_variant(*arguments), json.loads(sys.argv[1])))
@@ -53,8 +53,8 @@ JOBS = """
 import sys
 from pathlib import Path
 from spmm_cy.kernels.registry import KERNELS
-from spmm_cy.study import timing_jobs
-from spmm_cy.study.experiment import Experiment
+from spmm_study.jobs import timing_jobs
+from spmm_study.config.experiment import Experiment
 
 platform, matrix, *timed = map(Path, sys.argv[1:])
 builds = [platform / "builds" / name / "build.json" for name in timed]
@@ -129,7 +129,7 @@ def test_the_records_name_the_fmas_that_qemu_executes(need, platform, fx700_pyth
     logged = {name: {} for name in BUILDS}
     kernels = {
         name: (
-            f"spmm_{name}{'_sve' * KERNELS[name].uses_vocabulary}",
+            f"spmm_{name}{'_sve' * KERNELS[name].uses_simd}",
             [knob.code(knob.default) for knob in KERNELS[name].knobs.values()],
         )
         for name in PUBLISHED

@@ -11,9 +11,9 @@ import pytest
 import yaml
 from rebuilding import ROOT, run, script, thrifty
 
-from spmm_cy.measure import compilers
-from spmm_cy.measure.builds import build_variant
-from spmm_cy.measure.compilers import CompilerError
+from spmm_study.bench import compilers
+from spmm_study.bench.builds import build_variant
+from spmm_study.bench.compilers import CompilerError
 
 pytestmark = pytest.mark.emulated
 
@@ -78,7 +78,7 @@ def test_with_no_other_the_fx700_study_stops_with_the_mend(node):
 
 ON_THE_A64FX = """
 import json, sys, numpy, scipy.sparse, spmm_cy
-from spmm_cy.measure.builds import describe_package
+from spmm_study.bench.builds import describe_package
 X = numpy.arange(15.0).reshape(3, 5)
 assert (spmm_cy.spmm(scipy.sparse.csr_array(2 * numpy.eye(3)), X) == 2 * X).all()
 try:

@@ -8,7 +8,7 @@ import sys
 import pytest
 from rebuilding import run
 
-from spmm_cy.kernels import _tuned
+from spmm_cy.core import _core
 
 pytestmark = [
     pytest.mark.emulated,
@@ -20,7 +20,7 @@ PRODUCTS = """
 import json, numpy, spmm_cy
 from spmm_cy.kernels.baselines import Build
 from spmm_cy.kernels.registry import PAPER_KERNELS
-from spmm_cy.matrices.generators import generate
+from spmm_cy.generators import generate
 A = generate("power_law", rows=100, per_row=8, seed=0)
 for n in (1, 4, 20, 130):
     X = numpy.random.default_rng(n).random((100, n), numpy.float32)
@@ -60,7 +60,7 @@ def test_forcing_what_the_cpu_lacks_is_an_error(need):
 def test_streaming_stores_keep_the_order_of_their_addresses():
     bursts = [
         [int(offset or "0", 16) for offset in re.findall(r"movnt\w+ %\w+,(-?\w*)\(", block)]
-        for block in re.split(r"\sj\w+ ", run("objdump", "-d", _tuned.__file__))
+        for block in re.split(r"\sj\w+ ", run("objdump", "-d", _core.__file__))
     ]
     assert max(map(len, bursts)) == 32  # eight vectors of AVX-512, in quarters
     assert all(burst == sorted(burst) for burst in bursts)

@@ -20,7 +20,7 @@ A = ragged()
     params=[
         (name, isa)
         for name, entry in PAPER_KERNELS.items()
-        for isa in (_baselines.isas() if entry.uses_vocabulary else [""])
+        for isa in (_baselines.isas() if entry.uses_simd else [""])
     ],
     ids="-".join,
 )

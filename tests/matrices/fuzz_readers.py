@@ -23,7 +23,7 @@ import scipy.sparse
 from matrices.packing import MARKET, SPARSE, mat, members_of, npz, tar, zipped
 
 from spmm_cy import read_matrix
-from spmm_cy.matrices.reading import limits, why_not_a_matrix
+from spmm_cy.io import limits, why_not_a_matrix
 
 HANG_SECONDS = 10  # of CPU time, for a file of a few kilobytes
 

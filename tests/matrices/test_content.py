@@ -11,7 +11,7 @@ import pytest
 from matrices.packing import DENSE, MARKET, SPARSE, npz, tar, zipped
 
 from spmm_cy import read_matrix
-from spmm_cy.matrices.reading import limits
+from spmm_cy.io import limits
 
 OTHER = b"%%MatrixMarket matrix array real general\n1 1\n1\n"
 COMPRESSORS = [gzip.compress, bz2.compress, lzma.compress]

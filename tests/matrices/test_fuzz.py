@@ -6,7 +6,7 @@ from pathlib import Path
 from matrices.fuzz_readers import fuzz
 
 HERE = Path(__file__).parent
-SCANNER = HERE.parents[1] / "src/spmm_cy/matrices/scanner"
+SCANNER = HERE.parents[1] / "src/spmm_cy/io/scanner"
 
 
 def test_damaged_files_are_read_or_refused(tmp_path):

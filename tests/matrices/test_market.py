@@ -7,7 +7,7 @@ import scipy.io
 from matrices.packing import DENSE, MARKET, saved
 from scipy.sparse import coo_array
 
-from spmm_cy.matrices.reading import lines
+from spmm_cy.io import lines
 
 TEXT = MARKET.decode()
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from spmm_cy.matrices import _reuse
-from spmm_cy.matrices.reuse import Reuse
+from spmm_cy.analysis import _reuse
+from spmm_cy.analysis.reuse import Reuse
 
 
 def test_distances_are_those_of_a_stack():

@@ -9,7 +9,7 @@ import scipy.io
 import scipy.sparse
 
 from spmm_cy import read_matrix
-from spmm_cy.matrices.sources import discover
+from spmm_study.matrices.sources import discover
 
 
 def rows_of(index):

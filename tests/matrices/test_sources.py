@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from matrices.packing import MARKET, SPARSE, mat, npz, saved, tar
 
-from spmm_cy.matrices.sources import discover
+from spmm_study.matrices.sources import discover
 
 
 @pytest.fixture(autouse=True)

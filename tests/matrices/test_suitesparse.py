@@ -9,7 +9,7 @@ import pytest
 from matrices.packing import DENSE, MARKET, tar
 
 from spmm_cy import read_matrix
-from spmm_cy.matrices.suitesparse import cache_path, fetch
+from spmm_study.matrices.suitesparse import cache_path, fetch
 
 ARCHIVE = gzip.compress(tar({"m/m.mtx": MARKET}))
 WHOLE = 200, {"Content-Length": len(ARCHIVE)}, ARCHIVE

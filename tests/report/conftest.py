@@ -1,7 +1,7 @@
 import pytest
 from report.synthetic import FX700, HOSTILE, LAPTOP, ROOT, write_study
 
-from spmm_cy.report.claims.ledger import Ledger
+from spmm_study.report.claims.claim_set import Ledger
 
 
 @pytest.fixture(scope="session")

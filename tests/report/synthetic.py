@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 import yaml
 
+from spmm_cy.analysis.statistics import describe, stratum
+from spmm_cy.generators import generate
+from spmm_cy.hardware.machine import Machine, Probe
+from spmm_cy.hardware.topology import Cache, Topology
 from spmm_cy.kernels.registry import KERNELS
-from spmm_cy.machine.record import Machine, Probe
-from spmm_cy.machine.topology import Cache, Topology
-from spmm_cy.matrices.generators import generate
-from spmm_cy.matrices.statistics import describe, stratum
-from spmm_cy.report.predictions import POINT, write_forecasts
-from spmm_cy.report.results import Results
-from spmm_cy.study.study import Study
+from spmm_study.config.study import Study
+from spmm_study.report.predictions import POINT, write_forecasts
+from spmm_study.report.results import Results
 
 ROOT = Path(__file__).resolve().parents[2]
 KIB, MIB = 2**10, 2**20

@@ -6,11 +6,11 @@ import pytest
 import yaml
 from report.synthetic import FX700, LAPTOP, ROOT, plausible_gflops, write_study
 
-from spmm_cy.report.claims.arithmetic import contradiction, sr_bytes_per_flop, sr_model
-from spmm_cy.report.claims.formula import evaluate
-from spmm_cy.report.claims.ledger import Ledger, agrees
-from spmm_cy.report.claims.uncertainty import Estimate, scatter
-from spmm_cy.report.claims.verdicts import VERDICTS, claims_table
+from spmm_study.report.claims.arithmetic import contradiction, sr_bytes_per_flop, sr_model
+from spmm_study.report.claims.claim_set import Ledger, agrees
+from spmm_study.report.claims.formula import evaluate
+from spmm_study.report.claims.uncertainty import Estimate, scatter
+from spmm_study.report.claims.verdicts import VERDICTS, claims_table
 
 pytestmark = pytest.mark.report
 

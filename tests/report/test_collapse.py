@@ -7,10 +7,10 @@ import pytest
 from report.synthetic import LAPTOP, with_forecasts, write_study
 from scipy.stats import binomtest
 
-from spmm_cy.models.risk import collapse_risk
-from spmm_cy.report.collapse import collapse_table, wilson
-from spmm_cy.report.predictions import predictions_table
-from spmm_cy.report.scores import scores_table
+from spmm_cy.perfmodel.risk import collapse_risk
+from spmm_study.report.collapse import collapse_table, wilson
+from spmm_study.report.predictions import predictions_table
+from spmm_study.report.scores import scores_table
 
 
 def forecast(gflops, spread=1.1):

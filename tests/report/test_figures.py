@@ -9,10 +9,10 @@ from matplotlib.image import imread
 from report.synthetic import FX700, HOSTILE, LAPTOP, ROOT, load, with_forecasts, write_study
 
 from spmm_cy.kernels.registry import PAPER_KERNELS, Kernel
-from spmm_cy.report.claims.verdicts import claims_table
-from spmm_cy.report.figures import FIGURES, draw_figure, stoch_loopline, stratum_roofline
-from spmm_cy.report.figures.style import STYLE, plain
-from spmm_cy.report.scores import scores_table
+from spmm_study.report.claims.verdicts import claims_table
+from spmm_study.report.figures import FIGURES, draw_figure, stoch_loopline, stratum_roofline
+from spmm_study.report.figures.style import STYLE, plain
+from spmm_study.report.scores import scores_table
 
 RULES = (ROOT / "workflow/rules/figures.smk").read_text()
 READS = ast.literal_eval(re.search(r"^FIGURES = (\{.*?^\})", RULES, re.M | re.S)[1])

@@ -1,13 +1,13 @@
 import pytest
 from report.synthetic import FX700, LAPTOP, machine
 
-from spmm_cy.matrices.generators import generate
-from spmm_cy.matrices.statistics import describe
-from spmm_cy.models.catalogue import MODELS
-from spmm_cy.models.ceilings import Ceilings
-from spmm_cy.models.roofline import roofline_seconds, stratum_published_seconds
-from spmm_cy.models.traffic import Work
-from spmm_cy.report.predictions import predictions_table
+from spmm_cy.analysis.statistics import describe
+from spmm_cy.generators import generate
+from spmm_study.models.catalogue import MODELS
+from spmm_study.models.ceilings import Ceilings
+from spmm_study.models.roofline import roofline_seconds, stratum_published_seconds
+from spmm_study.models.traffic import Work
+from spmm_study.report.predictions import predictions_table
 
 CEILINGS = Ceilings(100e9, triad_bytes=10e9, read_bytes=12e9, load_bytes=200e9, cache_bytes=10**6)
 

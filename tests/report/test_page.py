@@ -6,11 +6,11 @@ import subprocess
 import pytest
 from report.synthetic import HOSTILE, LAPTOP, ROOT, load, write_study
 
-from spmm_cy.measure.monitor import Tally
-from spmm_cy.report.claims.verdicts import claims_table
-from spmm_cy.report.figures import draw_figure
-from spmm_cy.report.findings import findings
-from spmm_cy.report.page import write_page
+from spmm_cy.timing.monitor import Tally
+from spmm_study.report.claims.verdicts import claims_table
+from spmm_study.report.figures import draw_figure
+from spmm_study.report.findings import findings
+from spmm_study.report.page import write_page
 
 
 @pytest.fixture(scope="module")

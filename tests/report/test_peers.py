@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from report.synthetic import FX700, LAPTOP, write_study
 
-from spmm_cy.report.peers import peers_table, summary_table
-from spmm_cy.report.ratios import speedup
+from spmm_study.report.peers import peers_table, summary_table
+from spmm_study.report.ratios import speedup
 
 RATES = {"scipy": 1, "mkl": 2, "aocl": 3, "graphblas": 1.6, "tuned": 8, "tuned_oneshot": 5}
 

@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from report.synthetic import FX700, HOSTILE, LAPTOP, ROOT, load, write_study
 
-from spmm_cy.report import tables
-from spmm_cy.report.claims.verdicts import claims_table
-from spmm_cy.report.results import Results
-from spmm_cy.report.spreadsheet import as_text, write_csv
+from spmm_study.report import tables
+from spmm_study.report.claims.verdicts import claims_table
+from spmm_study.report.results import Results
+from spmm_study.report.spreadsheet import as_text, write_csv
 
 
 @pytest.fixture

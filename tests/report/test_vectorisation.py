@@ -5,7 +5,7 @@ import pytest
 import yaml
 from report.synthetic import ROOT
 
-from spmm_cy.report.vectorisation import is_simd, scalar_findings, vectorisation_table
+from spmm_study.report.vectorisation import is_simd, scalar_findings, vectorisation_table
 
 BUILDS = [
     {"platform": "fx700", "variant": "native", "flags": "-O3"},

@@ -7,13 +7,15 @@ import pytest
 from checkout import Checkout
 from scipy.sparse import save_npz
 
-from spmm_cy.machine.topology import detect
-from spmm_cy.matrices.generators import generate
-from spmm_cy.measure import calibration, sweep
-from spmm_cy.measure.kernel_costs import add_kernel_costs
-from spmm_cy.measure.points import PACKAGE, PEER, Cell, Point, Size
-from spmm_cy.study import digests, store
-from spmm_cy.study.recipes import Edited, Recipe
+from spmm_cy.generators import generate
+from spmm_cy.hardware.topology import detect
+from spmm_cy.perfmodel.calibration import ceilings
+from spmm_cy.perfmodel.calibration.kernel_costs import add_kernel_costs
+from spmm_study.bench import sweep
+from spmm_study.bench.points import PACKAGE, PEER, Cell, Point, Size
+from spmm_study.config import digests
+from spmm_study.config.recipes import Edited, Recipe
+from spmm_study.jobs import store
 
 
 @pytest.fixture
@@ -48,7 +50,7 @@ def test_a_sweep_runs_no_module_that_its_digest_leaves_out(tmp_path, kernel, bui
 
 
 def test_nor_does_a_calibration():
-    run = modules_run_by(lambda: add_kernel_costs(calibration.calibrate(effort="tiny"), {}, "tiny"))
+    run = modules_run_by(lambda: add_kernel_costs(ceilings.calibrate(effort="tiny"), {}, "tiny"))
     assert "models/fitting.py" in run
     assert [name for name in run if name not in digests.CALIBRATION] == []
 

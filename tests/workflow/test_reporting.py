@@ -3,9 +3,9 @@
 import pytest
 from checkout import ROOT
 
-from spmm_cy.models.catalogue import MODELS
-from spmm_cy.report.claims.verdicts import VERDICTS
-from spmm_cy.report.figures import FIGURES
+from spmm_study.models.catalogue import MODELS
+from spmm_study.report.claims.verdicts import VERDICTS
+from spmm_study.report.figures import FIGURES
 
 pytestmark = pytest.mark.workflow
 

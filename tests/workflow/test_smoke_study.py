@@ -6,9 +6,9 @@ import pytest
 import yaml
 from checkout import ROOT
 
+from spmm_cy.hardware.quotas import usable_cores
 from spmm_cy.kernels.registry import KERNELS
-from spmm_cy.machine.threads import usable_cores
-from spmm_cy.measure.peers import PEERS
+from spmm_study.bench.peers import PEERS
 
 pytestmark = pytest.mark.workflow
 

@@ -9,10 +9,11 @@ import yaml
 from checkout import Checkout
 from snakemake.cli import parse_config
 
-from spmm_cy.measure import result_files
-from spmm_cy.study import StudyError, catalogue, recipes, start, store
-from spmm_cy.study.settings import merge
-from spmm_cy.study.study import Study
+from spmm_study import StudyError, result_files
+from spmm_study.config import catalogue, recipes
+from spmm_study.config.settings import merge
+from spmm_study.config.study import Study
+from spmm_study.jobs import start, store
 
 
 @pytest.fixture(autouse=True)

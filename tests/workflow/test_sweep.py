@@ -10,13 +10,14 @@ import numpy as np
 import pytest
 from scipy.sparse import save_npz
 
-from spmm_cy.machine.topology import detect
-from spmm_cy.matrices.generators import generate
-from spmm_cy.measure import pinned, sweep
-from spmm_cy.measure.contenders import Roster
-from spmm_cy.measure.oracle import Oracle, WrongResult
-from spmm_cy.measure.points import PACKAGE, Cell, Point, Size, batches
-from spmm_cy.measure.timer import Timer
+from spmm_cy.generators import generate
+from spmm_cy.hardware.topology import detect
+from spmm_cy.timing import pinned
+from spmm_cy.timing.timer import Timer
+from spmm_study.bench import sweep
+from spmm_study.bench.bound_kernels import Roster
+from spmm_study.bench.points import PACKAGE, Cell, Point, Size, batches
+from spmm_study.bench.verification import Oracle, WrongResult
 
 A = generate("power_law", rows=3000, per_row=8, seed=1)
 SIZES = {"A": Size(*A.shape, A.nnz)}

@@ -136,6 +136,9 @@ class Environment:
                 flags = "--no-index", "--no-deps", "--no-build-isolation"
                 folder = f"--config-settings=build-dir={build}"  # pip has -C only from 23.1
                 self.pip(*flags, folder, "--editable", ROOT, mend=mend)
+                # The wheel holds the library alone, so the study is imported from the checkout.
+                (site,) = self.folder.glob("lib/python*/site-packages")
+                (site / "spmm_study.pth").write_text(f"{ROOT / 'src'}\n")
         # An import does this too, but would not show the compiler's message.
         run(ninja, "-C", build, mend=mend, lock=self.lock)
 
@@ -165,7 +168,7 @@ class Environment:
 
 
 def compiler() -> str:
-    return run(sys.executable, "-I", ROOT / "src/spmm_cy/measure/compilers.py", mend="").strip()
+    return run(sys.executable, "-I", ROOT / "src/spmm_study/bench/compilers.py", mend="").strip()
 
 
 def python_version() -> str:

@@ -16,10 +16,12 @@ if " " in sys.executable:
     folder, sys.executable = os.path.split(sys.executable)
     os.environ.update(PATH=os.pathsep.join([folder, os.getenv("PATH", "")]))
 
-from spmm_cy.measure.points import PACKAGE
-from spmm_cy.study import StudyError, digests, given_matrices, recipes, reruns, start
-from spmm_cy.study.estimates import CALIBRATION_MINUTES, REPORT_MINUTES, SET_UP_MINUTES
-from spmm_cy.study.study import Study, results_folder
+from spmm_study.bench.points import PACKAGE
+from spmm_study import StudyError
+from spmm_study.config import digests, given_matrices, recipes, reruns
+from spmm_study.jobs import start
+from spmm_study.config.estimates import CALIBRATION_MINUTES, REPORT_MINUTES, SET_UP_MINUTES
+from spmm_study.config.study import Study, results_folder
 
 
 @contextmanager

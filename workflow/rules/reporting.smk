@@ -50,8 +50,8 @@ def samples_of_figure(name):
 
 def warn_of_disturbed_jobs():
     """Only the main process reaches the user's terminal."""
-    from spmm_cy.report import quality
-    from spmm_cy.report.results import Results
+    from spmm_study.report import quality
+    from spmm_study.report.results import Results
 
     at_hand = (
         [file for file in files if os.path.exists(file)]

@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from spmm_cy.measure.builds import build_variant
-from spmm_cy.study import logs
+from spmm_study.bench.builds import build_variant
+from spmm_study.jobs import logs
 
 with logs.job(snakemake.log[0]), snakemake.params.recipe.making(snakemake.output.record):
     build_variant(

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from spmm_cy.study import logs, timing_jobs
+from spmm_study.jobs import logs, timing_jobs
 
 with logs.job(snakemake.log[0]):
     timing_jobs.calibrate(

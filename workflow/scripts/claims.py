@@ -1,8 +1,8 @@
-from spmm_cy.report.claims.ledger import Ledger
-from spmm_cy.report.claims.verdicts import claims_table
-from spmm_cy.report.results import Results
-from spmm_cy.report.spreadsheet import write_csv
-from spmm_cy.study import logs
+from spmm_study.jobs import logs
+from spmm_study.report.claims.claim_set import Ledger
+from spmm_study.report.claims.verdicts import claims_table
+from spmm_study.report.results import Results
+from spmm_study.report.spreadsheet import write_csv
 
 with logs.job(snakemake.log[0]):
     table = claims_table(Results.named(snakemake.input), Ledger.load(snakemake.input.claims))

@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from spmm_cy.matrices.suitesparse import fetch
-from spmm_cy.study import logs
+from spmm_study.jobs import logs
+from spmm_study.matrices.suitesparse import fetch
 
 with logs.job(snakemake.log[0]):
     matrix = f"{snakemake.wildcards.group}/{snakemake.wildcards.name}"

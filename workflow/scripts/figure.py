@@ -1,8 +1,8 @@
 import gc
 
-from spmm_cy.report.figures import draw_figure
-from spmm_cy.report.results import Results
-from spmm_cy.study import logs
+from spmm_study.jobs import logs
+from spmm_study.report.figures import draw_figure
+from spmm_study.report.results import Results
 
 gc.freeze()  # or a short job spends much of its time collecting among the imports' objects
 

@@ -1,4 +1,4 @@
-from spmm_cy.study import logs, matrix_jobs
+from spmm_study.jobs import logs, matrix_jobs
 
 params, output = snakemake.params, snakemake.output
 with logs.job(snakemake.log[0]), params.recipe.making(output.record):

@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from spmm_cy.measure.builds import describe_package
-from spmm_cy.study import logs
+from spmm_study.bench.builds import describe_package
+from spmm_study.jobs import logs
 
 with logs.job(snakemake.log[0]), snakemake.params.recipe.making(snakemake.output.record):
     describe_package(Path(snakemake.output.record).parent, snakemake.params.node["isa"])

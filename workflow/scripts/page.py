@@ -1,7 +1,7 @@
-from spmm_cy.report.claims.ledger import Ledger
-from spmm_cy.report.page import write_page
-from spmm_cy.report.results import Results
-from spmm_cy.study import logs
+from spmm_study.jobs import logs
+from spmm_study.report.claims.claim_set import Ledger
+from spmm_study.report.page import write_page
+from spmm_study.report.results import Results
 
 with logs.job(snakemake.log[0]):
     write_page(

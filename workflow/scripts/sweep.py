@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from spmm_cy.study import logs, timing_jobs
-from spmm_cy.study.experiment import Experiment
+from spmm_study.config.experiment import Experiment
+from spmm_study.jobs import logs, timing_jobs
 
 with logs.job(snakemake.log[0]) as log:
     timing_jobs.measure(

@@ -1,1 +1,1 @@
-"""The compiled kernels, and the registry that names them."""
+"""The kernels that a study times by name: the papers', and any that a user adds."""

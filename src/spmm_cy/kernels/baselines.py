@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from ..core.instruction_sets import choose_isa
 from . import _baselines
-from .instruction_sets import choose_isa
 from .registry import PAPER_KERNELS, Kernel
 
 BUILD_FORMAT = 1
 LIBRARY = "kernels.so"
 RECORD = "build.json"
+PACKAGE = "package"  # in place of a build variant: the installed library
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Build:
         record = json.loads((folder / RECORD).read_text())
         if record["format"] > BUILD_FORMAT:
             raise ValueError(f"{folder} was built by a newer spmm_cy. Upgrade, or build it again.")
-        if record["variant"] == "package":
+        if record["variant"] == PACKAGE:
             return cls.load()
         if record["isa"] not in runnable:
             raise RuntimeError(
@@ -58,9 +59,9 @@ class Build:
         return cls(library, record["isas"], record["isa"], record["openmp"], folder / LIBRARY)
 
     def isa_of(self, kernel: str) -> str:
-        return self.vocabulary_isa() if _paper_kernel(kernel).uses_vocabulary else self.plain_isa
+        return self.simd_isa() if _paper_kernel(kernel).uses_simd else self.plain_isa
 
-    def vocabulary_isa(self) -> str:
+    def simd_isa(self) -> str:
         """The library's choice of instruction set, or the nearest below it in this build."""
         runnable = _baselines.isas()
         allowed = runnable[: runnable.index(choose_isa(runnable)) + 1]
@@ -91,7 +92,7 @@ class Build:
         codes = np.array([entry.knobs[k].code(v) for k, v in settings.items()], np.int32)
         scratch = np.empty(entry.scratch(rows=rows, cols=cols, n=n, **settings), np.float32)
         cuts = row_cuts(A, threads, settings.get("split"))
-        suffix = f"_{self.vocabulary_isa()}" if entry.uses_vocabulary else ""
+        suffix = f"_{self.simd_isa()}" if entry.uses_simd else ""
         return _baselines.Product(
             self.address(f"spmm_{kernel}{suffix}"),
             (A.indptr, A.indices, A.data, X, Y, codes, scratch, cuts),

@@ -1,31 +1,26 @@
-# Each instruction set that this compiler can build, with its flags. Only the files that use the
-# vector vocabulary get them: all else is built for the baseline CPU.
-isas = {'scalar': []}
-if host_machine.cpu_family() == 'x86_64'
-  isas += {
-    'avx2': ['-mavx2', '-mfma'],
-    'avx512': ['-mavx512f', '-mavx512vl', '-mavx512dq', '-mfma'],
-  }
-elif host_machine.cpu_family() == 'aarch64'
-  isas += {'neon': []}
-  sve_flags = ['-march=armv8.2-a+sve']
-  if host_machine.system() == 'linux' and cc.check_header('arm_sve.h', args: sve_flags)
-    isas += {'sve': sve_flags}
-  else
-    warning(
-      'This compiler has no arm_sve.h, so the SVE kernels are LEFT OUT and NEON will run.',
-      'For SVE, set CC to GCC 10 or later, or to clang, and install again.',
-    )
-  endif
-endif
-
-# For the files that choose among them: see isa/detect.h.
-has_isas = []
-foreach isa, flags : isas
-  has_isas += '-DSPMM_HAS_' + isa
+# The papers' kernels and the probes, in the module that runs them. The registry names the sources.
+compiled = {'once': files('probes/latency.c'), 'each_isa': files('probes/probes.c')}
+foreach line : run_command(py, files('registry.py'), check: true).stdout().strip().split('\n')
+  name_and_kind = line.split()
+  kind = name_and_kind[1]
+  compiled += {kind: compiled[kind] + files('papers' / name_and_kind[0] + '.c')}
 endforeach
 
-kernel_headers = include_directories('.')
+baselines_by_isa = []
+foreach isa, flags : isas
+  baselines_by_isa += static_library(
+    'baselines_' + isa,
+    compiled['each_isa'],
+    c_args: flags + ['-DSPMM_ISA_' + isa],
+  )
+endforeach
 
-subdir('papers')
-subdir('tuned')
+py.extension_module(
+  '_baselines',
+  [files('_baselines.pyx'), compiled['once']],
+  c_args: has_isas,
+  link_whole: baselines_by_isa,
+  dependencies: dependency('openmp', language: 'c'),
+  install: true,
+  subdir: 'spmm_cy/kernels',
+)

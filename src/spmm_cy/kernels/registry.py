@@ -42,7 +42,7 @@ class Kernel:
     name: str
     paper: str | None  # "SR" or "SL", with its source in papers/<name>.c; None for the library's
     knobs: Mapping[str, Knob] = field(default_factory=dict)  # C gets them in this order
-    uses_vocabulary: bool = False  # then it is compiled once for each instruction set
+    uses_simd: bool = False  # then it is compiled once for each instruction set
     # The four-byte words of working memory that it needs, given rows, cols, n and its knobs.
     scratch: Callable[..., int] = lambda **_: 0
 
@@ -78,7 +78,7 @@ KERNELS = {
             "tiled_prefetch",
             "SR",
             {"tile": TILE, "distance": DISTANCE, "hint": HINT},
-            uses_vocabulary=True,
+            uses_simd=True,
         ),
         Kernel("v1", "SL", {"unroll": UNROLL, "distance": Knob(0, minimum=0), "split": SPLIT}),
         Kernel("v3", "SL", {"unroll": UNROLL, "window": Knob(32)}),
@@ -86,8 +86,8 @@ KERNELS = {
         Kernel(
             "packed", "SL", {"tile": TILE}, scratch=lambda cols, n, tile, **_: cols * min(tile, n)
         ),
-        Kernel("tuned", None, uses_vocabulary=True),
-        Kernel("tuned_oneshot", None, uses_vocabulary=True),
+        Kernel("tuned", None, uses_simd=True),
+        Kernel("tuned_oneshot", None, uses_simd=True),
     )
 }
 
@@ -99,4 +99,4 @@ PUBLISHED = ("reference", "prefetch", "tiled", "tiled_prefetch", "v1", "v3", "kb
 
 if __name__ == "__main__":
     for kernel in PAPER_KERNELS.values():
-        print(kernel.name, "each_isa" if kernel.uses_vocabulary else "once")
+        print(kernel.name, "each_isa" if kernel.uses_simd else "once")

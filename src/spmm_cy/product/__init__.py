@@ -1,1 +1,1 @@
-"""What users call: `spmm`, plans and `info`."""
+"""Kept for pickled plans, which name `spmm_cy.product.plans`."""

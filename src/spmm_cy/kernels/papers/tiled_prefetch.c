@@ -2,7 +2,7 @@
  *
  * As published it drops the columns that do not fill a vector, which is all of them in a narrow
  * tile. Here they go to one more accumulator, `rest`, under a mask. */
-#include "../isa/vector.h"
+#include "../../core/simd/vector.h"
 #include "kernel.h"
 
 enum { TILE, DISTANCE, HINT };

@@ -1,6 +1,6 @@
 /* Calibration's inner loops. Each goes `repeats` times over one thread's `count` numbers, and
  * returns the flops or bytes that this came to. The numbers are small, and stay so. */
-#include "../isa/vector.h"
+#include "../../core/simd/vector.h"
 
 #define PROBE(name) \
     __attribute__((visibility("default"))) double FOR_ISA(probe_##name)( \

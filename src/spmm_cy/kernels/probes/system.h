@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "../isa/detect.h"
+#include "../../core/simd/detect.h"
 
 static void wait_for_team(void) {
 #pragma omp barrier

@@ -1,1 +1,0 @@
-"""The models for users: calibrate, predict, and what the command advises."""

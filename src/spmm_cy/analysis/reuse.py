@@ -1,0 +1,58 @@
+"""How soon a product comes back to a row of X, which decides the cache that it finds it in."""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from math import log2
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _reuse
+
+CAPACITIES = 2.0 ** np.arange(0, 40, 0.25)
+PLAN_SAMPLES = 4096  # enough to choose a schedule by
+LINE_BLOCK = 16  # rows of the narrowest X in a usual cache line
+FEW_COLUMNS = 32768  # a narrow X of no more rows stays near a core, however it is used
+MIN_BLOCKS = 32  # sampled, however often each is used
+
+
+@dataclass(frozen=True)
+class Reuse:
+    """The miss ratio of a least-recently-used cache against its capacity, for a stream of columns.
+
+    Following every use of a sample of the columns, and scaling their distances up, gives the whole
+    curve at a small cost (Waldspurger et al.'s SHARDS).
+    """
+
+    first_uses: float  # the share of entries that meet a column for the first time
+    beyond: tuple[float, ...]  # the share that meet it again after more than CAPACITIES[i] others
+
+    @classmethod
+    def of(cls, indices: NDArray[Any], cols: int, *, samples: int, block: int = 1) -> Self:
+        """`block` columns, a power of two, count as one, as when they share a cache line."""
+        rate = min(1.0, max(samples / max(len(indices), 1), MIN_BLOCKS * block / max(cols, 1)))
+        blocks, read = _reuse.sample_blocks(indices, int(log2(block)), rate, 4 * samples)
+        distances = np.sort(_reuse.stack_distances(blocks))
+        # A hub in the sample or out of it changes the count of hits, but hardly that of misses.
+        expected = max(read * rate, 1.0)
+        first_uses = int(np.searchsorted(distances, 0)) / expected
+        beyond = (len(distances) - np.searchsorted(distances, CAPACITIES * rate)) / expected
+        first_uses = min(first_uses, 1.0, cols / block / max(len(indices), 1))
+        curve = np.minimum(beyond[: np.count_nonzero(beyond)], 1 - first_uses).round(5)
+        return cls(first_uses, tuple(curve.tolist()))
+
+    def misses(self, capacity: float) -> float:
+        """The share of entries whose column was used before, but has left such a cache."""
+        place = max(0, bisect_right(_CAPACITIES, capacity) - 1)
+        return self.beyond[place] if place < len(self.beyond) else 0.0
+
+
+_CAPACITIES = CAPACITIES.tolist()
+
+
+def line_reuse(indices: NDArray[Any], cols: int) -> Reuse | None:
+    """Of a narrow X's cache lines, as a plan samples it."""
+    if cols <= FEW_COLUMNS:
+        return None
+    return Reuse.of(indices, cols, samples=PLAN_SAMPLES, block=LINE_BLOCK)

@@ -1,0 +1,1 @@
+"""What users call: `spmm`, plans and `info`."""

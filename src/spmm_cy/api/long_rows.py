@@ -1,0 +1,62 @@
+"""Rows too long for one thread."""
+
+from typing import Self
+
+import numpy as np
+
+from ..core import _core
+from ..planner.schedule import Schedule
+from .sparse import Array, Csr
+
+PIECE = 4096  # entries
+
+
+def longest_whole_row(nnz: int) -> int:
+    """A longer row could hold up a large team. The team's size has no say, so that the order of a
+    sum, and with it every bit of the result, is the same for any team."""
+    return max(4 * PIECE, nnz // 64)
+
+
+class LongRows:
+    """The rows that the main layout skips, cut into pieces that are multiplied as rows of their
+    own and then added up."""
+
+    def __init__(self, csr: Csr, rows: Array, starts: Array, ends: Array) -> None:
+        self.csr, self.rows, self.starts, self.ends = csr, rows, starts, ends
+        cuts = [np.r_[start:end:PIECE, end] for start, end in zip(starts, ends, strict=True)]
+        # Between one row's pieces and the next's comes a gap: a row whose result nobody reads.
+        stops = np.cumsum([len(row) for row in cuts])
+        self.spans = [slice(s - len(row), s - 1) for s, row in zip(stops, cuts, strict=True)]
+        indptr = np.concatenate(cuts).astype(csr.indptr.dtype)
+        self.pieces = _core.Rows(indptr, csr.indices, csr.values, csr.cols)
+        self.pieces.skip_rows_over(PIECE)
+        self.nbytes = indptr.nbytes  # that are its own
+
+    @classmethod
+    def of(cls, csr: Csr, longest: int) -> Self:
+        rows = np.flatnonzero(np.diff(csr.indptr) > longest)
+        return cls(csr, rows, csr.indptr[rows], csr.indptr[rows + 1])
+
+    def copy(self) -> Self:
+        """With arrays of its own, which hold these rows alone."""
+        spans = [slice(start, end) for start, end in zip(self.starts, self.ends, strict=True)]
+        indices, values = (np.concatenate([a[span] for span in spans]) for a in self.csr[1:3])
+        indptr = np.r_[0, np.cumsum(self.ends - self.starts)].astype(indices.dtype)
+        csr = Csr(indptr, indices, values, self.csr.cols)
+        twin = type(self)(csr, self.rows, indptr[:-1], indptr[1:])
+        twin.nbytes = twin.pieces.nbytes
+        return twin
+
+    def restore(self, csr: Csr) -> None:
+        """Writes these rows' entries into arrays that lack them."""
+        for row, start, end in zip(self.rows, self.starts, self.ends, strict=True):
+            place = slice(csr.indptr[row], csr.indptr[row + 1])
+            csr.indices[place] = self.csr.indices[start:end]
+            csr.values[place] = self.csr.values[start:end]
+
+    def add_to(self, Y: Array, X: Array, alpha: float, threads: int, schedule: Schedule) -> None:
+        sums = np.empty((self.spans[-1].stop, *X.shape[1:]), Y.dtype)
+        self.pieces.multiply(X, sums, alpha, 0.0, threads, schedule)
+        with np.errstate(all="ignore"):  # Inf and NaN pass in silence, as in any other row
+            for row, span in zip(self.rows, self.spans, strict=True):
+                Y[row] += sums[span].sum(axis=0)

@@ -1,0 +1,150 @@
+"""The dense operands and scalars of a product, checked and given SciPy's shapes and types."""
+
+import math
+import operator
+from collections.abc import Callable
+from functools import cache
+from numbers import Number
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..core import _core
+from .sparse import Array
+
+DType = np.dtype[Any]
+TUNED_TYPES = np.dtype(np.float32), np.dtype(np.float64)
+
+# multiply(X, Y, alpha, beta): Y = alpha * A @ X + beta * Y, or 0 if X or Y does not suit.
+Multiply = Callable[[Array, Array, float, float], int]
+Width = tuple[int, bool]  # n, and whether the rows of X are strided
+
+
+def as_dense(X: Any, cols: int) -> Array:
+    if type(X) is not np.ndarray:
+        if sparse.issparse(X):
+            raise TypeError(
+                "X must be dense: use X.toarray(), or SciPy's product of sparse matrices"
+            )
+        X = np.asarray(X)
+    if X.ndim == 0:
+        raise ValueError("X must be a vector or a matrix, or a stack of matrices, not a scalar")
+    if (rows := X.shape[-2:][0]) != cols:
+        raise ValueError(f"dimension mismatch: A has {cols} columns, and X has {rows} rows")
+    return X  # type: ignore[no-any-return]
+
+
+def width_of(X: Array) -> Width:
+    n = X.shape[1] if X.ndim == 2 else 1
+    return n, n > 1 and X.strides[1] != X.itemsize
+
+
+def stacked(product: Callable[[Array], Array], X: Array) -> Array:
+    """As `numpy.matmul` takes a stack of matrices. Side by side, they need one pass over A."""
+    rows_first = np.moveaxis(X, -2, 0)
+    rest = rows_first.shape[1:]
+    Y = product(rows_first.reshape(len(rows_first), math.prod(rest)))
+    return np.moveaxis(Y.reshape(len(Y), *rest), 0, -2)
+
+
+@cache
+def product_type(of_a: DType, of_x: DType) -> DType:
+    if of_a.kind not in "biufc" or of_x.kind not in "biufc":
+        raise TypeError(f"a matrix of {of_a} cannot multiply one of {of_x}")
+    dtype = np.result_type(of_a, of_x)
+    return TUNED_TYPES[0] if dtype == np.float16 else dtype
+
+
+def as_values(values: Array, dtype: DType) -> Array:
+    """For a plan of this type."""
+    whole = values.dtype.kind in "biu" and dtype.kind in "biu"
+    if not whole and not np.can_cast(values.dtype, dtype, "same_kind"):
+        raise TypeError(f"a plan of {dtype} cannot hold values of {values.dtype}")
+    held = np.require(values, dtype, ["C", "A"])
+    if whole and (held != values).any():
+        raise ValueError(f"a plan of {dtype} cannot hold {values[held != values][0]}")
+    return held
+
+
+def thread_count(threads: Any) -> int:
+    """As the kernels take it: 0 is the default."""
+    if threads is None:
+        return 0
+    return min(positive_integer(threads, "threads"), 1 << 20)
+
+
+def positive_integer(value: Any, name: str) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an integer or None, not {value!r}")
+    if value < 1:
+        raise ValueError(f"{name} must be at least 1, not {value}")
+    return operator.index(value)
+
+
+def check_scalars(alpha: Any, beta: Any, out: Any) -> bool:
+    """Whether the kernels can apply them: both are real, and finite."""
+    for name, value in (("alpha", alpha), ("beta", beta)):
+        if not isinstance(value, Number | np.bool_):
+            raise TypeError(f"{name} must be a number, not {value!r}")
+    if out is None and beta != 0:
+        raise ValueError("beta scales `out`, so it needs one")
+    complex_types = complex, np.complexfloating
+    return all(not isinstance(v, complex_types) and math.isfinite(v) for v in (alpha, beta))
+
+
+def check_out(out: Any, shape: tuple[int, ...], dtype: DType) -> None:
+    if not isinstance(out, np.ndarray):
+        raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
+    if out.shape != shape:
+        raise ValueError(f"out has the shape {out.shape}, and the product {shape}")
+    if out.dtype != dtype:
+        raise ValueError(f"out holds {out.dtype}, and the product {dtype}")
+    if not out.flags.writeable:
+        raise ValueError("out is read-only")
+
+
+def run_tuned(
+    multiply: Multiply, rows: int, X: Array, dtype: DType, out: Array | None, alpha: Any, beta: Any
+) -> Array:
+    """Runs the kernels, through a copy of any operand that they cannot take as it is."""
+    shape = rows, *X.shape[1:]
+    if X.dtype != dtype or not X.flags.aligned:
+        X = X.astype(dtype, order="C")
+    real = check_scalars(alpha, beta, out)
+    if real and out is not None:
+        check_out(out, shape, dtype)
+        if multiply(X, np.asarray(out), float(alpha), float(beta)):
+            return out
+    Y = _core.new_result(rows, X.shape, dtype)
+    if not multiply(X, Y, float(alpha) if real else 1.0, 0.0):
+        raise RuntimeError(f"the kernels refused an X of {X.dtype}, with strides {X.strides}")
+    return scale_into(out, Y, 1 if real else alpha, beta)
+
+
+def scale_into(out: Array | None, Y: Array, alpha: Any, beta: Any) -> Array:
+    """alpha * Y + beta * out, in NumPy: in the type of `out`, which may be wider than Y's."""
+    check_scalars(alpha, beta, out)
+    if out is None:
+        return Y if alpha == 1 else _weak(alpha) * Y
+    wider = isinstance(out, np.ndarray) and np.can_cast(Y.dtype, out.dtype)
+    check_out(out, Y.shape, out.dtype if wider else Y.dtype)
+    target = np.asarray(out)
+    alpha, beta = (_as_type(value, target.dtype) for value in (alpha, beta))
+    Y = Y.astype(target.dtype, copy=False)
+    Y = Y if alpha == 1 else alpha * Y
+    target[...] = Y if beta == 0 else Y + (target if beta == 1 else beta * target)
+    return out
+
+
+def _weak(value: Any) -> Any:
+    """A Python number, which does not widen a product of floats."""
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _as_type(value: Any, dtype: DType) -> Any:
+    with np.errstate(all="ignore"):
+        converted = np.asarray(value if dtype.kind == "c" else value.real).astype(dtype)[()]
+    if converted != value and (dtype.kind in "biu" or (dtype.kind == "f" and value.imag)):
+        raise ValueError(f"out holds {dtype}, which cannot be scaled by {value}")
+    return converted

@@ -1,0 +1,243 @@
+"""Plans: a matrix looked at once, to be multiplied many times."""
+
+import warnings
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator
+
+from ..core import _core
+from .entry_order import EntryOrder, same_entries, same_pattern
+from .matrix_cache import Snapshot
+from .multiples import Scalable
+from .operands import (
+    TUNED_TYPES,
+    as_dense,
+    as_values,
+    positive_integer,
+    product_type,
+    run_tuned,
+    scale_into,
+    stacked,
+    thread_count,
+)
+from .sparse import Array, Csr, checked_csr, compact, transposed
+
+PICKLE_FORMAT = 2  # version 1 has no max_bytes
+
+
+def plan(
+    A: Any, n: int | None = None, *, tune: bool = False, max_bytes: int | None = None
+) -> "Plan":
+    """Look at `A` once, and lay it out for fast products.
+
+    Parameters
+    ----------
+    A : SciPy sparse array or matrix
+        The plan is a snapshot: later changes to `A` do not reach it.
+    n : int, optional
+        The width to prepare for now. Any other is prepared for when it first comes.
+    tune : bool
+        Time the candidate schedules for each width, at the cost of some tens of products. Without
+        it, the choice follows from the matrix and the machine's caches, and is always the same.
+    max_bytes : int, optional
+        The most that the plan may hold. It keeps A as CSR, and adds a layout or the transpose only
+        if that fits. By default it holds one copy of A for each direction that it has multiplied.
+    """
+    width = None if n is None else positive_integer(n, "n")
+    limit = None if max_bytes is None else positive_integer(max_bytes, "max_bytes")
+    snapshot = Snapshot(checked_csr(A), width, bool(tune), limit, {})
+    order = EntryOrder(np.asarray(A.indices)[A.indptr[0] :]) if A.format == "csr" else None
+    return Plan(Held(snapshot, order), transposed=False)
+
+
+@dataclass
+class Held:
+    """What a plan and its transpose share."""
+
+    snapshot: Snapshot
+    order: EntryOrder | None  # of the CSR matrix that was planned; without one it takes no array
+
+    def __deepcopy__(self, memo: object) -> Self:
+        """A snapshot's values never change, so copies can share it."""
+        return replace(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Layouts depend on the CPU, so a pickle holds plain CSR and the results of tuning."""
+        snapshot, csr = self.snapshot, self.snapshot.csr()
+        takes_arrays = self.order is not None and not self.order.was_sorted(lambda: csr)
+        tuned = snapshot.schedules() if snapshot.tune else {}
+        state = tuple(csr), snapshot.n, snapshot.tune, tuned, takes_arrays
+        return _unpickle, (PICKLE_FORMAT, snapshot.max_bytes, *state)
+
+
+def _unpickle(version: int, *state: Any) -> Held:
+    if version > PICKLE_FORMAT:
+        raise ValueError("this plan was pickled by a newer spmm_cy: upgrade to load it")
+    max_bytes = state[0] if version > 1 else None
+    arrays, n, tune, tuned, takes_arrays = state[-5:]
+    csr = Csr(*arrays)
+    csr.check()
+    snapshot = Snapshot(compact(csr), n, tune, max_bytes, tuned)
+    return Held(snapshot, EntryOrder() if takes_arrays else None)
+
+
+class Plan(Scalable):
+    """A sparse matrix ready to multiply: `P @ X`, `X @ P`, `P.T @ X`. Make one with `plan`.
+
+    It is a `LinearOperator`, can be pickled, and may be used by several threads at once.
+    """
+
+    def __init__(self, held: Held, transposed: bool) -> None:
+        snapshot = held.snapshot
+        super().__init__(snapshot.dtype, snapshot.shape[:: -1 if transposed else 1])
+        self._held, self._transposed = held, transposed
+
+    def matmul(
+        self,
+        X: Any,
+        *,
+        out: Array | None = None,
+        alpha: complex = 1.0,
+        beta: complex = 0.0,
+        threads: int | None = None,
+    ) -> Array:
+        """`alpha * (A @ X) + beta * out`; the arguments are those of `spmm`."""
+        snapshot = self._held.snapshot
+        Y = _core.multiply_ready(snapshot.ready[self._transposed], X, out, alpha, beta, threads)
+        if Y is not None:
+            return Y
+
+        X, team = as_dense(X, self.shape[1]), thread_count(threads)
+        if X.ndim > 2:
+            return scale_into(out, stacked(partial(self.matmul, threads=threads), X), alpha, beta)
+        dtype = product_type(snapshot.dtype, X.dtype)
+        if dtype not in TUNED_TYPES:
+            A = snapshot.csr().to_scipy()
+            return scale_into(out, (A.T if self._transposed else A) @ X, alpha, beta)
+        multiply = partial(snapshot.multiply, (dtype, self._transposed), team)
+        return run_tuned(multiply, self.shape[0], X, dtype, out, alpha, beta)
+
+    def update_values(self, values: Any) -> None:
+        """Take new values for the same pattern, keeping the choices made. `P.T` follows.
+
+        `values` is a sparse matrix with entries in the same places; or, for the plan of a CSR
+        matrix `A`, an array in the order that `A.data` had when it was planned.
+        """
+        held, old = self._held, self._held.snapshot
+        if sparse.issparse(values):
+            csr, new = old.csr(), checked_csr(values)
+            if self._transposed:  # only now is it safe for SciPy to read
+                new = checked_csr(values.T)
+            values = new.values
+            if not same_entries(new, csr):
+                if not same_pattern(new, csr):
+                    raise ValueError("the new matrix has another pattern: make a new plan for it")
+                held.snapshot = old.with_entries(new._replace(values=as_values(values, old.dtype)))
+                held.order = None  # an array might now come in either order
+                return
+        elif self._transposed or held.order is None:
+            raise ValueError(
+                "only the plan of a CSR matrix whose entries have kept their order takes an "
+                "array: pass the new matrix"
+            )
+        elif was_sorted := held.order.was_sorted(old.csr):
+            raise ValueError(
+                "SciPy has sorted A in place since it was planned, so A.data is in another order: "
+                "pass the new matrix, or call A.sort_indices() before plan(A)"
+            )
+        elif was_sorted is None:
+            warnings.warn(
+                "A was planned with unsorted rows, and the plan cannot see whether SciPy has "
+                "sorted them since. The values are taken in the old order: to be safe, pass the "
+                "new matrix, or call A.sort_indices() before plan(A)",
+                stacklevel=2,
+            )
+        values = np.asarray(values)
+        if values.shape != (old.nnz,):
+            raise ValueError(
+                f"the plan has {old.nnz} entries, and the values the shape {values.shape}"
+            )
+        held.snapshot = old.with_values(as_values(values, old.dtype))
+
+    def explain(self, n: int | None = None) -> str:
+        """The layout and schedule for width `n`, and why; by default, for each width met so far."""
+        snapshot = self._held.snapshot
+        lines = [f"{self.shape[0]:,} x {self.shape[1]:,}, {snapshot.nnz:,} entries of {self.dtype}"]
+        dtype = product_type(snapshot.dtype, TUNED_TYPES[0])
+        if dtype not in TUNED_TYPES:
+            return f"{lines[0]}\nSciPy's own loops multiply this type, in CSR, on one thread."
+        if dtype != snapshot.dtype:
+            lines.append("SciPy's own loops multiply it by integers. By floats:")
+        width = None if n is None else positive_integer(n, "n")
+        return "\n".join([*lines, *snapshot.explain((dtype, self._transposed), width)])
+
+    def tocsr(self) -> sparse.csr_array:
+        """A copy of the matrix."""
+        csr = self._held.snapshot.csr()
+        return (transposed(csr) if self._transposed else csr.copy()).to_scipy()
+
+    def diagonal(self, k: int = 0) -> Array:
+        """The entries `A[i, i + k]`."""
+        A = self._held.snapshot.csr().to_scipy()
+        return A.diagonal(-k if self._transposed else k)  # type: ignore[no-any-return]
+
+    @property
+    def nnz(self) -> int:
+        """The stored entries, zeros and repeats among them."""
+        return self._held.snapshot.nnz
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that it holds, with what it has built for other widths and its transpose."""
+        return self._held.snapshot.nbytes
+
+    def team(self, n: int, threads: int | None = None) -> int:
+        """The threads that a product of width `n` takes: a small one takes fewer than it may."""
+        dtype = product_type(self.dtype, TUNED_TYPES[0])
+        if dtype not in TUNED_TYPES:
+            return 1
+        form, width = (dtype, self._transposed), positive_integer(n, "n")
+        return self._held.snapshot.team(form, width, thread_count(threads))
+
+    def __matmul__(self, X: Any) -> Any:
+        return super().__matmul__(X) if isinstance(X, LinearOperator) else self.matmul(X)
+
+    def __rmatmul__(self, X: Any) -> Array:
+        X = X if sparse.issparse(X) else np.asarray(X)
+        if X.shape[-1:] != self.shape[:1]:
+            raise ValueError(f"dimension mismatch: X has the shape {X.shape}, and A {self.shape}")
+        if X.ndim > 2:
+            return self._transpose().matmul(X.swapaxes(-1, -2)).swapaxes(-1, -2)
+        return self._transpose().matmul(X.T).T
+
+    def __copy__(self) -> "Plan":
+        return Plan(replace(self._held), self._transposed)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Plan, (self._held, self._transposed)
+
+    # What LinearOperator builds its own methods on.
+
+    def _matvec(self, x: Array) -> Array:
+        return self.matmul(x)
+
+    def _matmat(self, X: Array) -> Array:
+        return self.matmul(X)
+
+    def _rmatvec(self, x: Array) -> Array:
+        return self._rmatmat(x)
+
+    def _rmatmat(self, X: Array) -> Array:
+        if self.dtype.kind == "c":
+            return self._transpose().matmul(np.conj(X)).conj()
+        return self._transpose().matmul(X)
+
+    def _transpose(self) -> "Plan":
+        return Plan(self._held, not self._transposed)
+
+    def _adjoint(self) -> LinearOperator:
+        return super()._adjoint() if self.dtype.kind == "c" else self._transpose()

@@ -1,0 +1,48 @@
+"""What this process runs on: its instruction set and its threads."""
+
+import os
+import warnings
+from importlib.metadata import version
+from typing import Any
+
+from ..hardware.quotas import cpu_quota, restore_affinity
+from ..hardware.topology import detect
+from ..planner.schedule import Target
+from . import _core
+from .instruction_sets import choose_isa
+
+restore_affinity()
+_core.use_isa(choose_isa(list(_core.isa_numbers)))
+if _core.sve_left_out:
+    warnings.warn(
+        "This CPU has SVE, but spmm_cy was built by a compiler without arm_sve.h, so it runs on "
+        "NEON, far slower. Set CC to GCC 10 or later, or to clang, and install it again.",
+        RuntimeWarning,
+        stacklevel=1,
+    )
+if not os.environ.get("OMP_NUM_THREADS"):
+    _core.set_thread_ceiling(cpu_quota() or os.cpu_count() or 1)
+os.register_at_fork(before=_core.before_fork, after_in_child=_core.after_fork_in_child)
+
+
+def info() -> dict[str, Any]:
+    """What a product would run on now.
+
+    `isa` is the instruction set in use, `isas` those that both the CPU and this build have, and
+    `threads` the team of a large product that names no count. `flags` are those that the
+    kernels of `isa` were compiled with.
+    """
+    return {
+        "version": version("spmm_cy"),
+        "isa": _core.current_isa(),
+        "isas": list(_core.isa_numbers),
+        "vector_bits": 8 * _core.vector_bytes(),
+        "threads": _core.default_threads(),
+        "cpu": detect().cpu,
+        "compiler": _core.compiler,
+        "flags": _core.isa_flags[_core.current_isa()],
+    }
+
+
+def target() -> Target:
+    return Target(detect(), _core.current_isa(), _core.vector_bytes())

@@ -1,0 +1,96 @@
+/* The vector vocabulary. A kernel is written once in these words, and compiled once for each
+ * instruction set (-DSPMM_ISA_avx2, ...) and precision (-DSPMM_FLOAT64 or not).
+ *
+ *   real, vec                          a number, and a register of them. SVE's has no size, so a
+ *                                      vec can be in no array and no struct
+ *   vec_lanes()                        numbers in a vec: asked for, never assumed
+ *   vec_zero(), vec_broadcast(a)
+ *   vec_load(p), vec_store(p, v)       any alignment
+ *   vec_load_part(p, count, span)      the first `count` lanes, 1 <= count <= vec_lanes(); the rest
+ *   vec_store_part(p, v, count, span)  load as zero, and their memory is not touched. `span` is a
+ *                                      constant bound on count, or VEC_ANY_SPAN: it lets a narrower
+ *                                      access stand in, which crosses fewer cache lines
+ *   vec_load_ends(p, width, skew)      the aligned vec at p, but with its first `skew` lanes from
+ *                                      p + width. A skew is a multiple of 16 bytes
+ *   vec_splice(a, b, skew)             the lanes of a from `skew` on, and then the first of b
+ *   vec_stream(p, v)                   a store past the caches, to a multiple of 16 bytes;
+ *   vec_stream_fence()                 other threads see it after this
+ *   vec_gather(x, n, i, bits, width)   rows i[0], i[1], ... of x, which has n columns, side by side
+ *                                      in pieces of `width` lanes: a power of two from n to half a
+ *                                      vec. An index has 16 or 32 bits. All three are constants
+ *   vec_spread(v, first, width)        lanes first, first + 1, ... of v, each `width` times over
+ *   vec_add(a, b), vec_mul(a, b)
+ *   vec_fma(a, b, c)                   a * b + c
+ *   vec_fma_unpadded(a, b, c)          the same, but c itself in the lanes where a is PADDING
+ *   vec_sum(v)                         of the lanes, in a fixed order
+ *   prefetch_l1(p), prefetch_l2(p)     the two hints that the A64FX obeys
+ *
+ *   VEC_CHAINS                         independent sums that a loop which also loads needs
+ *   VECS_PER_LINE                      vectors that one prefetch brings in
+ *   VEC_SKEWS                          whether NumPy's alignment often splits a vec over two
+ *                                      lines. Only then are there the two words with a `skew`
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define INLINE static inline __attribute__((always_inline))
+#define likely(condition) __builtin_expect(!!(condition), 1)
+
+#define PASTE_(a, b) a##b
+#define PASTE(a, b) PASTE_(a, b)
+/* FOR_ISA(triad) is triad_avx2: one program links every compilation of a source file. */
+#define FOR_ISA(name) PASTE(name##_, ISA)
+
+#ifdef SPMM_FLOAT64
+typedef double real;
+typedef uint64_t real_bits;
+#define BY_PRECISION(float32, float64) float64
+#else
+typedef float real;
+typedef uint32_t real_bits;
+#define BY_PRECISION(float32, float64) float32
+#endif
+
+#define VEC_ANY_SPAN 64 /* the lanes of the longest SVE vector */
+
+/* A layout fills its gaps with -0.0, and stores a matrix's own zeros as +0.0. Gaps have to be told
+ * from zeros because 0 * Inf is NaN. */
+#define PADDING_BITS ((real_bits)1 << (8 * sizeof(real) - 1))
+
+INLINE bool is_padding(const real *value) {
+    real_bits bits;
+    memcpy(&bits, value, sizeof bits);
+    return bits == PADDING_BITS;
+}
+
+/* 32-bit indices lie among 16-bit ones, so with one lane they may start at any even address. */
+typedef uint32_t far_index __attribute__((aligned(2)));
+
+INLINE size_t index_at(const void *indices, int bits, int64_t i) {
+    return bits == 16 ? ((const uint16_t *)indices)[i] : ((const far_index *)indices)[i];
+}
+
+INLINE void prefetch_l1(const void *p) { __builtin_prefetch(p, 0, 3); }
+INLINE void prefetch_l2(const void *p) { __builtin_prefetch(p, 0, 2); }
+
+#if defined(SPMM_ISA_avx512)
+#include "avx512.h"
+#elif defined(SPMM_ISA_avx2)
+#include "avx2.h"
+#elif defined(SPMM_ISA_sve)
+#include "sve.h"
+#elif defined(SPMM_ISA_neon)
+#include "neon.h"
+#else
+#include "scalar.h"
+#endif
+
+#ifndef VEC_SKEWS
+#define VEC_SKEWS false
+#define vec_load_ends(p, width, skew) (__builtin_unreachable(), vec_zero())
+#define vec_splice(a, b, skew) (__builtin_unreachable(), vec_zero())
+#endif

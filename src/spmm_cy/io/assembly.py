@@ -1,0 +1,113 @@
+"""From arrays to canonical CSR. SciPy's compiled code trusts indices, so all are checked first."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.sparse import coo_array, csc_array, csr_array
+
+from . import _rows, limits
+from .errors import Refusal
+from .table import Array, reading_threads
+from .workers import workers
+
+Shape = tuple[int, int]
+
+FEW_ENTRIES = 1 << 16  # are not worth a thread
+
+
+def index_type(*sizes: int) -> Any:
+    return np.int32 if max(sizes) < 2**31 else np.int64
+
+
+def from_entries(rows: Array, cols: Array, values: Array, shape: Shape) -> csr_array:
+    """Repeated entries are summed, and stored zeros are kept."""
+    limits.check_shape(*shape, values.size)
+    if not rows.shape == cols.shape == values.shape == (values.size,):
+        raise Refusal("the rows, columns and values are not three lists of one length")
+    index = index_type(*shape, values.size)
+    rows = _checked(rows, shape[0], "row").astype(index, copy=False)
+    cols = _checked(cols, shape[1], "column").astype(index, copy=False)
+    A = _sum_into_rows(rows, cols, values, shape)
+    if A.nnz < values.size and values.dtype.kind in "iu":
+        sums = _sum_into_rows(rows, cols, values.astype(float), shape)
+        if np.any(abs(sums.data - A.data) > np.iinfo(values.dtype).max / 2):
+            raise Refusal(f"the sum of a repeated entry does not fit into {values.dtype}")
+    return A
+
+
+def from_compressed(
+    pointers: Array, indices: Array, values: Array, shape: Shape, *, by_column: bool = False
+) -> csr_array:
+    limits.check_shape(*shape, values.size)
+    if values.ndim != 1:
+        raise Refusal("the values are not a list")
+    pointers, indices, values = checked_compressed(pointers, indices, values, shape, by_column)
+    A = csr_array((csc_array if by_column else csr_array)((values, indices, pointers), shape=shape))
+    A.sum_duplicates()
+    return A
+
+
+def checked_compressed(
+    pointers: Array, indices: Array, values: Array, shape: Shape, by_column: bool = False
+) -> tuple[Array, Array, Array]:
+    """The three arrays, in the narrowest index type."""
+    major, minor = ("column", "row") if by_column else ("row", "column")
+    count, bound = shape[::-1] if by_column else shape
+    if pointers.shape != (count + 1,) or pointers.dtype.kind not in "iu":
+        raise Refusal(
+            f"{count} {major}s need {count + 1} whole pointers; there are {pointers.size}"
+        )
+    if pointers[0] != 0 or np.any(pointers[1:] < pointers[:-1]):
+        raise Refusal(f"the {major} pointers must start at 0 and never go down")
+    entries = int(pointers[-1])
+    if indices.ndim != 1 or not entries == indices.size == len(values):
+        raise Refusal(
+            f"the pointers claim {entries} entries, "
+            f"but there are {indices.size} indices and {len(values)} values"
+        )
+    index = index_type(*shape, entries)
+    indices = _checked(indices, bound, minor).astype(index, copy=False)
+    return pointers.astype(index, copy=False), indices, values
+
+
+def _sum_into_rows(rows: Array, cols: Array, values: Array, shape: Shape) -> csr_array:
+    """SciPy's conversion has one thread, and on a large file takes as long as the scanning."""
+    if rows.dtype == np.int32 and values.itemsize == 8 and values.size > max(shape[0], FEW_ENTRIES):
+        A = csr_array(_counting_sort(rows, cols, values, shape[0]), shape=shape)
+    else:
+        A = csr_array(coo_array((values, (rows, cols)), shape=shape))
+    A.sum_duplicates()
+    return A
+
+
+def _counting_sort(rows: Array, cols: Array, values: Array, height: int) -> tuple[Array, ...]:
+    """Each thread takes a run of the entries, and a counter for every row."""
+    threads = min(reading_threads(), 2 * values.size // height)
+    words = np.ascontiguousarray(values).view(np.uint64)
+    runs = [np.array_split(np.ascontiguousarray(array), threads) for array in (rows, cols, words)]
+    counters = np.zeros((threads, height), np.int32)
+    indptr = np.zeros(height + 1, np.int32)
+    indices, data = np.empty_like(cols), np.empty_like(words)
+    with workers(threads) as pool:
+        list(pool.map(_rows.count, runs[0], counters))
+        np.cumsum(counters.sum(axis=0, dtype=np.int32), out=indptr[1:])
+        ends = indptr[1:]
+        for counter in counters[::-1]:  # from a run's counts to where its entries start
+            ends = np.subtract(ends, counter, out=counter)
+        list(pool.map(partial(_rows.place, indices=indices, data=data), *runs, counters))
+        step = height // (4 * threads) + 1
+        bands = (indptr[first : first + step + 1] for first in range(0, height, step))
+        list(pool.map(partial(_rows.sort_short_rows, indices=indices, data=data), bands))
+    return data.view(values.dtype), indices, indptr
+
+
+def _checked(indices: Array, bound: int, what: str) -> Array:
+    if indices.size == 0:
+        return indices.real
+    if indices.dtype.kind not in "iu":
+        raise Refusal(f"the {what} indices are {indices.dtype}, not integers")
+    for index in int(indices.min()), int(indices.max()):
+        if not 0 <= index < bound:
+            raise Refusal(f"{what} index {index} is out of the range 0 to {bound - 1}")
+    return indices

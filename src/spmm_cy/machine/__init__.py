@@ -1,1 +1,0 @@
-"""What a machine is: its topology, its thread count and its calibration."""

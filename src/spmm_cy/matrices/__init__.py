@@ -1,1 +1,0 @@
-"""Where matrices come from (generators, files, SuiteSparse), and what their rows look like."""

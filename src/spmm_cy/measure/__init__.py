@@ -1,1 +1,0 @@
-"""Builds, calibration and timing, with their provenance."""

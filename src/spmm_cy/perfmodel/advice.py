@@ -1,0 +1,133 @@
+"""What to expect of one matrix on one machine, as plain data and as text."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from functools import cache
+from typing import Any
+
+from scipy.sparse import csr_array
+
+from ..analysis.statistics import STRATA, describe
+from ..hardware.machine import Machine
+from .prediction import team_on, whole_number
+from .profile import Profile
+from .risk import THRESHOLD, collapse_risk
+from .time_model import Prediction, forecast, settings
+
+Record = dict[str, Any]
+
+FORMAT = 1
+WIDEST = 512  # of the widths that are always examined
+AT_RISK = 0.25
+OF_MATRIX = ("rows", "cols", "nnz", "rows_empty", "row_mean", "row_cv", "row_skewness", "row_gini")
+
+
+def advise(A: csr_array, machine: Machine, n: int, threads: int | None, dtype: str) -> Record:
+    """docs/advice.md describes the fields."""
+    n, threads = whole_number("the width", n), team_on(machine, threads)
+    profile, statistics = Profile.of(A), describe(A)
+    teams = _doublings(threads)
+
+    @cache
+    def tuned(width: int, team: int) -> Prediction:
+        return forecast(profile, machine, n=width, threads=team, dtype=dtype)
+
+    def way(kernel: str, build: str | None, knobs: Record, team: int) -> Record:
+        how: Record = {"kernel": kernel, "build": build, "knobs": knobs, "threads": team}
+        return how | asdict(forecast(profile, machine, n=n, dtype=dtype, **how))
+
+    def fastest(ways: Sequence[Record]) -> Record | None:
+        return min(ways, key=lambda each: each["seconds"], default=None)
+
+    ours = [way("tuned", "package", {}, team) for team in teams]
+    calibrated = settings(machine) if dtype == "float32" else []
+    main = [setting for setting in calibrated if setting.build == calibrated[0].build]
+    papers = [way(*setting, team) for team in teams for setting in main]
+    widths = sorted({n, *_doublings(max(WIDEST, 1 << n.bit_length()))})
+    steps = [
+        *_steps("threads", {team: tuned(n, team) for team in teams}),
+        *_steps("width", {width: tuned(width, threads) for width in widths}),
+    ]
+    topology = machine.topology
+    return {
+        "format": FORMAT,
+        "machine": {"cpu": topology.cpu, "cores": topology.cores, "isa": machine.isa},
+        "matrix": {key: statistics[key] for key in OF_MATRIX},
+        "strata": [
+            {
+                "stratum": name,
+                "rows": statistics[f"rows_{name}"],
+                "share": statistics[f"share_{name}"],
+            }
+            for name in STRATA
+        ],
+        "width": n,
+        "dtype": dtype,
+        "expected": ours[-1],
+        "best": fastest(ours + papers),
+        "best_of_papers": fastest(papers),
+        "steps": steps,
+        "widths_at_risk": [step["step_to"] for step in _risky(steps, "width")],
+    }
+
+
+def as_text(advice: Mapping[str, Any]) -> str:
+    machine, matrix, expected = advice["machine"], advice["matrix"], advice["expected"]
+    about = {
+        "machine": "{cpu}; cores: {cores}; {isa}".format(**machine),
+        "matrix": "{rows:,} x {cols:,} with {nnz:,} entries".format(**matrix),
+        "rows": "mean {row_mean:.1f}, CV {row_cv:.2f}, Gini {row_gini:.2f}".format(**matrix),
+        "product": "width {width}, {dtype}".format(**advice),
+    }
+    strata = [("stratum (entries a row)", "rows", "share of entries")] + [
+        (s["stratum"].replace("_up", "+").replace("_", "-"), f"{s['rows']:,}", f"{s['share']:.1%}")
+        for s in advice["strata"]
+    ]
+    ways = [("", "kernel", "threads", "GFLOP/s", "ms (80% interval)", "bottleneck")] + [
+        (key.replace("_", " "), *_way_in_words(advice[key]))
+        for key in ("expected", "best", "best_of_papers")
+        if advice[key]
+    ]
+    lines = [
+        f"  {axis} {step['step_from']} -> {step['step_to']}: risk {step['risk']:.0%}, "
+        f"{step['gflops_from']:.3g} -> {step['gflops_to']:.3g} GFLOP/s ({step['bottleneck']})"
+        for axis in ("width", "threads")
+        for step in _risky(advice["steps"], axis)
+    ]
+    title = f"Widths and teams at risk of losing over {THRESHOLD:.0%} with {expected['kernel']}:"
+    risks = "\n".join([title, *(lines or [f"  none has a risk of {AT_RISK:.0%} or more"])])
+    return "\n\n".join([aligned(list(about.items())), aligned(strata), aligned(ways), risks])
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _way_in_words(way: Record) -> tuple[str, ...]:
+    knobs = (f"{name}={value}" for name, value in way["knobs"].items())
+    times = (f"{1e3 * way[key]:.3g}" for key in ("seconds", "low", "high"))
+    return (
+        " ".join([way["kernel"], *knobs]),
+        str(way["threads"]),
+        f"{way['gflops']:.3g}",
+        "{} ({} to {})".format(*times),
+        way["bottleneck"],
+    )
+
+
+def _doublings(last: int) -> list[int]:
+    return sorted({1 << power for power in range(last.bit_length())} | {last})
+
+
+def _steps(axis: str, line: Mapping[int, Prediction]) -> list[Record]:
+    return [
+        {"axis": axis, "step_from": start, "step_to": end, "risk": collapse_risk(before, after)}
+        | {"gflops_from": before.gflops, "gflops_to": after.gflops, "bottleneck": after.bottleneck}
+        for (start, before), (end, after) in itertools.pairwise(line.items())
+    ]
+
+
+def _risky(steps: Sequence[Record], axis: str) -> list[Record]:
+    return [step for step in steps if step["axis"] == axis and step["risk"] >= AT_RISK]

@@ -1,0 +1,173 @@
+"""The ceilings of a machine, from synthetic loops that know nothing of any matrix."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ...hardware.machine import Machine, Probe
+from ...hardware.quotas import allowed_cpus
+from ...hardware.topology import SYSTEM, Topology, cpu_list, detect
+from ...kernels import _baselines
+from ...kernels.baselines import Build
+from ...timing.monitor import Monitor
+from ...timing.placement import untouched
+from .latency import Latencies
+
+MIB = 2**20
+FLOAT = 4
+MIN_BYTES = 16384  # holds every chain of a probe at the longest vector length
+
+
+@dataclass(frozen=True)
+class Effort:
+    samples: int
+    sample_seconds: float
+    most_bytes: float  # a cap on the working set, under which "memory" may be a cache
+
+
+EFFORTS = {
+    "full": Effort(7, 0.04, math.inf),
+    "quick": Effort(5, 0.03, math.inf),
+    "tiny": Effort(2, 0.001, 4 * MIB),
+}
+LARGEST_CURVE_BYTES = 1024 * MIB
+
+
+@dataclass(frozen=True)
+class Recipe:
+    loop: str  # in kernels/probes/probes.c
+    unit: str
+    from_memory: bool
+
+
+RECIPES = {
+    "triad": Recipe("triad", "GB/s", from_memory=True),
+    "fma_peak": Recipe("fma", "GFLOP/s", from_memory=False),
+    "bandwidth": Recipe("triad", "GB/s", from_memory=True),
+    "read_bandwidth": Recipe("read", "GB/s", from_memory=True),
+    "l1_load": Recipe("read", "GB/s", from_memory=False),
+}
+
+
+def calibrate(
+    platform: str = "local",
+    *,
+    threads: int | None = None,
+    effort: str = "full",
+    topology: Topology | None = None,
+    provenance: Mapping[str, Any] | None = None,
+    monitor: Monitor | None = None,
+) -> Machine:
+    """Measures this machine on up to `threads` threads, which are pinned meanwhile.
+
+    A probe is a ceiling, so its value is its best sample. The effort "tiny" is for tests.
+    """
+    if effort not in EFFORTS:
+        raise ValueError(f"The effort {effort!r} is none of: {', '.join(EFFORTS)}.")
+    if threads is not None and threads < 1:
+        raise ValueError(f"threads is {threads}, but must be at least 1.")
+    topology, monitor = topology or detect(), monitor or Monitor(budget=0)
+    started = datetime.now(UTC).isoformat(timespec="seconds")
+    cpus = cores_first(allowed_cpus(), topology)[: min(threads or topology.cores, topology.cores)]
+
+    probes = []
+    for name, domain, team in schedule(cpus, topology):
+        recipe = RECIPES[name]
+        if recipe.from_memory:
+            size = int(min(memory_set(topology), EFFORTS[effort].most_bytes)) // len(team)
+        else:
+            size = topology.caches[0].size_bytes // 2 // topology.caches[0].shared_by
+        rates = monitor.ceiling(partial(_sample, recipe.loop, team, size, EFFORTS[effort]))
+        probes.append(Probe(name, len(team), domain, max(rates), recipe.unit, rates))
+    probes += _curves(cpus, topology, EFFORTS[effort], monitor)
+
+    notes = {"started": started, "effort": effort, "cpus": cpus} | dict(provenance or {})
+    return Machine(platform, topology, Build.load().simd_isa(), notes, tuple(probes))
+
+
+def schedule(cpus: list[int], topology: Topology) -> Iterator[tuple[str, int | None, list[int]]]:
+    """Each probe with its domain and CPUs: a growing team, and then each NUMA domain alone."""
+    yield "triad", None, cpus[:1]
+    counts = sorted({2**power for power in range(len(cpus).bit_length())} | {len(cpus)})
+    for name in [name for name in RECIPES if name != "triad"]:
+        for count in counts:
+            yield name, None, cpus[:count]
+        for domain, members in enumerate(topology.numa):
+            if team := [cpu for cpu in cpus if cpu in members]:
+                yield name, domain, team
+
+
+def cores_first(cpus: Sequence[int], topology: Topology) -> list[int]:
+    """`cpus` domain by domain, with the second hardware thread of any core after all the first."""
+
+    def rank(cpu: int) -> tuple[int, int, int]:
+        file = SYSTEM / f"cpu/cpu{cpu}/topology/thread_siblings_list"
+        siblings = cpu_list(file.read_text().strip()) if file.exists() else ()
+        domain = next((d for d, members in enumerate(topology.numa) if cpu in members), 0)
+        return sum(other < cpu and other in cpus for other in siblings), domain, cpu
+
+    return sorted(cpus, key=rank)
+
+
+def memory_set(topology: Topology) -> int:
+    """Bytes enough that the caches hardly help: STREAM's rule of four times their size, twice."""
+    last = topology.caches[-1]
+    cached = last.size_bytes * math.ceil(topology.cores / last.shared_by)
+    return min(max(8 * cached, 256 * MIB), topology.memory_bytes // 8)
+
+
+def _curves(
+    cpus: list[int], topology: Topology, effort: Effort, monitor: Monitor
+) -> Iterator[Probe]:
+    """Bandwidth and latency as the working set doubles up to memory, and latency under load."""
+    brief = replace(
+        effort, samples=min(effort.samples, 3), sample_seconds=effort.sample_seconds / 5
+    )
+    memory = int(min(memory_set(topology), effort.most_bytes))
+    doublings = (min(memory, LARGEST_CURVE_BYTES) // MIN_BYTES).bit_length()
+    sizes = [MIN_BYTES << doubling for doubling in range(doublings)]
+    for count in sorted({1, len(cpus)}):
+        for size in (size for size in sizes if size >= count * MIN_BYTES):
+            each = size // count // MIN_BYTES * MIN_BYTES
+            rates = monitor.ceiling(partial(_sample, "read", cpus[:count], each, brief))
+            parameters = {"working_set_bytes": each * count}
+            yield Probe("read_bandwidth", count, None, max(rates), "GB/s", rates, parameters)
+    latencies = Latencies(cpus, topology, brief.samples, brief.sample_seconds)
+    walks = [partial(latencies.idle, size, huge) for huge in (True, False) for size in sizes]
+    yield from (walk.value for walk in monitor.take(walks))
+    yield from monitor.ceiling(partial(latencies.under_load, sizes[-1], memory))
+
+
+def _sample(loop: str, cpus: list[int], bytes_each: int, effort: Effort) -> tuple[float, ...]:
+    """Billions of flops or bytes a second, from the first thread's start to the last one's end."""
+    build = Build.load()
+    count = max(bytes_each // MIN_BYTES, 1) * MIN_BYTES // FLOAT
+    block = untouched((len(cpus) * count + MIN_BYTES // FLOAT,), np.float32)
+    aligned = block.ctypes.data + -block.ctypes.data % MIN_BYTES
+    team = np.array(cpus, np.int32)
+
+    def run(name: str, repeats: int) -> tuple[float, float]:
+        """The team's rate, and the seconds of its quickest thread."""
+        laps = np.zeros((len(cpus), 3))
+        function = build.address(f"probe_{name}_{build.simd_isa()}")
+        _baselines.probe(
+            function, len(cpus), team.ctypes.data, aligned, count, repeats, laps.ctypes.data
+        )
+        start, end, work = laps.T
+        if not work.all():
+            raise RuntimeError(
+                f"Calibration did not get a thread on each of the CPUs {cpus}. "
+                "Unset OMP_THREAD_LIMIT and OMP_DYNAMIC, or ask for fewer threads."
+            )
+        return float(work.sum() / np.ptp([start, end]) / 1e9), float((end - start).min())
+
+    run("fill", 1)
+    repeats = 1
+    while (seconds := run(loop, repeats)[1]) < effort.sample_seconds:
+        repeats = math.ceil(repeats * 1.2 * effort.sample_seconds / max(seconds, 1e-6))
+    return tuple(run(loop, repeats)[0] for _ in range(effort.samples))

@@ -1,0 +1,244 @@
+"""Calibrates the time model: times kernels on synthetic probes, and fits a cost to each term."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from math import ceil, log
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from ...api.plans import plan
+from ...core import _core
+from ...generators import generate
+from ...hardware.machine import Machine
+from ...kernels.baselines import Build
+from ...planner.choice import team_size
+from ...planner.schedule import Problem, Target
+from ...timing.control import CONTROL_MATRIX, CONTROL_WIDTH
+from ...timing.monitor import Monitor
+from ...timing.placement import place
+from ...timing.timer import OPENMP, hand_over
+from .. import fitting, time_model
+from ..coefficients import Setting
+from ..features import TERMS, Vector, Walk, block_of, demands
+from ..profile import Profile
+from ..queueing import Queue
+from .probe_matrices import Shape, held_out, shapes
+from .probe_products import Workshop
+
+MIB = 2**20
+MAX_ROUNDS = 12
+TRUST = 0.1  # in a prior cost: see fitting.fit
+CHECK_SECONDS = 2e-3  # a sample of a held-out matrix
+LARGEST_WARM = 1e-2  # seconds; a longer product flushes the caches by itself
+LARGEST_REPEATED = 2e-3  # a sweep repeats a shorter one so often that one warm call is too few
+
+
+@dataclass(frozen=True)
+class Effort:
+    rounds: int  # however slow the machine
+    seconds: float  # more rounds are added while all fit; building the probes does not count
+    widths: tuple[int, ...]
+    other_widths: tuple[int, ...]  # for settings other than `reference` and `tuned`
+    most_bytes: float  # of a probe; all together take some fifty times as much
+    scale: float  # of the held-out matrices
+
+
+EFFORTS = {
+    "full": Effort(4, 62, (1, 2, 4, 8, 16, 32, 64, 128, 256), (1, 4, 16, 64, 256), 96 * MIB, 1),
+    "quick": Effort(3, 19, (1, 4, 8, 16, 64, 256), (4, 16, 128), 64 * MIB, 0.5),
+    "tiny": Effort(1, 0, (1, 16), (), MIB, 0.01),
+}
+
+
+@dataclass
+class Timed:
+    call: Callable[[], object]
+    samples: list[float] = field(default_factory=list)
+    least_seconds: float = 2e-4
+    pool: str | None = OPENMP  # or None, on one thread
+
+    def take(self) -> float:
+        if self.pool:
+            hand_over(self.pool)
+        seconds = self._run(1)
+        if seconds < LARGEST_REPEATED:
+            seconds = self._run(1)
+        if seconds < LARGEST_WARM:
+            seconds = self._run(ceil(self.least_seconds / seconds))
+        return seconds
+
+    def typical(self) -> float:
+        """A median would jump between a shared machine's two speeds. Only stalls are left out."""
+        ordered = np.sort(self.samples)
+        return float(
+            np.exp(np.log(ordered[ordered < 1.5 * ordered[(len(ordered) - 1) // 2]]).mean())
+        )
+
+    def _run(self, repeats: int) -> float:
+        start = perf_counter()
+        for _ in range(repeats):
+            self.call()
+        return (perf_counter() - start) / repeats
+
+
+@dataclass(frozen=True)
+class Trial:
+    setting: Setting
+    matrix: Shape | Profile  # a probe, or a matrix that is held out
+    n: int
+    threads: int
+    timed: Timed
+
+
+def add_kernel_costs(
+    machine: Machine, build_folders: Mapping[str, Path], effort: str, monitor: Monitor | None = None
+) -> Machine:
+    """Call it in a process whose threads are pinned."""
+    budget, topology = EFFORTS[effort], machine.topology
+    budget = replace(budget, most_bytes=min(budget.most_bytes, topology.memory_bytes / 120))
+    shop = Workshop(build_folders, Target(topology, _core.current_isa(), _core.vector_bytes()))
+    teams = sorted({1, min(topology.cores, len(topology.numa[0])), topology.cores})
+    main = list(_probes(shop, budget, teams, main=True))
+    others = list(_probes(shop, budget, teams, main=False))
+    checks, control = list(_checks(shop, budget, teams)), _control(topology.cores)
+    _take_rounds(main + checks, others, control, budget, monitor or Monitor(budget=0))
+
+    kernels = {
+        "vector_bytes": shop.target.vector_bytes,
+        "control_seconds": control.typical(),
+        "rounds": len(main[0].timed.samples),
+        "log_spread": 0.0,
+        "settings": _fit_all(machine, shop, main, others),
+    }
+    spread = _log_spread(replace(machine, kernels=kernels), checks)
+    return replace(machine, kernels=kernels | {"log_spread": spread})
+
+
+def _take_rounds(
+    main: list[Trial], others: list[Trial], control: Timed, effort: Effort, monitor: Monitor
+) -> None:
+    """The machine drifts, so each round visits everything. The minor settings skip some rounds."""
+    left, took = effort.seconds, {False: 0.0}
+    for number in range(MAX_ROUNDS):
+        everything = number % 3 == 0
+        # A calibration that stays disturbed is lost, and gains nothing by running over its time.
+        if number >= (1 if monitor.tally.disturbed() else effort.rounds):
+            everything = everything and took[True] <= left
+            if took[everything] > left:
+                return
+        # Settings that will be compared with each other run back to back.
+        turns = [trial.timed for trial in sorted(main + others * everything, key=_neighbours)]
+        for place_in_round in reversed(range(1, len(turns), 200)):
+            turns.insert(place_in_round, control)
+        before = monitor.tally["kept"]
+        taken = monitor.round([timed.take for timed in turns], control.take)
+        for timed, sample in zip(turns, taken, strict=True):
+            timed.samples.append(sample.value)
+        took[everything] = monitor.tally["kept"] - before
+        left -= took[everything]
+
+
+def _neighbours(trial: Trial) -> tuple[int, ...]:
+    return trial.threads, trial.n, trial.matrix.rows, trial.matrix.cols
+
+
+def _probes(shop: Workshop, effort: Effort, teams: list[int], main: bool) -> Iterator[Trial]:
+    for threads in teams:
+        for n in effort.widths if main else effort.other_widths:
+            settings = list(shop.main_settings(n) if main else shop.other_settings(threads))
+            for shape, for_all in shapes(
+                shop.target.topology, n, threads, effort.most_bytes
+            ).items():
+                for setting in settings if main or for_all else ():
+                    timed = Timed(
+                        shop.bind(setting, shape, n, threads), pool=_pool(setting, threads)
+                    )
+                    yield Trial(setting, shape, n, threads, timed)
+
+
+def _checks(shop: Workshop, effort: Effort, teams: list[int]) -> Iterator[Trial]:
+    reference, tuned = Setting("reference", shop.main, {}), Setting("tuned", None, {})
+    for A in held_out(effort.scale):
+        profile = Profile.of(A)
+        for n in sorted({1, 4, 16, 64, 256} & set(effort.widths)):
+            P = plan(A, n)
+            for threads in {teams[0], teams[-1]}:
+                X, Y = shop.operands(A.shape, n, threads)
+                for setting, call in (
+                    (reference, shop.bind_paper_kernel(reference, A, n, threads)),
+                    (tuned, partial(P.matmul, X, out=Y, threads=threads)),
+                ):
+                    timed = Timed(call, least_seconds=CHECK_SECONDS, pool=_pool(setting, threads))
+                    yield Trial(setting, profile, n, threads, timed)
+
+
+def _pool(setting: Setting, threads: int) -> str | None:
+    return None if threads == 1 else "tuned" if setting.kernel == "tuned" else OPENMP
+
+
+def _control(threads: int) -> Timed:
+    """The product that every sweep times too, which tells how the machine has drifted since."""
+    A = generate(**CONTROL_MATRIX)
+    operands = place(A, np.ones((A.shape[1], CONTROL_WIDTH), np.float32), "first_touch", threads)
+    return Timed(Build.load().bind("reference", *operands, threads))
+
+
+def _fit_all(
+    machine: Machine, shop: Workshop, main: list[Trial], others: list[Trial]
+) -> list[dict[str, Any]]:
+    topology, queue = machine.topology, Queue.of(machine)
+
+    @cache
+    def profile(shape: Shape, block: int) -> Profile:
+        return Profile.of(shop.matrix(shape), [block], samples=1 << 15)
+
+    def counts(trial: Trial) -> Vector:
+        """Stretched by the load that the probe made, so that the costs are those of an idle bus."""
+        assert isinstance(trial.matrix, Shape)
+        n, threads = trial.n, trial.threads
+        matrix = profile(trial.matrix, block_of(4 * n, topology))
+        walk = Walk(n, n, 4, threads, 1 / threads, 1 / threads)
+        if trial.setting.kernel == "tuned":
+            team = team_size(Problem(matrix.rows, matrix.cols, matrix.nnz, n, 4, None), threads)
+            schedule = shop.schedule(trial.setting, trial.matrix, n)
+            sliced = schedule.layout != "rows"
+            walk = Walk(n, n, 4, team, 1 / team, 1 / team, sliced=sliced, streams_y=schedule.stream)
+        plain = demands(matrix, walk, topology)
+        return time_model.under_load(plain, plain, walk, machine, queue, trial.timed.typical())
+
+    groups = defaultdict(list)
+    for trial in main + others:
+        groups[json.dumps(trial.setting), trial.n, trial.threads].append(trial)
+
+    fitted = defaultdict(list)
+    of_reference: dict[tuple[int, int], Vector] = {}
+    for (name, n, threads), trials in groups.items():
+        measured = np.array([trial.timed.typical() for trial in trials])
+        table = np.array([counts(trial) for trial in trials])
+        prior = fitting.first_guess(4 * n)
+        if len(trials) < len(TERMS):  # too few probes, so it leans on `reference`, the first
+            prior = of_reference.get((n, threads), prior)
+        costs = fitting.fit(table, measured, prior, TRUST)
+        of_reference.setdefault((n, threads), costs)
+        ns = {term: float(f"{1e9 * cost:.4g}") for term, cost in zip(TERMS, costs, strict=True)}
+        fitted[name].append({"n": n, "threads": threads, "ns": ns})
+    return [Setting(*json.loads(name))._asdict() | {"costs": c} for name, c in fitted.items()]
+
+
+def _log_spread(machine: Machine, checks: list[Trial]) -> float:
+    """What holds 80% of the held-out matrices' single timings, as a logarithm of the ratio."""
+    errors = []
+    for trial in checks:
+        assert isinstance(trial.matrix, Profile)
+        kernel, build, _ = trial.setting
+        predicted = time_model.forecast(
+            trial.matrix, machine, n=trial.n, threads=trial.threads, kernel=kernel, build=build
+        )
+        errors += [abs(log(sample / predicted.seconds)) for sample in trial.timed.samples]
+    return float(np.quantile(errors, 0.8))

@@ -1,0 +1,67 @@
+"""The calibrated costs in a machine file, and those of settings that lie between them."""
+
+from collections import defaultdict
+from math import log2
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..hardware.machine import Machine
+from ..planner.schedule import Layout
+from .features import STREAMS, TERMS, Vector
+
+# The costs that do not grow with the width.
+FIXED = np.isin(TERMS, ["call", "change_learnt", "change_missed", *STREAMS])
+# `sorted` runs the loop of `rows`. `sweeps` has no probe, and like `gathers` no loop over a row.
+BORROWED_LOOPS = {Layout.SORTED: Layout.ROWS, Layout.SWEEPS: Layout.GATHERS}
+
+
+class Setting(NamedTuple):
+    kernel: str
+    build: str | None  # None for whichever was calibrated first
+    knobs: dict[str, Any]
+
+
+def tuned_setting(layout: Layout, prefetch: bool, aligned: bool) -> Setting:
+    """Each of tuned's inner loops has costs of its own."""
+    loop = BORROWED_LOOPS.get(layout, layout)
+    knobs = {"layout": str(loop), "prefetch": int(prefetch), "aligned": int(aligned)}
+    return Setting("tuned", "package", knobs)
+
+
+def calibrated_settings(machine: Machine) -> list[Setting]:
+    return [Setting(e["kernel"], e["build"], e["knobs"]) for e in machine.kernels["settings"]]
+
+
+def costs_of(machine: Machine, wanted: Setting, n: int, threads: int) -> Vector:
+    """From the nearest calibrated setting, on lines between its widths and its thread counts."""
+    distances = [_distance(wanted, setting) for setting in calibrated_settings(machine)]
+    by_threads: dict[int, dict[int, Vector]] = defaultdict(dict)
+    for point in machine.kernels["settings"][int(np.argmin(distances))]["costs"]:
+        by_threads[point["threads"]][point["n"]] = np.array([point["ns"][t] for t in TERMS]) * 1e-9
+
+    def at_width(by_width: dict[int, Vector]) -> Vector:
+        growth = max(1, n / max(by_width))
+        return _between(by_width, n) * np.where(FIXED, 1, growth)
+
+    return _between({count: at_width(costs) for count, costs in by_threads.items()}, threads)
+
+
+def _between(known: dict[int, Vector], at: int) -> Vector:
+    places = sorted(known)
+    weights = [np.interp(at, places, one) for one in np.eye(len(places))]
+    return np.asarray(weights @ np.array([known[place] for place in places]))
+
+
+def _distance(wanted: Setting, setting: Setting) -> float:
+    """The kernel matters most, then its build, then its knobs. `reference` stands in for any."""
+    distance = 100.0 * (wanted.build not in (None, setting.build))
+    if wanted.kernel != setting.kernel:
+        return distance + (1e4 if setting.kernel == "reference" else 1e5)
+    for name, value in wanted.knobs.items():
+        other = setting.knobs.get(name, value)
+        if isinstance(value, str):
+            distance += (value != other) * (50 if name == "layout" else 0.5)
+        else:
+            distance += abs(log2((value + 1) / (other + 1)))
+    return distance

@@ -1,0 +1,93 @@
+"""`calibrate` and `predict`."""
+
+import os
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ..api.sparse import to_csr
+from ..hardware.machine import Machine
+from ..hardware.topology import detect
+from ..kernels.registry import LARGEST, PAPER_KERNELS
+from .profile import Profile
+from .time_model import Prediction, forecast
+
+EFFORTS = ("full", "quick", "tiny")
+
+
+def calibrate(*, effort: str = "full") -> Machine:
+    """Measures this machine on synthetic probes, for `predict`. Keep it idle meanwhile.
+
+    The effort "full" takes over a minute, "quick" half a minute, and "tiny" is for tests. The
+    probes run in a child process, so the caller's threads and affinity stay as they are.
+    What other work disturbs is taken again. If too much of it stays disturbed, this warns.
+    """
+    from ..timing import monitor  # only those who calibrate pay for these
+    from .calibration import whole  # only those who calibrate pay for these
+
+    if effort not in EFFORTS:
+        raise ValueError(f"The effort {effort!r} is none of: {', '.join(EFFORTS)}.")
+    budget = 0 if effort == "tiny" else monitor.RETAKE_BUDGET
+    machine = whole.calibrate("local", detect(), effort, {}, budget)
+    warn_if_disturbed(machine)
+    return machine
+
+
+def warn_if_disturbed(machine: Machine) -> None:
+    if machine.disturbance:
+        warnings.warn(
+            f"The calibration was disturbed: {machine.disturbance}. Its predictions may be far "
+            "off. Calibrate again while the machine is idle.",
+            RuntimeWarning,
+            stacklevel=3,
+        )
+
+
+def predict(
+    A: Any,
+    n: int,
+    threads: int | None = None,
+    machine: Machine | str | os.PathLike[str] | None = None,
+    *,
+    kernel: str = "tuned",
+    dtype: DTypeLike | None = None,
+) -> Prediction:
+    """The time of A @ X on a calibrated machine, for an X of `n` columns. Nothing is run.
+
+    `machine` is what `calibrate` gave, or its file, and `threads` defaults to all its cores.
+    `kernel` is "tuned", which is a plan's product, or one of the papers'. `dtype` is the
+    product's: by default that of A with a float32 X, and always float32 for the papers' kernels.
+    """
+    if isinstance(machine, str | os.PathLike):
+        machine = Machine.load(os.fspath(machine))
+    if not isinstance(machine, Machine):
+        raise TypeError("machine must be what spmm_cy.calibrate() gave, or the path of its file")
+    n, threads = whole_number("n", n), team_on(machine, threads)
+    csr = to_csr(A)
+    csr.check()
+    types = ["float32"] if kernel in PAPER_KERNELS else ["float32", "float64"]
+    if dtype is None:
+        dtype = np.float32 if kernel in PAPER_KERNELS else np.result_type(A.dtype, np.float32)
+    if np.dtype(dtype).name not in types:
+        raise TypeError(f"{kernel} is predicted in {' or '.join(types)}, not in {np.dtype(dtype)}")
+    warn_if_disturbed(machine)
+    profile = Profile.of(csr.to_scipy())
+    return forecast(profile, machine, n=n, threads=threads, kernel=kernel, dtype=dtype)
+
+
+def team_on(machine: Machine, threads: int | None) -> int:
+    cores = machine.topology.cores
+    team = cores if threads is None else whole_number("threads", threads)
+    if team > cores:
+        raise ValueError(f"threads is {team}, but the machine was calibrated on at most {cores}")
+    return team
+
+
+def whole_number(name: str, value: object) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if not 1 <= int(value) <= LARGEST:
+        raise ValueError(f"{name} must be from 1 to {LARGEST}, not {value}")
+    return int(value)

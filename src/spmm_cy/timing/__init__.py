@@ -1,0 +1,1 @@
+"""How a call is timed, for autotuning, calibration and the study alike."""

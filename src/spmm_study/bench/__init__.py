@@ -1,0 +1,1 @@
+"""Builds, peers, and the sweeps that verify and time them."""

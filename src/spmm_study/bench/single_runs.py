@@ -1,0 +1,52 @@
+"""What a timed sample averages away: slow runs, threads that finish early, and misses.
+
+All of it is taken in further runs, after the last timed round, so it cannot disturb a sample.
+"""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from spmm_cy.timing.timer import Timer
+from spmm_study.bench import counters
+from spmm_study.bench.bound_kernels import Contender
+
+MAX_RUNS = 1000
+FINISHES = 5  # runs in which each thread notes its time
+
+
+def observe(contender: Contender, timer: Timer, seconds: float) -> dict[str, Any]:
+    """Each kind of observation takes at most about `seconds`, or one run."""
+    runs = min(int(seconds / timer.latest_seconds), MAX_RUNS)
+    if runs:
+        contender.run()  # another point has had the caches
+    return _tails(timer, runs) | _finishes(contender, runs) | _misses(contender, runs)
+
+
+def _tails(timer: Timer, runs: int) -> dict[str, Any]:
+    # A sample of one repeat is a single run too.
+    times = [sample.seconds for sample in timer.samples if timer.repeats == 1]
+    for _ in range(runs if times else max(runs, 1)):
+        start = time.perf_counter()
+        timer.call()
+        times.append(time.perf_counter() - start)
+    tails = {f"seconds_p{rank}": float(np.percentile(times, rank)) for rank in (50, 95, 99)}
+    return tails | {"single_runs": len(times)}
+
+
+def _finishes(contender: Contender, runs: int) -> dict[str, Any]:
+    if contender.finishing_times is None:
+        return {}
+    ends = [contender.finishing_times() for _ in range(min(max(runs, 1), FINISHES))]
+    return {"finish_spread": float(np.median([1 - min(each) / max(each) for each in ends]))}
+
+
+def _misses(contender: Contender, runs: int) -> dict[str, Any]:
+    refusals = {name: counters.refusal(event) for name, event in counters.EVENTS.items()}
+    allowed = {name: counters.EVENTS[name] for name, why in refusals.items() if not why}
+    repeats = range(max(runs, 1))
+    totals = counters.count(lambda: [contender.run() for _ in repeats], allowed) if allowed else {}
+    reasons = "; ".join(dict.fromkeys(filter(None, refusals.values())))
+    misses = {name: total / len(repeats) for name, total in totals.items()}
+    return misses | {"counters_reason": reasons or None}

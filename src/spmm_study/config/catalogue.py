@@ -1,0 +1,189 @@
+"""The matrices of a study, generated and the user's, as far as they are known before any job."""
+
+import hashlib
+import json
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from spmm_cy import generators
+from spmm_cy.analysis.statistics import STRATA
+from spmm_cy.io import read_matrix
+from spmm_study import StudyError
+from spmm_study.bench.points import Size
+from spmm_study.bench.sweep import CONTROL
+from spmm_study.config import schema
+from spmm_study.jobs import store
+from spmm_study.matrices import sources, suitesparse
+
+USER = "user"  # in an experiment's matrices: all that the user gave
+NOTES = Path(".snakemake/matrix-files")  # on the user's files, so that each is read here only once
+LOGIN_NODE_BYTES = 32 * 2**20  # on a cluster, a larger file is first read by its own job
+MAX_INDICES = np.iinfo(np.int32).max
+
+
+@dataclass(frozen=True)
+class Matrix:
+    key: str  # the name; name@seed for a generated matrix's later seeds
+    name: str
+    family: str  # a generator, or "file"
+    size: Size  # from above for a stratum; zero for a file that has not been read
+    parameters: dict[str, Any]
+    seed: int | None = None
+    stratum: str | None = None
+    parent: "Matrix | None" = None
+    file: Path | None = None
+    digest: str | None = None  # of the file
+    download: bool = False
+
+    @property
+    def stem(self) -> str:
+        """The key as a file name that is safe in any shell, and as a wildcard."""
+        safe = re.sub(r"[^A-Za-z0-9_@-]+", "_", self.key)[:60]
+        suffix = hashlib.sha256(self.key.encode(errors="replace")).hexdigest()[:8]
+        return safe if safe == self.key else f"{safe}-{suffix}"
+
+    def label(self) -> dict[str, Any]:
+        """What the result files say of it, beside its statistics."""
+        return {
+            "key": self.key,
+            "name": self.name,
+            "family": self.family,
+            "parameters": self.parameters,
+            "seed": self.seed,
+            "stratum": self.stratum,
+            "parent": self.parent and self.parent.name,
+        }
+
+
+class Catalogue:
+    def __init__(
+        self,
+        generated: Mapping[str, Any],
+        specs: list[str],
+        downloads: Path,
+        on_cluster: bool = False,
+    ) -> None:
+        self._generated = generated
+        self._most_bytes = LOGIN_NODE_BYTES if on_cluster else math.inf
+        self.notices: list[str] = []
+        self.users: list[Matrix] = []
+        for name, settings in generated.items():
+            _check_generated(name, settings)
+        try:
+            found, passed_over = sources.discover(specs, reserved=[*generated, CONTROL])
+            self.notices += [
+                f"{file.subject} is passed over: {file.reason}" for file in passed_over
+            ]
+            for source in found:
+                self._add(source, downloads)
+        except (ValueError, OSError) as error:
+            raise StudyError(str(error)) from None
+
+    def select(self, name: str, seeds: int) -> list[Matrix]:
+        """What an item of an experiment's `matrices` stands for."""
+        if name == USER:
+            return self.users
+        if alone := re.fullmatch(r"(.+)\[(.*)\]", name):
+            whole, stratum = alone.groups()
+            if stratum not in STRATA:
+                raise StudyError(f"{name} names no stratum. {schema.choices(stratum, STRATA)}")
+            return [_alone(parent, stratum) for parent in self.select(whole, seeds)]
+        if name not in self._generated:
+            known = schema.choices(name, [*self._generated, USER])
+            raise StudyError(f"there is no matrix {name!r} under `generated`. {known}")
+        return [self._draw(name, offset) for offset in range(seeds)]
+
+    def _draw(self, name: str, offset: int) -> Matrix:
+        parameters = dict(self._generated[name])
+        family, seed = parameters.pop("generator"), parameters.pop("seed") + offset
+        rows = parameters["rows"]
+        size = Size(rows, rows, round(rows * parameters["per_row"]))
+        key = f"{name}@{seed}" if offset else name
+        return Matrix(key, name, family, size, generators.defaults(family) | parameters, seed)
+
+    def _add(self, source: sources.Source, downloads: Path) -> None:
+        name, location = source.name, source.location
+        if re.split(r"[@\[]", name)[0] in self._generated:  # it looks like a seed, or a stratum
+            name = f"file {name}"
+        matrix = Matrix(name, name, "file", Size(0, 0, 0), {})
+        if source.suitesparse:
+            file = suitesparse.cache_path(source.suitesparse, downloads)
+            size = file.exists() and self._size(file)
+            self.users.append(replace(matrix, file=file, size=size or matrix.size, download=True))
+            return
+        file = Path(location)
+        size = self._size(file)
+        if not size or size.nnz:
+            known = size or matrix.size
+            self.users.append(replace(matrix, file=file, size=known, digest=file_digest(file)))
+        else:
+            self.notices.append(f"{location} is passed over: it has no entries to time")
+
+    def _size(self, file: Path) -> Size | None:
+        """Also refuses, before any job, what the study cannot use."""
+
+        def read() -> list[int]:
+            A = read_for_study(file)
+            return [*map(int, A.shape), int(A.nnz)]
+
+        small = file.stat().st_size <= self._most_bytes
+        return Size(*_noted(file, "size", read)) if small else None
+
+
+def read_for_study(file: Path) -> csr_array:
+    A = read_matrix(file)
+    if A.dtype.kind == "c":
+        raise StudyError(
+            f"{file} is a complex matrix, and the study times real products only. "
+            "Leave it out, or save its real part."
+        )
+    if max(*A.shape, A.nnz) > MAX_INDICES:
+        raise StudyError(f"{file} needs 64-bit indices, which the papers' kernels do not take.")
+    return A
+
+
+def file_digest(file: Path) -> str:
+    def digest() -> str:
+        with file.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+
+    return str(_noted(file, "digest", digest))
+
+
+def _noted(file: Path, fact: str, find: Callable[[], Any]) -> Any:
+    """A fact that is found out once for each version of a file."""
+    status = file.stat()
+    version = fact, str(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    note = NOTES / hashlib.sha256(ascii(version).encode()).hexdigest()
+    if not note.exists():
+        store.write_json(note, {fact: find()})
+    return json.loads(note.read_text())[fact]
+
+
+def _alone(parent: Matrix, stratum: str) -> Matrix:
+    name = f"{parent.name}[{stratum}]"
+    key = name + parent.key.removeprefix(parent.name)
+    return replace(parent, key=key, name=name, stratum=stratum, parent=parent, download=False)
+
+
+def _check_generated(name: str, settings: Mapping[str, Any]) -> None:
+    """Lets the generator judge its parameters, on few enough rows to cost nothing."""
+    if name in (USER, CONTROL):
+        raise StudyError(f"The name {name} is taken. Give that generated matrix another.")
+    parameters = dict(settings)
+    pattern = generators.GENERATORS[parameters.pop("generator")]
+    rng = np.random.default_rng(parameters.pop("seed"))
+    rows, per_row = parameters.pop("rows"), parameters.pop("per_row")
+    try:
+        if rows * max(per_row, 1) > MAX_INDICES:
+            raise ValueError("rows x per_row must be under 2^31")
+        pattern(rng, min(rows, max(2000, 2 * int(per_row))), per_row, **parameters)
+    except ValueError as error:
+        raise StudyError(f"In the generated matrix {name}: {error}.") from None

@@ -1,0 +1,105 @@
+"""An experiment's settings, spelt out as grids and then as the points to time."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+from spmm_cy.kernels.registry import KERNELS
+from spmm_study import StudyError
+from spmm_study.bench.builds import uses_openmp
+from spmm_study.bench.points import PACKAGE, PEER, Cell, Point
+from spmm_study.config.catalogue import Catalogue, Matrix
+from spmm_study.config.settings import listed
+
+ALL = "all"
+DEFAULTS: dict[str, Any] = {
+    "threads": ALL,
+    "dtype": "float32",
+    "placement": "first_touch",
+    "binding": "close",
+    "build": "native",
+    "seeds": 1,
+    "dense_seed": 123,
+    "repeatability": False,
+    "batch_gib": 3,
+}
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """In plain types, since their digest is part of a sweep's recipe."""
+
+    name: str
+    grids: list[dict[str, Any]]  # a kernel and its knobs, with a list of values for each axis
+    rounds: int
+    least_seconds: float
+    batch_gib: float
+    dense_seed: int
+    repeatability: bool
+    tail_seconds: float = 0.0
+
+    @classmethod
+    def resolve(
+        cls, name: str, given: Mapping[str, Any], catalogue: Catalogue, variants: Mapping[str, Any]
+    ) -> tuple[Self, list[Matrix]]:
+        """The experiment and its matrices, from its settings together with the study's timing."""
+        settings = DEFAULTS | {"tail_seconds": given["least_seconds"]} | dict(given)
+        grids = []
+        matrices: dict[str, Matrix] = {}
+        try:
+            for entry in settings["kernels"]:
+                own = settings | (entry if isinstance(entry, dict) else {"kernel": entry})
+                selected = {
+                    matrix.key: matrix
+                    for item in listed(own["matrices"])
+                    for matrix in catalogue.select(item, settings["seeds"])
+                }
+                matrices |= selected
+                grids.append({"matrix": sorted(selected)} | _grid(own, variants))
+        except ValueError as error:
+            raise StudyError(f"In the experiment {name}: {error}") from None
+        keys = [field.name for field in fields(cls) if field.name not in ("name", "grids")]
+        return cls(name, grids, **{key: settings[key] for key in keys}), list(matrices.values())
+
+    def values(self, axis: str) -> list[Any]:
+        return list(dict.fromkeys(value for grid in self.grids for value in grid[axis]))
+
+    def kernels(self) -> list[str]:
+        return sorted({grid["kernel"] for grid in self.grids})
+
+    def points(self, cores: int) -> list[Point]:
+        """Those that a machine of so many cores can run, each once."""
+        every = (point for grid in self.grids for point in _points(grid, cores))
+        return list(dict.fromkeys(point for point in every if point.cell.threads <= cores))
+
+    def threads_above(self, cores: int) -> list[int]:
+        return sorted(count for count in self.values("threads") if count != ALL and count > cores)
+
+
+def _grid(settings: Mapping[str, Any], variants: Mapping[str, Any]) -> dict[str, Any]:
+    name = settings["kernel"]
+    grid = {axis: listed(settings[axis]) for axis in Cell._fields if axis != "matrix"}
+    if name not in KERNELS or not KERNELS[name].paper:
+        build = PACKAGE if name in KERNELS else PEER
+        return grid | {"kernel": name, "build": [build], "knobs": [{}]}
+
+    if grid["dtype"] != ["float32"]:
+        raise ValueError(f"{name} is float32 only, as in its paper. Give it `dtype: float32`.")
+    builds = listed(settings["build"])
+    for build in builds:
+        if not uses_openmp(variants[build]) and grid["threads"] != [1]:
+            raise ValueError(f"the build {build} has no OpenMP. Give {name} `threads: 1` with it.")
+    given = {knob: listed(settings[knob]) for knob in KERNELS[name].knobs if knob in settings}
+    knobs = [
+        KERNELS[name].resolve(dict(zip(given, values, strict=True)))
+        for values in itertools.product(*given.values())
+    ]
+    return grid | {"kernel": name, "build": builds, "knobs": knobs}
+
+
+def _points(grid: Mapping[str, Any], cores: int) -> Iterator[Point]:
+    axes = {**grid, "threads": [cores if count == ALL else count for count in grid["threads"]]}
+    for cell in itertools.product(*(axes[axis] for axis in Cell._fields)):
+        for build, knobs in itertools.product(grid["build"], grid["knobs"]):
+            yield Point(Cell(*cell), grid["kernel"], build, tuple(knobs.items()))

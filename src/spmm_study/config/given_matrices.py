@@ -1,0 +1,29 @@
+"""Matrices that a command adds to a study stay in it, or a later `fig_width` would time it anew."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from spmm_study import result_files
+from spmm_study.config import settings
+from spmm_study.jobs import store
+
+FILE = "given-matrices.json"  # in the study's results
+
+
+def remember(study: Path, matrices: object) -> None:
+    store.write_json(study / FILE, {"matrices": matrices, "instead_of": _configured()})
+
+
+def recall(study: Path) -> Mapping[str, Any]:
+    """As a change to the config. An edit of `matrices` in config.yaml is newer, and wins."""
+    try:
+        given = result_files.read(study / FILE, ["matrices", "instead_of"])
+    except (OSError, result_files.Damaged):
+        return {}
+    applies = given["instead_of"] == _configured() != given["matrices"]
+    return {"matrices": given["matrices"]} if applies else {}
+
+
+def _configured() -> object:
+    return settings.read_yaml(settings.CONFIG).get("matrices")

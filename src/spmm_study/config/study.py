@@ -1,0 +1,207 @@
+"""A study as the workflow's rules see it: checked in full before any job starts."""
+
+import contextlib
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from spmm_cy.hardware.topology import detect
+from spmm_cy.timing.monitor import RETAKE_BUDGET
+from spmm_study import StudyError, result_files
+from spmm_study.bench.points import PACKAGE, PEER, Size
+from spmm_study.config import estimates, schema, settings
+from spmm_study.config.catalogue import Catalogue, Matrix
+from spmm_study.config.experiment import Experiment
+from spmm_study.jobs import store
+
+RESULTS = Path("results")
+MIB = 2**20
+
+
+@dataclass(frozen=True)
+class Platform:
+    name: str
+    partition: str | None = None
+    cores: int | None = None
+    memory_gib: float | None = None
+    modules: Iterable[str] = ()
+    isa: str | None = None
+    compiler: str | None = None
+
+
+class Study:
+    """With `redraw` it has no platforms, experiments or matrices: only files that are at hand."""
+
+    def __init__(
+        self,
+        config: Mapping[str, Any],
+        on_cluster: bool = False,
+        configfiles: Sequence[Path] = (),
+        recalled: bool = False,
+    ) -> None:
+        """`recalled` says that the config's `matrices` are those of an earlier command."""
+        self.config = config = settings.check_config(config, configfiles)
+        self.on_cluster = on_cluster
+        self.folder = results_folder(config)
+        self.platforms: dict[str, Platform] = {}
+        self.experiments: dict[str, Experiment] = {}
+        self.matrices: dict[str, Matrix] = {}
+        self.variants: dict[str, Any] = {}
+        self.calibration, self.retake_budget = "full", RETAKE_BUDGET
+        self.downloads = Path(config["suitesparse"]["cache"]).expanduser()
+        self.notices: list[str] = []
+        if config["redraw"]:
+            self._check_there_are_samples()
+            return
+
+        self.platforms = {
+            name: self._platform(name) for name in settings.listed(config["platform"])
+        }
+        self.variants = settings.read_builds()
+        study = settings.read_study(config, self.variants, configfiles)
+        self.calibration = study.get("calibration", self.calibration)
+        self.retake_budget = study["timing"].get("retake_budget", self.retake_budget)
+        specs = settings.listed(config["matrices"])
+        kept = (
+            f"The study keeps the matrices that an earlier command gave it: {specs}. "
+            "Name others with `--config matrices=PATH`, or none with `--config 'matrices=[]'`."
+        )
+        try:
+            catalogue = Catalogue(study.get("generated", {}), specs, self.downloads, on_cluster)
+        except StudyError as error:
+            raise StudyError(f"{error}\n{kept}" if recalled else str(error)) from None
+        self.notices = [kept] * (recalled and bool(specs)) + catalogue.notices
+        for name, given in study["experiments"].items():
+            experiment, used = Experiment.resolve(
+                name, study["timing"] | given, catalogue, self.variants
+            )
+            if not used:
+                self.notices.append(f"The experiment {name} is left out: it has no matrices.")
+                continue
+            self.experiments[name] = experiment
+            parents = [matrix.parent for matrix in used if matrix.parent]
+            self.matrices |= {matrix.key: matrix for matrix in [*parents, *used]}
+        if any(matrix.key not in self.matrices for matrix in catalogue.users):
+            raise StudyError(
+                f"No experiment of the study {config['study']} takes your matrices. "
+                "Add `user` to the `matrices` of one."
+            )
+        for platform in self.platforms:
+            for name in self.experiments:
+                self.memory_mb(platform, name)
+
+    def memory_mb(self, platform: str, experiment: str) -> int:
+        """What to reserve for a sweep: its estimate and a margin, within the node."""
+        memory, cores = self._memory(platform), self._cores(platform)
+        peak = estimates.peak_bytes(self.experiments[experiment], self._sizes(), cores, memory)
+        return math.ceil(min(1.5 * peak + estimates.GIB, memory) / MIB)
+
+    def calibration_mb(self, platform: str) -> int:
+        """All of the node, which the job owns anyway; if that is unknown, ample for its probes."""
+        gib = 2 if self.calibration == "tiny" else max(6, self._cores(platform) / 4)
+        memory = self._memory(platform)
+        return math.ceil((gib * estimates.GIB if math.isinf(memory) else memory) / MIB)
+
+    def untimed_node(self) -> tuple[int, float]:
+        """The cores and MiB of the node that makes matrices and figures: the first platform's."""
+        first = next(iter(self.platforms.values()), Platform(""))
+        return first.cores or 4, (first.memory_gib or 16) * estimates.GIB / MIB
+
+    def untimed_mb(self, matrices: Iterable[str] = ()) -> int:
+        """For a job that reads these matrices one at a time."""
+        sizes = self._sizes()
+        needs = (estimates.matrix_bytes(sizes[key], self.matrices[key].file) for key in matrices)
+        return math.ceil(
+            min((estimates.REPORT_BYTES + max(needs, default=0)) / MIB, self.untimed_node()[1])
+        )
+
+    def minutes(self, platform: str, experiment: str) -> int:
+        sizes, cores = self._sizes(), self._cores(platform)
+        return estimates.minutes(self.experiments[experiment], sizes, cores, self.retake_budget)
+
+    def variants_of(self, experiment: str) -> list[str]:
+        return [name for name in self.experiments[experiment].values("build") if name != PEER]
+
+    def calibrated_variants(self) -> dict[str, Any]:
+        """The flags of the variants that some experiment times."""
+        used = {variant for name in self.experiments for variant in self.variants_of(name)}
+        return {name: flags for name, flags in self.variants.items() if name in used}
+
+    def experiment_names(self) -> list[str]:
+        """The study's own, and those of the platforms whose results are only at hand."""
+        others = (name for other in self._others() for name in store.at_hand(other, "samples"))
+        return list(dict.fromkeys([*self.experiments, *others]))
+
+    def experiment_files(self, kind: str, names: Iterable[str] | None = None) -> list[str]:
+        """The "samples" or the "plans" of these experiments, or of all, on every platform."""
+        wanted = self.experiment_names() if names is None else list(names)
+        planned = [f"{kind}/{name}.json" for name in wanted if name in self.experiments]
+        found = (store.at_hand(other, kind) for other in self._others())
+        return self._files(planned, (at[name] for at in found for name in wanted if name in at))
+
+    def machine_files(self) -> list[str]:
+        found = (store.at_hand(other, "", "machine") for other in self._others())
+        return self._files(["machine.json"], (file for at in found for file in at.values()))
+
+    def build_files(self) -> list[str]:
+        variants = [PACKAGE, *self.variants] if self.platforms else []
+        found = (file for at in self._others() for file in sorted(at.glob("builds/*/build.json")))
+        return self._files([f"builds/{variant}/build.json" for variant in variants], found)
+
+    def matrix_file(self, key: str, suffix: str) -> str:
+        return f"{self.folder}/matrices/{self.matrices[key].stem}.{suffix}"
+
+    def _files(self, planned: list[str], found: Iterable[Path]) -> list[str]:
+        own = [
+            f"{self.folder}/{platform}/{name}" for platform in self.platforms for name in planned
+        ]
+        return own + [str(file) for file in found]
+
+    def _others(self) -> list[Path]:
+        """The folders of platforms that have samples, but on which this run times nothing."""
+        return [at for at in _sampled_platforms(self.folder) if at.name not in self.platforms]
+
+    def _platform(self, name: str) -> Platform:
+        known = self.config["platforms"]
+        if name not in known:
+            raise StudyError(
+                f"There is no platform {name!r}. {schema.choices(name, known)} "
+                f"Or add `{name}: {{}}` under `platforms` in config/config.yaml."
+            )
+        return Platform(name, **known[name] or {})
+
+    def _sizes(self) -> dict[str, Size]:
+        """That of a download or of a large file is known only once its job has read it."""
+
+        def size(matrix: Matrix) -> Size:
+            with contextlib.suppress(OSError, ValueError):
+                if not matrix.size.nnz:
+                    record = result_files.read(self.matrix_file(matrix.key, "json"), Size._fields)
+                    return Size(*(record[field] for field in Size._fields))
+            return matrix.size
+
+        return {key: size(matrix) for key, matrix in self.matrices.items()}
+
+    def _cores(self, platform: str) -> int:
+        return self.platforms[platform].cores or detect().cores
+
+    def _memory(self, platform: str) -> float:
+        if gib := self.platforms[platform].memory_gib:
+            return gib * estimates.GIB
+        return math.inf if self.on_cluster else estimates.memory_here()
+
+    def _check_there_are_samples(self) -> None:
+        if not self._others():
+            studies = [at.name for at in sorted(RESULTS.glob("*")) if _sampled_platforms(at)]
+            mend = f"Add study={' or study='.join(studies)}" if studies else "Run it without redraw"
+            raise StudyError(f"There are no samples in {self.folder} to redraw. {mend}.")
+
+
+def results_folder(config: Mapping[str, Any]) -> Path:
+    return RESULTS / str(config.get("study"))
+
+
+def _sampled_platforms(study: Path) -> list[Path]:
+    return [folder for folder in sorted(study.glob("*")) if store.at_hand(folder, "samples")]

@@ -1,0 +1,1 @@
+"""What the rules' scripts call: the jobs that make matrices, calibrate and time."""

@@ -1,0 +1,52 @@
+"""The last checks, made once Snakemake knows that it has jobs to run."""
+
+import fcntl
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+from spmm_study import StudyError
+from spmm_study.bench import compilers
+from spmm_study.config import recipes
+from spmm_study.config.study import Study
+from spmm_study.jobs import store
+from spmm_study.jobs.timing_jobs import node
+
+LOCK = Path(".snakemake/run.lock")
+TIMING_RULES = ("build", "calibrate", "sweep")
+
+
+def lock() -> None:
+    """Held until this process ends, however it ends; Snakemake's own lock outlives a SIGKILL."""
+    LOCK.parent.mkdir(exist_ok=True)
+    try:
+        fcntl.flock(os.open(LOCK, os.O_CREAT | os.O_RDWR), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise StudyError(
+            "Another run is at work in this checkout, and two would spoil each other's timings. "
+            "Wait for it to end, or stop it."
+        ) from None
+    except OSError:  # a file system without locks
+        pass
+
+
+def check_this_machine(study: Study, rules: Collection[str], cores: int) -> None:
+    """What jobs of these rules would find out on this machine, before any result is deleted."""
+    if not any(rule in rules for rule in TIMING_RULES):
+        return
+    for platform in study.platforms.values():
+        store.check_machine(study.folder / platform.name, node(min(cores, platform.cores or cores)))
+        if "build" in rules:
+            try:
+                compilers.preflight(platform.compiler, platform.isa)
+            except compilers.CompilerError as error:
+                raise StudyError(str(error)) from None
+
+
+def announce_to_jobs(study: Study) -> None:
+    os.environ[recipes.GIVEN_CC] = os.getenv("CC", "")
+    # For profiles/slurm/node.sh, which runs before there is a Python to read the config with.
+    os.environ["SPMM_CY_MODULES"] = ";".join(
+        f"{platform.partition or '*'} {' '.join(platform.modules)}"
+        for platform in study.platforms.values()
+    )

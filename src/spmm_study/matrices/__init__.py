@@ -1,0 +1,1 @@
+"""Where a study's matrices come from: files, folders, lists and SuiteSparse."""

@@ -1,0 +1,51 @@
+"""A paper against itself: formulas worked out from its published numbers alone."""
+
+import re
+from typing import Any
+
+from spmm_study.models.ceilings import GIGA, Ceilings
+from spmm_study.models.roofline import attainable_flops
+from spmm_study.models.traffic import Work
+from spmm_study.report.claims.claim_set import Claim, Ledger, agrees
+from spmm_study.report.claims.formula import evaluate
+
+
+def _one_row(per_row: int, n: int) -> Work:
+    return Work(rows=1, cols=per_row, nnz=per_row, n=n)
+
+
+def sr_bytes_per_flop(per_row: int, n: int) -> float:
+    return _one_row(per_row, n).sr_bytes / _one_row(per_row, n).flops
+
+
+def sl_bytes_per_flop(per_row: int, n: int) -> float:
+    return _one_row(per_row, n).sl_bytes / _one_row(per_row, n).flops
+
+
+def sr_model(peak: float, bandwidth: float, per_row: int, n: int) -> float:
+    """GFLOP/s by the published formula, for rows of one length."""
+    ceilings = Ceilings(peak * GIGA, bandwidth * GIGA, read_bytes=0, load_bytes=0, cache_bytes=0)
+    work = _one_row(per_row, n)
+    return attainable_flops(work, work.sr_bytes, ceilings) / GIGA
+
+
+def contradiction(claim: Claim, ledger: Ledger) -> str | None:
+    """Why the paper's other numbers rule this one out, or None if they do not."""
+    if not (implied := claim.implied):
+        return None
+    published = {name: each.published for name, each in ledger.claims.items()}
+    names: dict[str, Any] = {
+        **published,
+        **ledger.series,
+        **{f.__name__: f for f in (sr_bytes_per_flop, sl_bytes_per_flop, sr_model)},
+        "threads": lambda series: series["threads"],
+    }
+    value = float(evaluate(implied.value, names.__getitem__))
+    if agrees(claim.published, value, implied.test, ledger.rounding):
+        return None
+    working = re.sub(r"\w+", lambda word: str(published.get(word[0], word[0])), implied.value)
+    bound = "" if implied.test == "about" else f"{implied.test.replace('_', ' ')} "
+    return (
+        f"The paper states {claim.published:g}, but {bound}{value:.4g} follows from "
+        f"{implied.source}: {working}."
+    )

@@ -1,0 +1,108 @@
+"""Raw samples as a frame: a row for each timed point, with its median, spread and rates."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spmm_study.models.catalogue import Record, work_of
+from spmm_study.models.ceilings import GIGA
+
+# A point is unstable when the middle half of its rounds spans more than this share of the median.
+UNSTABLE_SPREAD = 0.10
+# With fewer single runs, a percentile is merely the slowest of them.
+MIN_RUNS = {"seconds_p95": 20, "seconds_p99": 100}
+
+KNOBS = ["tile", "distance", "hint", "unroll", "window", "block", "split", "variant"]
+PROBE_PARAMETERS = ["working_set_bytes", "huge_pages", "load_mb_per_s"]
+IDENTITY = [
+    *["platform", "experiment", "matrix", "rows", "cols", "nnz", "seed", "dtype"],
+    *["kernel", "build", "isa", "n", "threads", "team", "placement", "binding"],
+]
+BURSTINESS = ["row_cv", "row_skewness", "row_gini"]
+OUTCOME = [
+    *["seconds", "gflops", "gbytes_per_s", "gbytes_per_s_sl", "max_abs_error"],
+    *["reference_difference", "checksum", "checksum_spread", "unstable", "spread"],
+    *["seconds_min", "seconds_q1", "seconds_mean", "seconds_q3", "seconds_max", "rounds"],
+    *["repeats", "setup_seconds", "plan_bytes", "busy_cores", "page_faults", "context_switches"],
+    *["cache_misses", "tlb_misses", "counters_reason", "single_runs", "seconds_p50", "seconds_p95"],
+    *["seconds_p99", "finish_spread", "imbalance", *BURSTINESS, "control_seconds"],
+    *["disturbed", "rounds_retaken", "arithmetic"],
+]
+INTERNAL = ["control", "knobs", "settings", "samples", "work", "family", "stratum"]
+
+
+def points_frame(timed: Iterable[tuple[Record, Record, Record]]) -> pd.DataFrame:
+    """From (sweep, point, matrix) triples. Has all its columns even when there is no row."""
+    rows = [_row(*each) for each in timed]
+    columns = [*IDENTITY, *knob_names(row["knobs"] for row in rows), *OUTCOME, *INTERNAL]
+    frame = pd.DataFrame(rows, columns=columns)
+    return whole_numbers(frame).astype({"control": bool, "unstable": bool, "disturbed": bool})
+
+
+def knob_names(knobs: Iterable[Record]) -> list[str]:
+    """The shipped kernels' knobs, then those that any other kernel brought."""
+    return [*KNOBS, *sorted({name for each in knobs for name in each} - set(KNOBS))]
+
+
+def settings_text(knobs: Mapping[str, Any]) -> str:
+    """The knobs as a person reads them; equal knobs give equal text."""
+    told = (item for item in sorted(knobs.items()) if item != ("split", "rows"))  # as published
+    return ", ".join(f"{name} {value}" for name, value in told)
+
+
+def whole_numbers(frame: pd.DataFrame) -> pd.DataFrame:
+    """Keeps a count a count where some rows lack it: tile 16, not 16.0."""
+    counts = {
+        *KNOBS,
+        "seed",
+        "team",
+        "plan_bytes",
+        "domain",
+        "vector_instructions",
+        "other_threads",
+        "single_runs",
+        *PROBE_PARAMETERS,
+    }
+    found = [name for name in frame if name in counts and frame[name].dtype == float]
+    return frame.astype(dict.fromkeys(found, "Int64"))
+
+
+def fastest(points: pd.DataFrame, by: list[str], seconds: str = "seconds") -> pd.DataFrame:
+    """The quickest row of each group, in the points' own order."""
+    return points.sort_values(seconds, kind="stable").drop_duplicates(by).sort_index()
+
+
+def _row(sweep: Record, point: Record, matrix: Record) -> dict[str, Any]:
+    samples = np.asarray(point["seconds"], dtype=float)
+    least, q1, median, q3, most = np.quantile(samples, [0, 0.25, 0.5, 0.75, 1])
+    spread = (q3 - q1) / median
+    checksums = point.get("checksums") or [point["checksum"]]
+    work = work_of(point, matrix)
+    return {
+        **point,
+        **point["knobs"],
+        **{key: sweep[key] for key in ("platform", "experiment")},
+        **{key: matrix.get(key) for key in ("rows", "cols", "nnz", "seed", "family", "stratum")},
+        **{key: matrix.get(key) for key in BURSTINESS},
+        "seconds": median,
+        "gflops": work.flops / median / GIGA,
+        "gbytes_per_s": work.sr_bytes / median / GIGA,
+        "gbytes_per_s_sl": work.sl_bytes / median / GIGA,
+        "checksum_spread": (max(checksums) - min(checksums)) / (abs(checksums[0]) or 1),
+        "unstable": spread > UNSTABLE_SPREAD,
+        "spread": spread,
+        "disturbed": point.get("disturbed", False),
+        "rounds_retaken": len(point.get("discarded_seconds", ())),
+        "seconds_min": least,
+        "seconds_q1": q1,
+        "seconds_mean": samples.mean(),
+        "seconds_q3": q3,
+        "seconds_max": most,
+        "rounds": len(samples),
+        **{name: np.nan for name, runs in MIN_RUNS.items() if point.get("single_runs", 0) < runs},
+        "settings": settings_text(point["knobs"]),
+        "samples": samples,
+        "work": work,
+    }

@@ -1,0 +1,101 @@
+"""Forecasts for the planned points, and their meeting with the measurements afterwards."""
+
+import json
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from spmm_cy.hardware.machine import Machine
+from spmm_cy.perfmodel.profile import Profile
+from spmm_cy.perfmodel.time_model import forecast
+from spmm_study.models.catalogue import MODELS
+from spmm_study.report.points import knob_names, settings_text
+from spmm_study.report.results import Paths, Record, Results, matrix_in, read_result
+from spmm_study.result_files import FORMAT
+
+STRATUM = "stratum"
+POINT = [
+    *["platform", "experiment", "matrix", "seed", "dtype", "kernel", "build", "n", "threads"],
+    *["placement", "binding"],
+]
+DETAILS = ["low", "high", "gflops", "bottleneck"]  # that only `stratum` has
+OUTCOME = [
+    *["model", "predicted_seconds", "measured_seconds", "error", "low_seconds", "high_seconds"],
+    *["bottleneck", "rescaled_seconds", "rescaled_error"],
+]
+
+
+def write_forecasts(plans: Paths, machines: Paths, path: str | Path) -> None:
+    """Every model's time for every planned point of ours. Plans hold no timings."""
+    calibrated = Results.load(machines=machines).machines
+    forecasts = [
+        each
+        for plan in map(read_result, plans)
+        if plan["platform"] in calibrated
+        for each in _forecasts(plan, calibrated[plan["platform"]])
+    ]
+    Path(path).write_text(json.dumps({"format": FORMAT, "forecasts": forecasts}), encoding="utf-8")
+
+
+def _forecasts(plan: Record, machine: Machine) -> Iterator[Record]:
+    profiles = {
+        (matrix["name"], matrix["seed"]): Profile.from_dict(matrix["profile"])
+        for matrix in plan["matrices"].values()
+        if "profile" in matrix
+    }
+    for point in (point for point in plan["points"] if point["build"] != "peer"):
+        matrix = matrix_in(plan, point)
+        known = plan | point | {"seed": matrix["seed"]}
+        found = {key: known[key] for key in [*POINT, "knobs"]}
+        found["seconds"] = {name: model(point, matrix, machine) for name, model in MODELS.items()}
+        if profile := profiles.get((matrix["name"], matrix["seed"])):
+            way = {key: point[key] for key in ("n", "threads", "kernel", "build", "knobs", "dtype")}
+            try:
+                prediction = forecast(profile, machine, **way)
+            except ValueError as why:  # calibration has no costs for this kernel
+                found["not_covered"] = str(why)
+            else:
+                found["seconds"][STRATUM] = prediction.seconds
+                found[STRATUM] = {name: getattr(prediction, name) for name in DETAILS}
+        yield found
+
+
+def predicted_points(results: Results) -> pd.DataFrame:
+    """A row for each measured point and model; `point` is its index in `results.points`."""
+    forecasts = {_identity(each): each for each in results.forecasts}
+    found = [
+        {"point": index, "model": model, "predicted_seconds": seconds} | each.get(model, {})
+        for index, point in enumerate(results.points[[*POINT, "knobs"]].to_dict("records"))
+        if (each := forecasts.get(_identity(point)))
+        for model, seconds in each["seconds"].items()
+    ]
+    table = pd.DataFrame(found, columns=["point", "model", "predicted_seconds", *DETAILS])
+    return table.astype({"point": int} | dict.fromkeys(["predicted_seconds", "low", "high"], float))
+
+
+def scored_points(results: Results) -> pd.DataFrame:
+    """Those rows with their points and errors. Only here does a timing touch a prediction."""
+    predicted = predicted_points(results).drop(columns="gflops")
+    names = {"seconds": "measured_seconds", "low": "low_seconds", "high": "high_seconds"}
+    table = predicted.join(results.points, on="point").rename(columns=names)
+    at_calibration = {
+        platform: machine.kernels.get("control_seconds", math.nan)
+        for platform, machine in results.machines.items()
+    }
+    drift = table.control_seconds.astype(float) / table.platform.map(at_calibration).astype(float)
+    return table.assign(
+        drift=drift,
+        error=table.measured_seconds / table.predicted_seconds - 1,
+        rescaled_seconds=table.predicted_seconds * drift,
+        rescaled_error=table.measured_seconds / (table.predicted_seconds * drift) - 1,
+    )
+
+
+def predictions_table(results: Results) -> pd.DataFrame:
+    return scored_points(results)[[*POINT, *knob_names(results.points.knobs), *OUTCOME]]
+
+
+def _identity(point: Record) -> tuple[object, ...]:
+    return *(point[key] for key in POINT), settings_text(point["knobs"])

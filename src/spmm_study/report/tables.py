@@ -1,0 +1,147 @@
+"""Every table by name: results in, a tidy frame out. results/README.md explains each column."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from spmm_cy.kernels.registry import PUBLISHED
+from spmm_study.report.collapse import collapse_table
+from spmm_study.report.peers import peers_table, summary_table
+from spmm_study.report.points import INTERNAL, PROBE_PARAMETERS, fastest, whole_numbers
+from spmm_study.report.predictions import predictions_table
+from spmm_study.report.quality import quality_table
+from spmm_study.report.results import Paths, Results
+from spmm_study.report.scores import scores_table
+from spmm_study.report.spreadsheet import write_csv
+from spmm_study.report.vectorisation import vectorisation_table
+
+ROW_STATISTICS = ["row_mean", "row_std", "row_cv", "row_skewness", "row_gini"]
+
+
+def measurements(results: Results) -> pd.DataFrame:
+    return results.points.drop(columns=INTERNAL)
+
+
+def matrices(results: Results) -> pd.DataFrame:
+    rows = [
+        {"matrix": name} | {k: in_words(v) for k, v in matrix.items() if k not in ("name", "key")}
+        for (name, _), matrix in results.matrices.items()
+    ]
+    first = ["matrix", "seed", "family", "rows", "cols", "nnz", *ROW_STATISTICS]
+    columns = dict.fromkeys([*first, *(key for row in rows for key in row)])
+    return whole_numbers(pd.DataFrame(rows, columns=list(columns))).sort_values(["matrix", "seed"])
+
+
+def calibration(results: Results) -> pd.DataFrame:
+    rows = [
+        (
+            name,
+            p.probe,
+            p.threads,
+            p.domain,
+            p.value,
+            p.unit,
+            min(p.samples),
+            max(p.samples),
+            *(p.parameters.get(key, math.nan) for key in PROBE_PARAMETERS),
+        )
+        for name, machine in results.machines.items()
+        for p in machine.probes
+    ]
+    columns = ["platform", "probe", "threads", "domain", "value", "unit", "value_min", "value_max"]
+    return whole_numbers(pd.DataFrame(rows, columns=[*columns, *PROBE_PARAMETERS]))
+
+
+def builds(results: Results) -> pd.DataFrame:
+    fields = ["compiler", "family", "flags", "isa", "vector_instructions", "hash"]
+    rows = [
+        (build["platform"], build["variant"], *(in_words(build.get(field)) for field in fields))
+        for build in results.builds
+    ]
+    return whole_numbers(pd.DataFrame(rows, columns=["platform", "build", *fields]))
+
+
+def all_results(results: Results) -> pd.DataFrame:
+    """Stoch-Loopline's root sweep in its own terms: mean times, its byte count, row statistics."""
+    root = results.points[results.points.experiment == "root"]
+    kept = ["platform", "matrix", "rows", "cols", "nnz", "seed", "kernel", "unroll", "window"]
+    table = root[[*kept, "build", "placement", "n", "threads"]].assign(
+        seconds=root.seconds_mean,
+        gflops=root.gflops * root.seconds / root.seconds_mean,
+        gbytes_per_s=root.gbytes_per_s_sl * root.seconds / root.seconds_mean,
+        checksum=root.checksum,
+    )
+    statistics = [results.matrix_of(point) for point in root.itertuples()]
+    return table.join(pd.DataFrame(statistics, index=root.index, columns=ROW_STATISTICS))
+
+
+def best_results_by_width(results: Results) -> pd.DataFrame:
+    """The paper's choice is among its own kernels, so `tuned` stands beside it, not in it."""
+    table = all_results(results).sort_values("gflops", ascending=False, kind="stable")
+    best = table[table.kernel.isin(PUBLISHED)].drop_duplicates(["platform", "n"])
+    same = ["platform", "matrix", "n", "threads"]
+    tuned = table[table.kernel == "tuned"].drop_duplicates(same)[[*same, "gflops"]]
+    beside = best.merge(tuned.rename(columns={"gflops": "tuned_gflops"}), on=same, how="left")
+    return beside.sort_values(["platform", "n"])
+
+
+def best_kernels(results: Results) -> pd.DataFrame:
+    """Winners within an experiment: times from different jobs were not interleaved."""
+    cell = ["platform", "experiment", "matrix", "dtype", "n"]
+    who = ["kernel", "settings", "build", "threads", "placement", "gflops", "unstable"]
+    points = results.points
+    best = fastest(points, cell)[[*cell, *who]]
+    other = fastest(points[~points.kernel.str.startswith("tuned")], cell).set_index(cell)[who]
+    return whole_numbers(best.join(other.add_prefix("other_"), on=cell))
+
+
+def drift(results: Results) -> pd.DataFrame:
+    control = results.controls
+    kept = ["platform", "experiment", "binding", "rounds", "seconds", "seconds_min", "seconds_max"]
+    return control[kept].assign(drift=control.seconds_max / control.seconds_min)
+
+
+def notices(results: Results) -> pd.DataFrame:
+    fields = ["kind", "subject", "reason"]
+    rows = [
+        (sweep["platform"], sweep["experiment"], *(notice[field] for field in fields))
+        for sweep in results.sweeps
+        for notice in sweep["notices"]
+    ]
+    return pd.DataFrame(rows, columns=["platform", "experiment", *fields]).drop_duplicates()
+
+
+TABLES: dict[str, Callable[[Results], pd.DataFrame]] = {
+    "measurements": measurements,
+    "matrices": matrices,
+    "calibration": calibration,
+    "builds": builds,
+    "all_results": all_results,
+    "best_results_by_N": best_results_by_width,
+    "best_kernels": best_kernels,
+    "drift": drift,
+    "notices": notices,
+    "quality": quality_table,
+    "vectorisation": vectorisation_table,
+    "peers": peers_table,
+    "peers_summary": summary_table,
+    "predictions": predictions_table,
+    "model_scores": scores_table,
+    "collapse": collapse_table,
+}
+
+
+def write_tables(results: Results, paths: Paths) -> None:
+    """Each path's stem names its table."""
+    for path in paths:
+        write_csv(TABLES[Path(path).stem](results), path)
+
+
+def in_words(value: Any) -> Any:
+    """Lists and mappings as words."""
+    if isinstance(value, dict):
+        return " ".join(f"{key}={each}" for key, each in value.items())
+    return " ".join(map(str, value)) if isinstance(value, list) else value

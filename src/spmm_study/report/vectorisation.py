@@ -1,0 +1,66 @@
+"""What the compilers vectorised, and where a SIMD build did not run as one."""
+
+from collections.abc import Iterable, Iterator
+
+import pandas as pd
+
+from spmm_study.bench.disassembly import CLASSES
+from spmm_study.bench.vectorisation import WIDTHS
+from spmm_study.report.results import Results
+
+VECTORISER_ON = {"-ftree-vectorize", "-ftree-loop-vectorize", "-fvectorize"}
+VECTORISER_OFF = {"-fno-tree-vectorize", "-fno-tree-loop-vectorize", "-fno-vectorize"}
+
+
+def vectorisation_table(results: Results) -> pd.DataFrame:
+    """A row for each kernel of each build that recorded its kernels."""
+    rows = [
+        (
+            *(build["platform"], build["variant"], kernel, is_simd(build["flags"])),
+            *(facts["instructions"].get(kind, 0) for kind in CLASSES),
+            facts["arithmetic"] is not None,
+            *((facts["arithmetic"] or {}).get(str(n)) for n in WIDTHS),
+        )
+        for build in results.builds
+        for kernel, facts in build.get("kernels", {}).items()
+    ]
+    counts = [f"{kind}_instructions" for kind in CLASSES]
+    widths = [f"arithmetic_n{n}" for n in WIDTHS]
+    columns = ["platform", "build", "kernel", "simd", *counts, "traced", *widths]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def is_simd(flags: str) -> bool:
+    """Whether the flags leave the vectoriser on. The last one that speaks of it holds."""
+    switches = [flag for flag in flags.split() if flag in VECTORISER_ON | VECTORISER_OFF]
+    return not switches or switches[-1] in VECTORISER_ON
+
+
+def scalar_findings(results: Results, platform: str) -> Iterator[str]:
+    points = results.points
+    if "arithmetic" not in points:
+        return
+    points = points[(points.platform == platform) & (points.n > 1)]
+    for build in results.builds:
+        if build["platform"] != platform or not is_simd(build.get("flags", "")):
+            continue
+        name = build["variant"]
+        own = points[points.build == name]
+        if where := _kernels_and_widths(own[own.arithmetic == "scalar"], own):
+            yield f"The build {name} allows SIMD, but ran scalar code in {where}."
+        if where := _kernels_and_widths(own[(own.arithmetic == "neon") & (own.isa == "sve")], own):
+            yield f"The build {name} is for SVE, but ran NEON code in {where}."
+
+
+def _kernels_and_widths(found: pd.DataFrame, timed: pd.DataFrame) -> str:
+    """Such as "v1, v3 at n = 2, 4; tiled (some settings) at n = 16"."""
+    kernels: dict[str, list[str]] = {}
+    for kernel, points in found.groupby("kernel", sort=False):
+        alike = timed[(timed.kernel == kernel) & timed.n.isin(points.n)]
+        name = f"{kernel}{' (some settings)' if alike.arithmetic.nunique() > 1 else ''}"
+        kernels.setdefault(_listed(sorted(set(points.n))), []).append(name)
+    return "; ".join(f"{_listed(names)} at n = {widths}" for widths, names in kernels.items())
+
+
+def _listed(items: Iterable[object]) -> str:
+    return ", ".join(map(str, items))

@@ -1,0 +1,240 @@
+"""Every layout and schedule of the tuned kernel, on every instruction set, against float64."""
+
+import itertools
+import os
+
+import numpy as np
+import pytest
+from guard_page import guarded
+from scipy import sparse
+
+import spmm_cy
+from spmm_cy.core import _core
+from spmm_cy.planner.schedule import Layout, Packing, Schedule
+
+EMULATED = os.environ.get("SPMM_CY_TEST_EMULATED") == "1"
+ISAS = [spmm_cy.info()["isa"]] if os.environ.get("SPMM_CY_ISA") else spmm_cy.info()["isas"]
+WIDTHS = [*range(1, 131), 255, 256, 257, 511, 512, 513, 600]  # 512: a tile of the longest SVE
+KINDS = ["rows", "rows64", "sorted", "slices", "gathers", "sweeps"]
+
+
+@pytest.fixture(autouse=True, params=ISAS)
+def isa(request):
+    before = _core.current_isa()
+    _core.use_isa(request.param)
+    yield
+    _core.use_isa(before)
+
+
+@pytest.fixture(params=[np.float32, np.float64])
+def dtype(request):
+    return request.param
+
+
+def matrix(lengths, cols, dtype, seed=0):
+    """Its columns are unsorted and may repeat, and the last is used."""
+    rng = np.random.default_rng(seed)
+    indptr = np.r_[0, np.cumsum(lengths)].astype(np.int32)
+    indices = rng.integers(cols, size=indptr[-1], dtype=np.int32)
+    indices[-1:] = cols - 1
+    values = rng.uniform(-1, 1, indptr[-1]).astype(dtype)
+    return sparse.csr_array((values, indices, indptr), shape=(len(lengths), cols))
+
+
+def ragged(dtype, cols=23):
+    """Rows of each small length, runs of equal ones, empty ones, and one far longer."""
+    return matrix([0, *range(18), 0, 0, *[3] * 9, 150, 0, 5], cols, dtype)
+
+
+def lay_out(A, kind):
+    index = np.int64 if kind == "rows64" else np.int32
+    arrays = A.indptr.astype(index), A.indices.astype(index), A.data
+    rows = _core.Rows(*map(guarded, arrays), A.shape[1])
+    assert rows.check(1) == np.diff(A.indptr).max(initial=0)
+    if kind == "sorted":  # any order has to give the same result
+        return _core.Sorted(rows, np.random.default_rng(4).permutation(A.shape[0]).astype(index))
+    if kind == "sweeps":
+        return _core.Swept(rows, 7)
+    return rows if kind.startswith("rows") else _core.Sliced(rows, kind == "gathers")
+
+
+def widths(kind, dtype, others):
+    """All that gathers take, which is up to half a vector; the few of sweeps; or `others`."""
+    if kind == "sweeps":
+        return [1, 2, 3]
+    half = _core.vector_bytes() // np.dtype(dtype).itemsize // 2
+    return range(1, min(4, max(half, 1)) + 1) if kind == "gathers" else others
+
+
+def dense(rows, n, dtype, seed=1):
+    return guarded(np.random.default_rng(seed).uniform(-1, 1, (rows, n)).astype(dtype))
+
+
+def multiply(layout, X, Y, alpha=1.0, beta=0.0, threads=1, **knobs):
+    schedule = Schedule(Layout.ROWS, X.shape[1], Packing.DIRECT, 0, False)._replace(**knobs)
+    assert layout.multiply(X, Y, alpha, beta, threads, schedule)
+    return Y
+
+
+def nans(A, n):
+    return guarded(np.full((A.shape[0], n), np.nan, A.dtype))
+
+
+def assert_product(Y, A, X, alpha=1.0, plus=0.0):
+    terms = np.diff(A.indptr)[:, None] + 3
+    # No term is over 1, and each rounding is of a sum no larger than their number.
+    bound = terms * np.finfo(A.dtype).eps * (abs(alpha) * terms + np.abs(plus))
+    assert (np.abs(Y - (alpha * (A @ X.astype(np.float64)) + plus)) <= bound).all()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_width(kind, dtype):
+    A = ragged(dtype)
+    layout = lay_out(A, kind)
+    for n in widths(kind, dtype, WIDTHS[:: 7 if EMULATED and kind in ("rows64", "sorted") else 1]):
+        X = dense(A.shape[1], n, dtype)
+        Y = multiply(layout, X, nans(A, n), prefetch=n % 3 * 5, far=n % 3 == 2)
+        assert_product(Y, A, X)
+
+
+def scatter(A, order, index, X, Y, threads=1):
+    """A as CSC, or as COO in that order."""
+    coo = A.tocoo()
+    keys = {"by rows": coo.row, "shuffled": coo.data}.get(order, coo.col)
+    by = np.argsort(keys, kind="stable")
+    row, col = coo.row[by], coo.col[by]
+    if order == "csc":
+        col = np.searchsorted(col, np.arange(A.shape[1] + 1))
+    row, col, values = map(guarded, [row.astype(index), col.astype(index), coo.data[by]])
+    assert _core.scatter(row, col, order == "csc", values, X, Y, 1.0, 0.0, threads)
+    return Y
+
+
+@pytest.mark.parametrize("order", ["csc", "by rows", "shuffled"])
+def test_csc_and_coo_at_each_kind_of_width(order, dtype):
+    A, lanes = (
+        matrix([0, *range(30), 0, 700, 5], 23, dtype),
+        _core.vector_bytes() // dtype().nbytes,
+    )
+    for n in sorted({1, 2, 3, 5, 7, *(k * lanes + d for k in (1, 2, 4, 8) for d in (0, 1))}):
+        X = dense(A.shape[1], n, dtype)
+        for index in (np.int32, np.int64):
+            assert_product(scatter(A, order, index, X, nans(A, n)), A, X)
+
+
+@pytest.mark.parametrize("order", ["csc", "by rows"])
+def test_csc_and_coo_give_the_same_bits_on_any_threads(order, dtype):
+    A, lanes = matrix([14] * 2000, 300, dtype), _core.vector_bytes() // dtype().nbytes
+    for n in (1, 7, lanes):
+        X = dense(300, n, dtype)
+        alone, together = (scatter(A, order, np.int32, X, nans(A, n), team) for team in (1, 64))
+        assert_product(alone, A, X)
+        assert np.array_equal(alone, together)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("cols", [50, 70_000], ids=["16-bit columns", "32-bit columns"])
+def test_many_windows_and_threads_give_the_same_bits(kind, cols, dtype):
+    rng = np.random.default_rng(2)
+    A = matrix(np.minimum(rng.zipf(1.5, 2500) - 1, 200), cols, dtype)
+    layout = lay_out(A, kind)
+    for n in widths(kind, dtype, [1, 3] if EMULATED else [1, 2, 3, 8, 20]):
+        X = dense(cols, n, dtype)
+        Y = multiply(layout, X, nans(A, n))
+        assert_product(Y, A, X)
+        for threads in (2, 3):
+            assert layout.team(n, threads) == threads
+            assert np.array_equal(multiply(layout, X, nans(A, n), threads=threads), Y)
+
+
+@pytest.mark.parametrize("kind", ["rows", "slices"] + ["sorted"] * (not EMULATED))
+@pytest.mark.parametrize("packing", Packing)
+def test_panels_packing_and_streaming(kind, packing, dtype):
+    A = matrix([0, 1, 2, 9, 30] * (4 if EMULATED else 120), 31, dtype)
+    layout = lay_out(A, kind)
+    for n, panel in [
+        (3, 3),
+        (16, 16),
+        (17, 16),
+        (52, 16),
+        (64, 32),
+        (100, 100),
+        (128, 64),
+        (192, 192),
+    ]:
+        X = dense(31, n, dtype)
+        plain = multiply(layout, X, nans(A, n), panel=panel)
+        assert_product(plain, A, X)
+        for stream, order in itertools.product([False, True], "CF"):
+            knobs = {"panel": panel, "packing": packing, "stream": stream, "prefetch": 4}
+            knobs["far"] = order == "C"
+            Y = multiply(layout, np.asarray(X, order=order), nans(A, n), threads=3, **knobs)
+            assert np.array_equal(Y, plain)
+
+
+@pytest.mark.parametrize("skew", [16] if EMULATED else [8, 16, 32, 48], ids="{} bytes".format)
+def test_where_x_lies_changes_no_bit(skew, dtype):
+    A, lanes = ragged(dtype), 64 // np.dtype(dtype).itemsize
+    layout = lay_out(A, "rows")
+    for n, gap in itertools.product(lanes * np.array([*range(1, 11), 16]), [0, lanes]):
+        X, old = dense(A.shape[1], n, dtype), dense(A.shape[0], n, dtype, seed=5)
+        poison = np.full((len(X) + 2) * (n + gap) + lanes, np.nan, dtype)
+        start = (skew - poison.ctypes.data) % 64 // poison.itemsize + n + gap
+        skewed = poison[start:][: len(X) * (n + gap)].reshape(len(X), -1)[:, :n]
+        skewed[:] = X
+        scaled = {"alpha": 0.5, "beta": 2.0, "prefetch": 3, "far": True}
+        for knobs in ({}, {"prefetch": 3, "stream": True}, scaled):
+            results = [multiply(layout, x, guarded(old), **knobs) for x in (X, skewed)]
+            assert np.array_equal(*results)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_alpha_and_beta(kind, dtype):
+    A = ragged(dtype)
+    layout = lay_out(A, kind)
+    for n in widths(kind, dtype, [1, 3, 16, 37, 140]):
+        X, old = dense(A.shape[1], n, dtype), dense(A.shape[0], n, dtype, seed=5)
+        assert_product(multiply(layout, X, nans(A, n), alpha=-2.0), A, X, -2.0)
+        Y = multiply(layout, X, guarded(old), alpha=0.5, beta=3.0, stream=True)
+        assert_product(Y, A, X, 0.5, 3.0 * old.astype(np.float64))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("poison", [np.nan, np.inf])
+def test_nan_and_inf_reach_only_the_rows_that_use_them(kind, poison, dtype):
+    A = ragged(dtype, cols=9)
+    A.data[::7], A.data[3::7] = 0.0, -0.0  # a stored zero times Inf is NaN; padding is not
+    layout = lay_out(A, kind)
+    for n, column in itertools.product(widths(kind, dtype, [1, 3, 20]), [0, 4, 8]):
+        X = dense(9, n, dtype)
+        X[column, 0] = poison
+        Y = multiply(layout, X, nans(A, n))
+        np.testing.assert_allclose(Y, A @ X, atol=1e-3, equal_nan=True)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("shape", [(0, 0), (0, 4), (4, 0), (1, 1), (70, 5)])
+def test_a_matrix_without_entries(kind, shape, dtype):
+    layout = lay_out(sparse.csr_array(shape, dtype=dtype), kind)
+    for n in widths(kind, dtype, [1, 5, 40]):
+        X, Y = np.full((shape[1], n), np.nan, dtype), np.full((shape[0], n), np.nan, dtype)
+        assert (multiply(layout, X, Y) == 0).all()
+
+
+@pytest.mark.parametrize("kind", ["sorted", "slices", "gathers", "sweeps"])
+def test_a_layout_gives_back_the_arrays_that_it_was_made_from(kind, dtype):
+    A = matrix(np.random.default_rng(3).geometric(0.2, 1500) - 1, 80_000, dtype)
+    for restored, original in zip(
+        lay_out(A, kind).arrays(), (A.indptr, A.indices, A.data), strict=True
+    ):
+        assert np.array_equal(restored, original)
+
+
+def test_a_huge_row_is_shared_out_and_keeps_its_bits(dtype):
+    A = matrix([2, 20_000, 0, 1, 17_000, *[1] * 300], 40, dtype)
+    for n in (1, 3, 20):
+        X, P = dense(40, n, dtype), spmm_cy.plan(A, n)
+        for product in (P.matmul, lambda X, threads: spmm_cy.spmm(A, X, threads=threads)):
+            Y = product(X, threads=1)
+            np.testing.assert_allclose(Y, A.astype(np.float64) @ X, atol=1e-2)
+            assert np.array_equal(product(X, threads=3), Y)
