@@ -226,7 +226,7 @@ def test_the_docs_name_exactly_the_claims_that_their_paper_contradicts(ledger):
 def test_the_docs_point_at_code_that_exists():
     paths = re.findall(r"`((?:\w+/)+\w+\.(?:py|c))`", (ROOT / "docs/papers.md").read_text())
     assert len(paths) > 20
-    assert [path for path in paths if not (ROOT / "src/spmm_cy" / path).exists()] == []
+    assert [path for path in paths if not (ROOT / "src" / path).exists()] == []
 
 
 @pytest.mark.parametrize(

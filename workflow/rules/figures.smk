@@ -30,7 +30,7 @@ for figure_name in FIGURES:
             samples=samples_of_figure(figure_name),
             machines=machine_files() if "calibration" in FIGURES[figure_name] else [],
             forecasts=rules.predict.output if "forecasts" in FIGURES[figure_name] else [],
-            code=REPORT_CODE + code("report/figures/*.py"),
+            code=REPORT_CODE + code("spmm_study/report/figures/*.py"),
         output:
             figure_file(figure_name, "png"),
             figure_file(figure_name, "pdf"),
@@ -64,7 +64,7 @@ rule page:
         claims=CLAIMS,
         figures=[f"{RESULTS}/figures/{name}.png" for name in DRAWN],
         captions=[f"workflow/report/{name}.rst" for name in DRAWN],
-        code=REPORT_CODE + CLAIMS_CODE + code("report/page.html"),
+        code=REPORT_CODE + CLAIMS_CODE + code("spmm_study/report/page.html"),
     output:
         report(f"{RESULTS}/report.html", caption="../report/page.rst", category="Findings"),
     log:

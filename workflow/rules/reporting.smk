@@ -17,8 +17,7 @@ REPORT_SETTINGS = [report_settings()] if workflow.is_main_process else []
 
 def code(*patterns):
     """Sources as inputs: a change to them redoes tables and figures, and never a timing."""
-    package = Path("src/spmm_cy")
-    files = sorted(str(file) for pattern in patterns for file in package.glob(pattern))
+    files = sorted(str(file) for pattern in patterns for file in Path("src").glob(pattern))
     return files + REPORT_SETTINGS
 
 

@@ -1,5 +1,5 @@
-REPORT_CODE = code("models/*.py", "report/*.py")
-CLAIMS_CODE = code("report/claims/*.py")
+REPORT_CODE = MODEL_CODE + code("spmm_study/report/*.py")
+CLAIMS_CODE = code("spmm_study/report/claims/*.py")
 CLAIMS = "config/claims.yaml"
 
 
