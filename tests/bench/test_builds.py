@@ -20,6 +20,7 @@ from spmm_study.bench import builds, compilers
 from spmm_study.bench.bound_kernels import Roster
 from spmm_study.bench.compilers import CompilerError
 from spmm_study.bench.points import Cell, Point
+from spmm_study.config import digests
 
 ROOT = Path(__file__).resolve().parents[2]
 VARIANTS = yaml.safe_load((ROOT / "config/builds.yaml").read_text())["builds"]
@@ -120,12 +121,12 @@ def test_a_forced_instruction_set_bounds_every_build(built, monkeypatch):
     check(Build.load(built / "portable"), "tiled_prefetch", A, 20)
 
 
-def test_the_listed_sources_alone_give_the_same_build(built, tmp_path):
-    for source in builds.sources(ROOT):
-        assert "tuned" not in source.parts
-        copy = tmp_path / source.relative_to(ROOT)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(source, copy)
+def test_the_sources_in_the_digests_alone_give_the_same_build(built, tmp_path):
+    for source in (ROOT / "src").rglob("*.[ch]"):
+        name = str(source.relative_to(ROOT / "src"))
+        if name in digests.BUILD and name in digests.sweep_sources(PAPER_KERNELS):
+            (tmp_path / "src" / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(source, tmp_path / "src" / name)
     again = builds.build_variant("portable", VARIANTS["portable"], tmp_path, tmp_path / "again")
     assert again["hash"] == record(built / "portable")["hash"] != record(built / "native")["hash"]
 
@@ -158,6 +159,11 @@ def test_the_package_has_the_same_record(built, tmp_path):
     check(Build.load(tmp_path), "reference", A, 5)
     with pytest.raises(CompilerError, match="needs altivec"):
         builds.describe_package(tmp_path, require_isa="altivec")
+
+
+def test_the_packages_hash_covers_the_librarys_kernels_and_the_papers():
+    hashed = {file.parent.name for file in builds._compiled_kernels()}
+    assert hashed >= {"core", "kernels"} and "io" not in hashed
 
 
 TRACER = """

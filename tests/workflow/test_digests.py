@@ -32,7 +32,8 @@ def modules_run_by(call):
     finally:
         sys.setprofile(None)
     ours = (file for file in map(Path, files) if file.is_relative_to(digests.IMPORTED))
-    return {str(file.relative_to(digests.IMPORTED)) for file in ours} - {"kernels/registry.py"}
+    names = {str(file.relative_to(digests.IMPORTED)) for file in ours}
+    return names - {"spmm_cy/kernels/registry.py"}
 
 
 @pytest.mark.parametrize(
@@ -45,23 +46,23 @@ def test_a_sweep_runs_no_module_that_its_digest_leaves_out(tmp_path, kernel, bui
     files, sizes = {"A": tmp_path / "A.npz"}, {"A": Size(*A.shape, A.nnz)}
     job = sweep.Sweep(points, files, sizes, {}, detect(), 1, 0, 1e9, 1, repeatability=False)
     run = modules_run_by(lambda: sweep.run(job, lambda *_: None))
-    assert "measure/timer.py" in run
+    assert "spmm_cy/timing/timer.py" in run
     assert [name for name in run if name not in digests.sweep_sources([kernel])] == []
 
 
 def test_nor_does_a_calibration():
     run = modules_run_by(lambda: add_kernel_costs(ceilings.calibrate(effort="tiny"), {}, "tiny"))
-    assert "models/fitting.py" in run
+    assert "spmm_cy/perfmodel/fitting.py" in run
     assert [name for name in run if name not in digests.CALIBRATION] == []
 
 
 @pytest.mark.parametrize(
-    "file", ["matrices/shuffling.py", "machine/topology.py", "product/new.py", "../../meson.build"]
+    "file", ["spmm_cy/api/new.py", "spmm_study/bench/sweep.py", "../meson.build"]
 )
 def test_an_edited_or_a_new_file_changes_the_digest(here, file):
     sources = digests.sweep_sources(["tuned"])
     before = sources.digest_now()
-    here.append(f"src/spmm_cy/{file}", "# changed\n")
+    here.append(f"src/{file}", "# changed\n")
     assert sources.digest_now() != before
 
 

@@ -34,7 +34,7 @@ def test_a_figure_alone_runs_only_the_sweep_that_it_needs(fresh):
 
 
 def test_changed_figure_code_reruns_no_timing(again):
-    for file in (again.root / "src/spmm_cy/report").rglob("*.py"):
+    for file in (again.root / "src/spmm_study/report").rglob("*.py"):
         again.append(file, "# changed\n")
     jobs = again.pending()
     assert jobs
@@ -58,7 +58,7 @@ def test_a_changed_kernel_reruns_the_builds_and_the_sweeps_that_time_it(again):
 
 
 def test_a_changed_model_or_threshold_reruns_no_sweep(again):
-    for name in ("matrices/profile.py", "models/stratum.py"):
+    for name in ("perfmodel/profile.py", "perfmodel/time_model.py"):
         again.append(f"src/spmm_cy/{name}", "# changed\n")
     jobs = again.pending(config=["collapse_threshold=0.2"])
     assert {"calibrate", "plan"} <= jobs.keys()
@@ -67,7 +67,7 @@ def test_a_changed_model_or_threshold_reruns_no_sweep(again):
 
 def test_a_rebuild_hides_nothing_that_is_due_downstream_of_a_current_sweep(again):
     again.append("src/spmm_cy/kernels/papers/kblocked.c", "// changed\n")
-    again.append("src/spmm_cy/report/figures/style.py", "# changed\n")
+    again.append("src/spmm_study/report/figures/style.py", "# changed\n")
     assert not swept(again.pending("fig_simd", "results/smoke/tables/builds.csv"))
     assert "Drawing results/smoke/figures/simd.png" in again.output()
 
@@ -122,12 +122,12 @@ def test_another_instruction_set_is_timed_again(again):
 
 def test_an_edit_during_a_sweep_fails_it_even_if_it_is_undone(again):
     again.append("config/config.yaml", "experiments: {simd: {least_seconds: 0.3}}\n")
-    log, source = again.results / "local/logs/sweeps/simd.log", "src/spmm_cy/product/plans.py"
+    log, source = again.results / "local/logs/sweeps/simd.log", "src/spmm_study/bench/sweep.py"
     log.unlink()
     with again.start(SIMD) as process:
         wait_for(lambda: log.exists() and "steps" in log.read_text())
-        again.edit(source, "def matmul(", "def  matmul(")
-        again.edit(source, "def  matmul(", "def matmul(")
+        again.edit(source, "def run(", "def  run(")
+        again.edit(source, "def  run(", "def run(")
         assert process.wait(120)
     assert "edited during this run" in again.output()
     assert not (again.root / SIMD).exists()

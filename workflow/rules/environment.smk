@@ -6,7 +6,8 @@ import os
 import sys
 from pathlib import Path
 
-if not (Path(sys.prefix).name.startswith(".venv-") and importlib.util.find_spec("spmm_cy")):
+installed = map(importlib.util.find_spec, ("spmm_study", "spmm_cy"))
+if not (Path(sys.prefix).name.startswith(".venv-") and all(installed)):
     # Its own Python will do for making the environment, if the PATH has no other.
     os.environ.update(
         PATH=os.pathsep.join([os.getenv("PATH", ""), str(Path(sys.executable).parent)])

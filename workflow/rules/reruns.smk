@@ -1,4 +1,4 @@
-# What reruns follows from the recipe that each result stores. See study/reruns.py.
+# What reruns follows from the recipe that each result stores. See spmm_study/config/reruns.py.
 
 with mistakes_end_the_run():
     RECIPES = recipes.of_study(STUDY)

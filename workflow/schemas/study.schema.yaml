@@ -1,6 +1,6 @@
 $schema: https://json-schema.org/draft/2020-12/schema
 description: >-
-  A file in config/studies, after `extends`. spmm_cy.study.settings completes the definitions
+  A file in config/studies, after `extends`. spmm_study.config.schema completes the definitions
   marked "filled in" from the registries of kernels, peers, builds and generators.
 type: object
 additionalProperties: false

@@ -22,7 +22,8 @@ from spmm_study.bench.disassembly import Instruction
 
 Settings = Mapping[str, Mapping[str, str]]  # target -> compiler family -> flags
 
-KERNEL_SOURCES = Path("src/spmm_cy/kernels")
+PAPER_SOURCES = Path("src/spmm_cy/kernels/papers")
+KERNEL_PACKAGES = ("spmm_cy.core.", "spmm_cy.formats.", "spmm_cy.kernels.")
 
 # What a compiler defines when its flags allow an instruction set. Slowest first.
 ISA_MACROS: dict[str, set[str]] = {
@@ -32,12 +33,6 @@ ISA_MACROS: dict[str, set[str]] = {
     "neon": {"__aarch64__", "__ARM_NEON"},
     "sve": {"__ARM_FEATURE_SVE"},
 }
-
-
-def sources(source_root: str | Path) -> list[Path]:
-    """Every file that a variant depends on."""
-    folder = Path(source_root, KERNEL_SOURCES)
-    return sorted([folder / "registry.py", *folder.glob("papers/*.[ch]"), *folder.glob("isa/*.h")])
 
 
 def flags_for(variant: str, settings: Settings, target: str, family: str) -> list[str]:
@@ -91,7 +86,7 @@ def build_variant(
             else:
                 yield plain, flags, name, name
 
-    papers = Path(source_root, KERNEL_SOURCES, "papers").resolve()
+    papers = Path(source_root, PAPER_SOURCES).resolve()
     commands = [
         [*cc.command, *options, "-fPIC", "-c", str(papers / f"{source}.c"), "-o", f"{name}.o"]
         for cc, options, source, name in compilations()
@@ -155,7 +150,7 @@ def describe_package(folder: str | Path, require_isa: str | None = None) -> dict
 
 
 def _compiled_kernels() -> list[Path]:
-    names = sorted(name for name in sys.modules if name.startswith("spmm_cy.kernels."))
+    names = sorted(name for name in sys.modules if name.startswith(KERNEL_PACKAGES))
     files = [Path(sys.modules[name].__file__ or "") for name in names]
     return [file for file in files if file.suffix == ".so"]
 

@@ -15,89 +15,103 @@ from pathlib import Path
 
 from spmm_cy.kernels.registry import KERNELS, PAPER_KERNELS
 
-CHECKOUT = Path("src/spmm_cy")
+CHECKOUT = Path("src")
 # The same folder, unless the environment of another checkout is active.
-IMPORTED = Path(__file__).parents[1]
+IMPORTED = Path(__file__).parents[2]
 SUFFIXES = (".py", ".pyx", ".pxd", ".pxi", ".c", ".h", ".build")
-BUILD_FILE = "../../meson.build"
+BUILD_FILE = "../meson.build"
 
-REPORTING = ("report/*", "advice/*", "cli.py", "models/catalogue.py", "models/roofline.py")
-MODEL = ("models/*", "matrices/profile.py")
-PROBES = (
-    *("kernels/probes/*.c", "measure/*calibration.py", "measure/kernel_costs.py"),
-    *("measure/latency.py", "measure/probe_*.py"),
+REPORTING = (
+    *("spmm_study/report/*", "spmm_study/models/*"),
+    *("spmm_cy/cli.py", "spmm_cy/perfmodel/advice.py", "spmm_cy/perfmodel/prediction.py"),
 )
-LIBRARY = ("kernels/tuned/*", "planning/*", "product/*")
-PEERS = ("measure/peers/*",)
+MODEL = ("spmm_cy/perfmodel/*", "spmm_cy/kernels/probes/*.c")  # with its calibration
+COMPILED = ("spmm_cy/core/*", "spmm_cy/formats/*")
+TUNED = (*COMPILED, "spmm_cy/api/*", "spmm_cy/planner/*")
+# The parts of the core that the papers' kernels use too.
+SHARED = ("spmm_cy/core/simd/*", "spmm_cy/core/buffers.py", "spmm_cy/core/instruction_sets.py")
+PEERS = ("spmm_study/bench/peers/*",)
 
 
 @dataclass(frozen=True)
 class Sources:
-    """Patterns of paths in the package, in which * also matches a slash."""
+    """Patterns of paths in src/, in which * also matches a slash."""
 
     include: tuple[str, ...] = ("*",)
     exclude: tuple[str, ...] = ()
+    always: tuple[str, ...] = ()  # even if excluded
 
     def __contains__(self, name: str) -> bool:
-        included, excluded = (
-            any(fnmatch(name, pattern) for pattern in each) for each in (self.include, self.exclude)
-        )
-        return included and not excluded
+        def matches(patterns: tuple[str, ...]) -> bool:
+            return any(fnmatch(name, pattern) for pattern in patterns)
+
+        return matches(self.always) or (matches(self.include) and not matches(self.exclude))
 
     def digest(self) -> str:
         """As the files were when this process first asked."""
-        return self._digest(_snapshot())
+        return self._digest(_first_contents())
 
     def digest_now(self) -> str:
         return self._digest(_contents())
 
     def dates(self) -> dict[Path, int]:
         """These tell an edit even after it has been undone."""
-        files = (root / name for root in _roots() for name in _names(root) if name in self)
-        return {file: file.stat().st_ctime_ns for file in files}
+        return {file: file.stat().st_ctime_ns for name, file in _files() if name in self}
 
     def _digest(self, contents: Mapping[str, Collection[str]]) -> str:
         return of([(name, sorted(contents[name])) for name in sorted(contents) if name in self])
 
 
-MATRIX = Sources(("matrices/*", "study/matrix_jobs.py", "study/catalogue.py"), MODEL)
-PLAN = Sources(("matrices/*", "measure/points.py", "study/*"))
-BUILD = Sources(("kernels/*", "machine/*", "measure/*", BUILD_FILE), PEERS)
+MATRIX = Sources(
+    (
+        *("spmm_cy/analysis/*", "spmm_cy/generators.py", "spmm_cy/io/*", "spmm_study/matrices/*"),
+        *("spmm_study/config/catalogue.py", "spmm_study/jobs/matrix_jobs.py"),
+    )
+)
+POINT_LIST = Sources(
+    (
+        *("spmm_cy/analysis/*", "spmm_cy/perfmodel/*"),
+        *("spmm_study/bench/points.py", "spmm_study/config/*", "spmm_study/jobs/*"),
+    ),
+    REPORTING,
+)
+BUILD = Sources(
+    (*COMPILED, "spmm_cy/kernels/*", "spmm_cy/hardware/*", "spmm_study/bench/*", BUILD_FILE), PEERS
+)
 CALIBRATION = Sources(exclude=REPORTING + PEERS)
 
 
 def sweep_sources(kernels: Collection[str]) -> Sources:
     """Without the registry, so that a new kernel retimes no other. `reference` is the control."""
-    exclude = [*REPORTING, *MODEL, *PROBES, "kernels/registry.py"]
-    exclude += [f"kernels/papers/{k}.c" for k in PAPER_KERNELS if k not in (*kernels, "reference")]
+    untimed = PAPER_KERNELS.keys() - {*kernels, "reference"}
+    exclude = [*REPORTING, *MODEL, "spmm_cy/kernels/registry.py"]
+    exclude += [f"spmm_cy/kernels/papers/{kernel}.c" for kernel in sorted(untimed)]
     if not any(name in KERNELS and name not in PAPER_KERNELS for name in kernels):
-        exclude += LIBRARY
+        exclude += TUNED
     if all(name in KERNELS for name in kernels):
         exclude += PEERS
-    return Sources(exclude=tuple(exclude))
+    return Sources(exclude=tuple(exclude), always=SHARED)
 
 
 def of(value: object) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
 
 
-def _roots() -> set[Path]:
-    return {CHECKOUT.resolve(), IMPORTED.resolve()}
-
-
-def _names(root: Path) -> list[str]:
-    files = (Path(folder, name) for folder, _, names in os.walk(root) for name in names)
-    sources = (file for file in files if file.suffix in SUFFIXES and file.name[0] != ".")
-    return [BUILD_FILE, *(str(file.relative_to(root)) for file in sources)]
+def _files() -> list[tuple[str, Path]]:
+    """Every source, with its name in src/."""
+    found = []
+    for root in {CHECKOUT.resolve(), IMPORTED.resolve()}:
+        files = (Path(folder, name) for folder, _, names in os.walk(root) for name in names)
+        sources = (file for file in files if file.suffix in SUFFIXES and file.name[0] != ".")
+        found += [(str(file.relative_to(root)), file) for file in (root / BUILD_FILE, *sources)]
+    return found
 
 
 def _contents() -> dict[str, set[str]]:
     contents: dict[str, set[str]] = {}
-    for root in _roots():
-        for name in _names(root):
-            digest = hashlib.sha256((root / name).read_bytes()).hexdigest()
-            contents.setdefault(name, set()).add(digest)
+    for name, file in _files():
+        contents.setdefault(name, set()).add(hashlib.sha256(file.read_bytes()).hexdigest())
     return contents
 
 
-_snapshot = cache(_contents)
+_first_contents = cache(_contents)

@@ -105,7 +105,7 @@ def _of_platform(study: Study, platform: Platform, made: Mapping[str, Recipe]) -
         recipes[f"{at}/samples/{name}.json"] = replace(
             sweep, inputs={**sweep.inputs, **matrices}, keys=result_files.SAMPLES
         )
-        recipes[f"{at}/plans/{name}.json"] = _recipe(digests.PLAN, **settings)
+        recipes[f"{at}/plans/{name}.json"] = _recipe(digests.POINT_LIST, **settings)
     return recipes
 
 
