@@ -4,7 +4,7 @@
 study: quick # a file in config/studies: smoke, quick, paper, peers or models
 platform: local # a name under `platforms`, or a list of them
 matrices: [] # your own: a file, a folder, suitesparse:Group/Name, or a list of these
-redraw: false # true: tables, figures and report from the samples at hand; times nothing
+redraw: false # true: tables, figures and report from the existing samples; times nothing
 collapse_threshold: 0.1 # a step that loses more than this share of throughput is a collapse
 
 suitesparse:

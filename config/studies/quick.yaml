@@ -7,7 +7,7 @@ calibration: quick
 
 generated:
   uniform: { rows: 30000 }
-  banded: { rows: 140000 } # 35 MiB before X and Y: more than most last caches
+  banded: { rows: 140000 } # 35 MiB before X and Y: more than most last-level caches
   power_law: { rows: 50000 }
   clustered: { rows: 30000 }
   clustered_zipf: { rows: 30000 }

@@ -1,9 +1,13 @@
-"""Where a study's JSON files lie, and how to read one that may be damaged."""
+"""A study's JSON files: how they are written, archived, found, and read even if damaged."""
 
 import json
+import uuid
 from collections.abc import Collection
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
+
+from spmm_cy.files import write_json
 
 FORMAT = 1
 ARCHIVE = "archive"  # in a platform's folder; no rule's output, so Snakemake never deletes it
@@ -17,29 +21,44 @@ class Damaged(ValueError):
     """The file is cut off, or lacks a part."""
 
 
+def write(path: Path, content: dict[str, Any]) -> None:
+    write_json(path, {"format": FORMAT} | content)
+
+
+def archive(platform: Path, result: Path, content: dict[str, Any]) -> Path:
+    """Writes a copy of one of a platform's results under a name that nothing will use again."""
+    now = datetime.now(UTC).strftime("%Y%m%dT%H%M%S%fZ")
+    name = result.relative_to(platform).with_suffix(f".{now}-{uuid.uuid4().hex[:6]}.json")
+    write(platform / ARCHIVE / name, content)
+    return platform / ARCHIVE / name
+
+
+def find(platform: Path, folder: str, stem: str = "*") -> dict[str, Path]:
+    """A platform's results by stem; for one that a failed rerun took away, the newest copy."""
+    copies = sorted((platform / ARCHIVE / folder).glob(f"{stem}.*.json"))
+    current = sorted((platform / folder).glob(f"{stem}.json"))
+    found = {file.name.split(".")[0]: file for file in [*copies, *current]}
+    return {name: found[name] for name in sorted(found) if name}  # no name: a hidden file
+
+
 def read(path: str | Path, keys: Collection[str] = ()) -> dict[str, Any]:
     path = Path(path)
     if content := _whole(path, keys):
         return content
-    copies = (copy for copy in reversed(archived(path)) if _whole(copy, keys))
-    if copy := next(copies, None):
-        raise Damaged(f"{path} is damaged. Replace it with its copy, {copy}.")
+    platform = platform_folder(path)
+    copies = (platform / ARCHIVE / path.parent.relative_to(platform)).glob(f"{path.stem}.*.json")
+    for copy in sorted(copies, reverse=True):
+        if _whole(copy, keys):
+            raise Damaged(f"{path} is damaged. Replace it with its copy, {copy}.")
     raise Damaged(f"{path} is damaged. Copy it again, or delete it and rerun.")
 
 
 def platform_folder(path: str | Path) -> Path:
-    """Of a machine file, samples or a plan, or of the archive's copy of one."""
+    """Of a machine file, samples or a point list, or of the archive's copy of one."""
     path = Path(path)
     nested = path.name.partition(".")[0] != "machine" or path.parent.name in ("samples", "plans")
     folder = path.parent.parent if nested else path.parent
     return folder.parent if folder.name == ARCHIVE and "." in path.stem else folder
-
-
-def archived(path: Path) -> list[Path]:
-    """The archive's copies of a result, oldest first."""
-    platform = platform_folder(path)
-    folder = platform / ARCHIVE / path.parent.relative_to(platform)
-    return sorted(folder.glob(f"{path.stem}.*.json"))
 
 
 def _whole(path: Path, keys: Collection[str]) -> dict[str, Any] | None:

@@ -17,9 +17,9 @@ from spmm_cy.kernels import _baselines
 from spmm_cy.kernels.baselines import Build
 from spmm_cy.kernels.registry import PAPER_KERNELS, PUBLISHED
 from spmm_study.bench import builds, compilers
-from spmm_study.bench.bound_kernels import Roster
 from spmm_study.bench.compilers import CompilerError
-from spmm_study.bench.points import Cell, Point
+from spmm_study.bench.kernel_loader import KernelLoader
+from spmm_study.bench.points import Case, Point
 from spmm_study.config import digests
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -71,12 +71,12 @@ def test_each_kernels_arithmetic_is_recorded_at_each_width(built):
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="SVE runs one column as a vector")
 def test_a_points_arithmetic_follows_its_build_width_and_knobs(built):
-    roster = Roster({variant: built / variant for variant in ("native", "novec")})
+    loader = KernelLoader({variant: built / variant for variant in ("native", "novec")})
 
     def arithmetic(build, kernel, n, **knobs):
-        cell = Cell("m", "float32", n, 1, "serial", "close")
+        case = Case("m", "float32", n, 1, "serial", "close")
         X, Y = (np.ones((size, n), np.float32) for size in A.shape[::-1])
-        return roster.bind(Point(cell, kernel, build, tuple(knobs.items())), A, X, Y).arithmetic()
+        return loader.bind(Point(case, kernel, build, tuple(knobs.items())), A, X, Y).arithmetic()
 
     for build in ("native", "package"):
         assert arithmetic(build, "tiled", 130, tile=64) in ("sse", "avx", "avx512")

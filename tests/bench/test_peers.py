@@ -37,8 +37,7 @@ def test_every_variant_of_a_peer_multiplies(name, n, dtype):
     X = np.random.default_rng(0).random((500, n), dtype)
     for variant in peer.variants(n):
         bound = peer.bind(A, X, np.full((400, n), np.nan, dtype), 2, variant)
-        bound.run()
-        np.testing.assert_allclose(bound.result(), A @ X, atol=1e-3, strict=True)
+        np.testing.assert_allclose(bound.result(bound.run()), A @ X, atol=1e-3, strict=True)
         bound.close()
 
 
@@ -57,7 +56,7 @@ def test_aocl_splits_any_rows_among_its_threads(rows):
     X = np.ones((60, 8), np.float32)
     assert "split" in aocl.variants(8)  # or it would have one core against our many
     bound = aocl.bind(A, X, np.empty((rows, 8), np.float32), 4, "split")
-    np.testing.assert_array_equal(bound.result(), A @ X)
+    np.testing.assert_array_equal(bound.result(bound.run()), A @ X)
     bound.close()
 
 
@@ -70,7 +69,7 @@ def test_graphblas_keeps_its_result_in_place():
     bound.run()
     faults = resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
     assert faults < X.nbytes / resource.getpagesize() / 100
-    np.testing.assert_allclose(bound.result(), A @ X, atol=1e-5)
+    np.testing.assert_allclose(bound.result(bound.run()), A @ X, atol=1e-5)
     bound.close()
 
 
@@ -78,7 +77,7 @@ def mkl_in_a_new_process(**environment):
     """Its note, and the libraries that it loaded."""
     loaded("mkl")
     ask = "print(peers.load('mkl').note, open('/proc/self/maps').read(), sep='\\n')"
-    printed = run(sys.executable, "-c", f"from spmm_cy.measure import peers; {ask}", **environment)
+    printed = run(sys.executable, "-c", f"from spmm_study.bench import peers; {ask}", **environment)
     return printed.splitlines()[0], printed
 
 

@@ -66,9 +66,9 @@ grids = [
 ]
 experiment = Experiment("all", grids, rounds=1, least_seconds=0.0, batch_gib=1, dense_seed=1,
                         repeatability=False)
-timing_jobs.calibrate(platform / "machine.json", 48, "tiny")
+timing_jobs.write_machine_file(platform / "machine.json", 48, "tiny")
 samples = platform / "samples/all.json"
-timing_jobs.measure(experiment, [matrix], builds, 48, samples, platform / "log")
+timing_jobs.write_samples(experiment, [matrix], builds, 48, samples, platform / "log")
 """
 
 
@@ -146,7 +146,7 @@ def test_a_calibration_and_a_sweep(platform, fx700_python):
     matrix = platform.parent / "m.json"
     label = {"key": "m", "name": "m", "family": "power_law", "seed": 1, "stratum": None}
     label |= {"parameters": {"rows": 200, "per_row": 12}, "parent": None}
-    matrix_jobs.make(label, None, matrix.with_suffix(".npz"), matrix)
+    matrix_jobs.write_matrix(label, None, matrix.with_suffix(".npz"), matrix)
     run(fx700_python, "-c", JOBS, platform, matrix, *TIMED, SPMM_CY_ISA="")
 
     machine = Machine.load(platform / "machine.json")

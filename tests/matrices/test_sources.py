@@ -1,5 +1,4 @@
 import os
-import re
 from pathlib import Path
 
 import numpy as np
@@ -24,13 +23,11 @@ def names(spec, **options):
     return [source.name for source in discover(spec, **options)[0]]
 
 
-def test_names_keep_what_users_wrote_and_keys_are_safe():
+def test_names_keep_what_users_wrote():
     stems = ["my matrix", "my_matrix", "My_Matrix", "v1.2", "a,b", "行列", "{x}$(y)'", "~draft"]
     sources, _ = discover([write(f"{stem}.MTX.gz") for stem in stems])
     assert [source.name for source in sources] == stems
     assert all(Path(source.location).is_absolute() for source in sources)
-    assert len({source.key.lower() for source in sources}) == len(stems)
-    assert all(re.fullmatch(r"[A-Za-z0-9][\w-]*", source.key, re.ASCII) for source in sources)
 
 
 def test_a_linked_subfolder_is_read_and_a_circle_of_links_ends():

@@ -12,15 +12,17 @@ from types import SimpleNamespace
 import pytest
 from scipy.sparse import save_npz
 
+from spmm_cy.analysis.problem import Problem
 from spmm_cy.generators import generate
 from spmm_cy.hardware.quotas import allowed_cpus
 from spmm_cy.hardware.topology import detect
+from spmm_cy.kernels.baselines import PACKAGE
 from spmm_cy.perfmodel.calibration import kernel_costs
 from spmm_cy.timing import interference, monitor, pinned
 from spmm_cy.timing.interference import Counters, CpuTime
 from spmm_cy.timing.monitor import Monitor
 from spmm_study.bench import sweep
-from spmm_study.bench.points import PACKAGE, Cell, Point, Size
+from spmm_study.bench.points import Case, Point
 
 
 class Node:
@@ -137,8 +139,8 @@ def busy_process(cpu):
 def test_a_real_sweep_beside_a_real_busy_process_says_so(tmp_path):
     A = generate("uniform", rows=3000, per_row=8, seed=1)
     save_npz(tmp_path / "A.npz", A)
-    point = Point(Cell("A", "float32", 8, 1, "serial", "close"), "reference", PACKAGE)
-    files, sizes = {"A": tmp_path / "A.npz"}, {"A": Size(*A.shape, A.nnz)}
+    point = Point(Case("A", "float32", 8, 1, "serial", "close"), "reference", PACKAGE)
+    files, sizes = {"A": tmp_path / "A.npz"}, {"A": Problem(*A.shape, A.nnz)}
     job = sweep.Sweep([point], files, sizes, {}, replace(detect(), cores=1), 2, 0.1, 1e9, 1, False)
     with busy_process(allowed_cpus()[0]):
         outcome = pinned.call(partial(sweep.run, job, max), "close", 1)

@@ -7,15 +7,17 @@ import pytest
 from checkout import Checkout
 from scipy.sparse import save_npz
 
+from spmm_cy.analysis.problem import Problem
 from spmm_cy.generators import generate
 from spmm_cy.hardware.topology import detect
+from spmm_cy.kernels.baselines import PACKAGE
 from spmm_cy.perfmodel.calibration import ceilings
 from spmm_cy.perfmodel.calibration.kernel_costs import add_kernel_costs
+from spmm_study import result_files
 from spmm_study.bench import sweep
-from spmm_study.bench.points import PACKAGE, PEER, Cell, Point, Size
+from spmm_study.bench.points import PEER, Case, Point
 from spmm_study.config import digests
-from spmm_study.config.recipes import Edited, Recipe
-from spmm_study.jobs import store
+from spmm_study.config.fingerprints import Fingerprint, SourcesEdited
 
 
 @pytest.fixture
@@ -42,8 +44,8 @@ def modules_run_by(call):
 def test_a_sweep_runs_no_module_that_its_digest_leaves_out(tmp_path, kernel, build):
     A = generate("power_law", rows=300, per_row=8, seed=1)
     save_npz(tmp_path / "A.npz", A)
-    points = [Point(Cell("A", "float32", n, 1, "serial", "close"), kernel, build) for n in (1, 64)]
-    files, sizes = {"A": tmp_path / "A.npz"}, {"A": Size(*A.shape, A.nnz)}
+    points = [Point(Case("A", "float32", n, 1, "serial", "close"), kernel, build) for n in (1, 64)]
+    files, sizes = {"A": tmp_path / "A.npz"}, {"A": Problem(*A.shape, A.nnz)}
     job = sweep.Sweep(points, files, sizes, {}, detect(), 1, 0, 1e9, 1, repeatability=False)
     run = modules_run_by(lambda: sweep.run(job, lambda *_: None))
     assert "spmm_cy/timing/timer.py" in run
@@ -67,19 +69,19 @@ def test_an_edited_or_a_new_file_changes_the_digest(here, file):
 
 
 def test_samples_of_the_first_release_open_and_are_stale(tmp_path):
-    store.write_json(tmp_path / "old.json", {"provenance": {"recipe": "0123456789abcdef"}})
-    recipe = Recipe({"grid": "a", "code": "b"}, digests.BUILD, keys=("provenance",))
-    assert recipe.changes(tmp_path / "old.json") == ["grid", "code"]
+    result_files.write(tmp_path / "old.json", {"provenance": {"recipe": "0123456789abcdef"}})
+    fingerprint = Fingerprint({"grid": "a", "code": "b"}, digests.BUILD, keys=("provenance",))
+    assert fingerprint.changes(tmp_path / "old.json") == ["grid", "code"]
 
 
 def test_a_job_does_not_start_from_other_sources_or_inputs_than_the_run_did(here):
-    store.write_json(here.root / "build.json", {"recipe": {"flags": "old"}})
+    result_files.write(here.root / "build.json", {"recipe": {"flags": "old"}})
     code = {"code": digests.BUILD.digest_now()}
-    with Recipe(code, digests.BUILD, {"build.json": {"flags": "old"}}).followed():
+    with Fingerprint(code, digests.BUILD, {"build.json": {"flags": "old"}}).guarding():
         pass
-    newer = Recipe(code, digests.BUILD, {"build.json": {"flags": "new"}})
-    with pytest.raises(Edited), newer.followed():
+    newer = Fingerprint(code, digests.BUILD, {"build.json": {"flags": "new"}})
+    with pytest.raises(SourcesEdited), newer.guarding():
         pytest.fail("it started")
     here.append("src/spmm_cy/kernels/papers/v1.c", "// changed\n")
-    with pytest.raises(Edited), Recipe(code, digests.BUILD).followed():
+    with pytest.raises(SourcesEdited), Fingerprint(code, digests.BUILD).guarding():
         pytest.fail("it started")

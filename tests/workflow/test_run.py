@@ -53,7 +53,7 @@ def test_without_a_compiler_run_stops_before_it_installs_anything(tmp_path):
     assert not any(path.is_dir() for path in tmp_path.glob(".venv-*"))
 
 
-def test_without_a_python_that_will_do_run_names_the_mend(tmp_path):
+def test_without_a_python_that_will_do_run_names_the_fix(tmp_path):
     checkout = Checkout.create(tmp_path)
     checkout.edit("workflow/envs/bootstrap.py", ">= (3, 11)", ">= (4, 0)")
     done = subprocess.run(tmp_path / "run", capture_output=True, text=True)

@@ -31,7 +31,7 @@ def test_the_users_matrices_are_timed_and_described(finished):
 
 
 @pytest.mark.parametrize("experiment", EXPERIMENTS)
-def test_a_sweep_times_what_it_planned_and_a_control(finished, experiment):
+def test_a_sweep_times_its_point_list_and_a_control(finished, experiment):
     def identities(points):
         keys = "matrix", "seed", "kernel", "build", "n", "threads", "placement", "binding", "knobs"
         ours = (point for point in points if point["build"] != "peer" and not point["control"])
@@ -60,11 +60,11 @@ def test_the_models_predict_every_kernel_and_every_step(finished):
     assert all(row["noise_floor"] for row in steps)
 
 
-def test_teams_fill_the_cores_and_never_exceed_them(finished):
+def test_threads_fill_the_cores_and_never_exceed_them(finished):
     samples = finished.samples("threads")
-    teams = {(p["threads"], p["team"]) for p in samples["points"] if p["kernel"] == "reference"}
-    assert max(teams) == (usable_cores(), usable_cores())
-    assert all(threads == team for threads, team in teams)
+    counts = {(p["threads"], p["team"]) for p in samples["points"] if p["kernel"] == "reference"}
+    assert max(counts) == (usable_cores(), usable_cores())
+    assert all(threads == team for threads, team in counts)
     if usable_cores() < 48:
         assert "48 threads" in samples["notices"][0]["subject"]
 

@@ -10,10 +10,10 @@ from checkout import Checkout
 from snakemake.cli import parse_config
 
 from spmm_study import StudyError, result_files
-from spmm_study.config import catalogue, recipes
+from spmm_study.config import fingerprints, matrix_catalogue
 from spmm_study.config.settings import merge
 from spmm_study.config.study import Study
-from spmm_study.jobs import start, store
+from spmm_study.jobs import startup
 
 
 @pytest.fixture(autouse=True)
@@ -36,7 +36,7 @@ def test_the_papers_thread_counts_stand_beside_the_machines_own():
     experiment = study("study: paper").experiments["validation"]
     for cores, expected in [(48, {1, 4, 16, 32, 48}), (32, {1, 4, 16, 32}), (6, {1, 4, 6})]:
         points = experiment.points(cores)
-        assert {point.cell.threads for point in points} == expected
+        assert {point.case.threads for point in points} == expected
         assert len(points) == len(expected) * 5 * 3 * 2  # widths, seeds, kernels
 
 
@@ -56,7 +56,7 @@ def test_a_new_sweep_is_yaml_alone():
             n: [3, 5]
             kernels: [{kernel: tiled, tile: [2, 4], n: 7}, scipy]
     """)
-    points = {(p.kernel, p.cell.n, p.knobs) for p in new.experiments["mine"].points(2)}
+    points = {(p.kernel, p.case.n, p.knobs) for p in new.experiments["mine"].points(2)}
     tiled = {("tiled", 7, (("tile", tile),)) for tile in (2, 4)}
     assert points == tiled | {("scipy", 3, ()), ("scipy", 5, ())}
     assert "tile" not in new.experiments
@@ -144,33 +144,35 @@ def test_a_number_in_quotes_is_named_with_its_file_and_line(here):
 
 def test_a_login_node_leaves_a_large_file_to_its_job(here, monkeypatch):
     scipy.sparse.save_npz("large.npz", scipy.sparse.eye_array(50, format="csr"))
-    monkeypatch.setattr(catalogue, "LOGIN_NODE_BYTES", 100)
-    monkeypatch.setattr(catalogue, "read_matrix", lambda file: pytest.fail(f"{file} was read"))
+    monkeypatch.setattr(matrix_catalogue, "LOGIN_NODE_BYTES", 100)
+    monkeypatch.setattr(
+        matrix_catalogue, "read_matrix", lambda file: pytest.fail(f"{file} was read")
+    )
     config = yaml.safe_load((here.root / "config/config.yaml").read_text())
     cluster = Study(config | {"platform": "fx700", "matrices": "large.npz"}, on_cluster=True)
     before = cluster.minutes("fx700", "width")
     size = {"rows": 10**6, "cols": 10**6, "nnz": 10**8}
-    store.write_json(here.root / cluster.matrix_file("large", "json"), size)
+    result_files.write(here.root / cluster.matrix_file("large", "json"), size)
     assert cluster.minutes("fx700", "width") > before
 
 
-def test_a_recipe_is_the_same_in_a_job_whose_module_sets_cc(monkeypatch):
+def test_a_fingerprint_is_the_same_in_a_job_whose_module_sets_cc(monkeypatch):
     monkeypatch.setattr(os, "environ", {})
     fx700 = study("{study: smoke, platform: fx700}")
-    on_login_node = recipes.of_study(fx700)
+    on_login_node = fingerprints.of_study(fx700)
     os.environ["CC"] = "clang"
-    assert recipes.of_study(fx700) != on_login_node
+    assert fingerprints.of_study(fx700) != on_login_node
     del os.environ["CC"]
-    start.announce_to_jobs(fx700)
+    startup.export_to_jobs(fx700)
     os.environ["CC"] = "clang"
-    assert recipes.of_study(fx700) == on_login_node
+    assert fingerprints.of_study(fx700) == on_login_node
 
 
 def test_a_failed_write_keeps_the_old_file_and_leaves_no_other(tmp_path):
     file = tmp_path / "out/result.json"
-    store.write_json(file, {"value": 1})
+    result_files.write(file, {"value": 1})
     with pytest.raises(TypeError):
-        store.write_json(file, {"value": object()})
+        result_files.write(file, {"value": object()})
     assert list(file.parent.iterdir()) == [file]
     assert result_files.read(file) == {"format": 1, "value": 1}
 

@@ -10,39 +10,41 @@ import numpy as np
 import pytest
 from scipy.sparse import save_npz
 
+from spmm_cy.analysis.problem import Problem
 from spmm_cy.generators import generate
 from spmm_cy.hardware.topology import detect
+from spmm_cy.kernels.baselines import PACKAGE
 from spmm_cy.timing import pinned
 from spmm_cy.timing.timer import Timer
 from spmm_study.bench import sweep
-from spmm_study.bench.bound_kernels import Roster
-from spmm_study.bench.points import PACKAGE, Cell, Point, Size, batches
-from spmm_study.bench.verification import Oracle, WrongResult
+from spmm_study.bench.kernel_loader import KernelLoader
+from spmm_study.bench.points import Case, Point, batches
+from spmm_study.bench.verification import Reference, WrongResult
 
 A = generate("power_law", rows=3000, per_row=8, seed=1)
-SIZES = {"A": Size(*A.shape, A.nnz)}
+SIZES = {"A": Problem(*A.shape, A.nnz)}
 POINTS = [
-    Point(Cell("A", "float32", n, 1, "serial", "close"), kernel, PACKAGE)
+    Point(Case("A", "float32", n, 1, "serial", "close"), kernel, PACKAGE)
     for n in (1, 5, 16)
     for kernel in ("reference", "tuned")
 ]
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_the_oracles_error_is_that_from_the_full_float64_product(dtype):
-    oracle = Oracle(A, seed=1)
-    X = oracle.dense(37, dtype)
+def test_the_references_error_is_that_from_the_full_float64_product(dtype):
+    reference = Reference(A, seed=1)
+    X = reference.dense(37, dtype)
     Y = A.astype(dtype) @ X
     error = np.abs(Y - A.astype(np.float64) @ X.astype(np.float64)).max()
-    assert oracle.check(Y, 37, "SciPy") == pytest.approx(error, abs=1e-12)
+    assert reference.check(Y, 37, "SciPy") == pytest.approx(error, abs=1e-12)
 
 
 @pytest.mark.parametrize(
     "fault", ["entry lost", "wrong row of X", "columns swapped", "nan", "half"]
 )
-def test_the_oracle_catches(fault):
-    oracle, B = Oracle(A, seed=1), A.copy()
-    X = oracle.dense(37, "float32")
+def test_verification_catches(fault):
+    reference, B = Reference(A, seed=1), A.copy()
+    X = reference.dense(37, "float32")
     if fault == "entry lost":
         B.data[-1] = 0
     elif fault == "wrong row of X":
@@ -55,7 +57,7 @@ def test_the_oracle_catches(fault):
     elif fault == "half":
         Y[:] = Y.astype(np.float16)
     with pytest.raises(WrongResult, match=r"mine is wrong: Y\["):
-        oracle.check(Y, 37, "mine")
+        reference.check(Y, 37, "mine")
 
 
 @pytest.fixture
@@ -66,25 +68,25 @@ def small(tmp_path):
 
 
 def test_a_kernel_that_writes_nothing_does_not_pass_on_its_predecessors_result(small, monkeypatch):
-    bind = Roster.bind
+    bind = KernelLoader.bind
 
-    def sabotage(roster, point, *arrays):
-        contender = bind(roster, point, *arrays)
-        return replace(contender, run=lambda: None) if point.kernel == "tuned" else contender
+    def sabotage(loader, point, *arrays):
+        kernel = bind(loader, point, *arrays)
+        return replace(kernel, run=lambda: None) if point.kernel == "tuned" else kernel
 
-    monkeypatch.setattr(Roster, "bind", sabotage)
+    monkeypatch.setattr(KernelLoader, "bind", sabotage)
     with pytest.raises(WrongResult, match=r"tuned .* n=1"):
         sweep.run(small, lambda *_: None)
 
 
 def test_each_round_has_every_point_and_the_control_in_a_new_but_seeded_order(small, monkeypatch):
-    turns, take_turn = [], sweep.Bench._take_turn
+    turns, take_turn = [], sweep.Runner._take_turn
 
-    def watched(bench, trial):
+    def watched(runner, trial):
         turns.append(trial.point)
-        return take_turn(bench, trial)
+        return take_turn(runner, trial)
 
-    monkeypatch.setattr(sweep.Bench, "_take_turn", watched)
+    monkeypatch.setattr(sweep.Runner, "_take_turn", watched)
     measured = [sweep.run(small, lambda *_: None).measured for _ in range(2)][-1]
     rounds = [tuple(turns[start : start + 7]) for start in range(0, len(turns), 7)]
     assert [set(order) for order in rounds] == [set(measured)] * 8
@@ -92,21 +94,21 @@ def test_each_round_has_every_point_and_the_control_in_a_new_but_seeded_order(sm
     assert len(set(rounds)) == 4
 
 
-def test_batches_keep_to_their_budget_and_never_split_a_cell():
+def test_batches_keep_to_their_budget_and_never_split_a_case():
     (whole,) = batches(POINTS, SIZES, budget=np.inf)
     parts = batches(POINTS, SIZES, budget=whole.nbytes - 1)
     assert len(parts) == 2
-    assert parts[0].cells | parts[1].cells == whole.cells
+    assert parts[0].cases | parts[1].cases == whole.cases
 
 
-def test_repeats_grow_to_the_least_time_and_the_cold_call_is_not_timed(monkeypatch):
+def test_repeats_grow_to_the_minimum_time_and_the_cold_call_is_not_timed(monkeypatch):
     now, costs = [0.0], itertools.chain([5.0], itertools.repeat(0.001))
     monkeypatch.setattr(time, "perf_counter", lambda: now[0])
 
     def call():
         now[0] += next(costs)
 
-    timer = Timer(call, least_seconds=0.02)
+    timer = Timer(call, 0.02)
     timer.samples.append(timer.take())
     timer.samples.append(timer.take())
     assert 20 <= timer.repeats <= 30

@@ -13,7 +13,7 @@ find_python() {
             printf '%s\n' "$PATH:/usr/local/bin:/usr/bin" | tr ':' '\n' | sed "s|\$|/$name|"
         done
     } | while IFS= read -r candidate; do
-        if "$candidate" -I workflow/envs/bootstrap.py suits </dev/null >/dev/null 2>&1; then
+        if "$candidate" -I workflow/envs/bootstrap.py usable </dev/null >/dev/null 2>&1; then
             printf '%s\n' "$candidate"
             break
         fi

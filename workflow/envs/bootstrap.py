@@ -1,6 +1,6 @@
 """Makes and updates .venv-<architecture>, with the standard library alone. activate.sh runs it.
 
-suits                         succeeds if this Python can make the environment
+usable                        succeeds if this Python can make the environment
 update ARCHITECTURE           installs what is missing or stale; $SPMM_CY_EXTRAS names more lists
 download ARCHITECTURE [3.X]   fetches the wheels for nodes that have no network
 """
@@ -40,7 +40,7 @@ class Failure(Exception):
     pass
 
 
-def run(*command: object, mend: str, lock: int | None = None) -> str:
+def run(*command: object, hint: str, lock: int | None = None) -> str:
     """Silent unless it fails. With the lock passed on, an orphan of a killed run still holds it."""
     done = subprocess.run(
         [str(word) for word in command],
@@ -52,7 +52,7 @@ def run(*command: object, mend: str, lock: int | None = None) -> str:
         pass_fds=[] if lock is None else [lock],
     )
     if done.returncode:
-        raise Failure("\n".join([*done.stdout.splitlines()[-25:], mend]).strip())
+        raise Failure("\n".join([*done.stdout.splitlines()[-25:], hint]).strip())
     return done.stdout
 
 
@@ -93,8 +93,8 @@ class Environment:
         self.state = {}
         with self.step("root", str(ROOT)):
             base = sys._base_executable  # type: ignore[attr-defined]
-            mend = f"{base} could not make {self.folder}. Is the disk full, or read-only?"
-            run(base, "-m", "venv", self.folder, mend=mend, lock=self.lock)
+            hint = f"{base} could not make {self.folder}. Is the disk full, or read-only?"
+            run(base, "-m", "venv", self.folder, hint=hint, lock=self.lock)
 
     def install(self, name: str) -> None:
         requirements = LISTS / f"{name}.txt"
@@ -105,12 +105,12 @@ class Environment:
         wheels = ROOT / f".wheels-{self.architecture}"
         offline = wheels.is_dir() and name in ("study", "mkl")
         source = ["--no-index", "--find-links", wheels] if offline else []
-        mend = (
+        hint = (
             f"pip could not install {requirements.name}. If this node has no network, run "
             f"`./run --download-wheels {self.architecture} {python_version()}` on one that has."
         )
         with self.step(name, version):
-            self.pip(*source, "-r", requirements, "-c", PINS, mend=mend)
+            self.pip(*source, "-r", requirements, "-c", PINS, hint=hint)
 
     def install_peer(self, name: str) -> None:
         try:
@@ -121,7 +121,7 @@ class Environment:
 
     def install_checkout(self) -> None:
         build, ninja = self.folder / "build", self.folder / "bin/queueing-ninja"
-        mend = "spmm_cy did not compile. Mend the error above, or set CC to another compiler."
+        hint = "spmm_cy did not compile. Fix the error above, or set CC to another compiler."
         version = digest(ROOT / "pyproject.toml", PINS, Path(__file__))
         if self.state.get("checkout") != version or self.wants_another_compiler():
             os.environ["CC"] = compiler()
@@ -135,20 +135,20 @@ class Environment:
                 os.environ["NINJA"] = str(ninja)
                 flags = "--no-index", "--no-deps", "--no-build-isolation"
                 folder = f"--config-settings=build-dir={build}"  # pip has -C only from 23.1
-                self.pip(*flags, folder, "--editable", ROOT, mend=mend)
+                self.pip(*flags, folder, "--editable", ROOT, hint=hint)
                 # The wheel holds the library alone, so the study is imported from the checkout.
                 (site,) = self.folder.glob("lib/python*/site-packages")
                 (site / "spmm_study.pth").write_text(f"{ROOT / 'src'}\n")
         # An import does this too, but would not show the compiler's message.
-        run(ninja, "-C", build, mend=mend, lock=self.lock)
+        run(ninja, "-C", build, hint=hint, lock=self.lock)
 
     def wants_another_compiler(self) -> bool:
         """After a module was loaded or CC was set, as the message on a missing arm_sve.h asks."""
-        unsettled = os.environ.get("CC") or self.architecture == "aarch64"
-        return bool(unsettled) and compiler() != self.state.get("compiler")
+        may_differ = os.environ.get("CC") or self.architecture == "aarch64"
+        return bool(may_differ) and compiler() != self.state.get("compiler")
 
-    def pip(self, *arguments: object, mend: str) -> None:
-        run(self.python, *PIP, "install", *arguments, mend=mend, lock=self.lock)
+    def pip(self, *arguments: object, hint: str) -> None:
+        run(self.python, *PIP, "install", *arguments, hint=hint, lock=self.lock)
 
     @contextlib.contextmanager
     def step(self, name: str, version: str) -> Iterator[None]:
@@ -168,14 +168,14 @@ class Environment:
 
 
 def compiler() -> str:
-    return run(sys.executable, "-I", ROOT / "src/spmm_study/bench/compilers.py", mend="").strip()
+    return run(sys.executable, "-I", ROOT / "src/spmm_study/bench/compilers.py", hint="").strip()
 
 
 def python_version() -> str:
     return "{}.{}".format(*sys.version_info)
 
 
-def suits() -> bool:
+def is_usable() -> bool:
     headers = Path(sysconfig.get_path("include"), "Python.h").exists()
     can_make_one = headers and importlib.util.find_spec("ensurepip") is not None
     return sys.version_info >= (3, 11) and can_make_one
@@ -201,18 +201,18 @@ def update(architecture: str) -> None:
 
 def download(architecture: str = "aarch64", *pythons: str) -> None:
     wheels, draft = ROOT / f".wheels-{architecture}", ROOT / f".wheels-{architecture}.part"
-    mend = (
+    hint = (
         f"pip could not fetch the wheels. Check the network, and that {architecture} is what "
         "`uname -m` prints on the nodes."
     )
     pinned = "-c", PINS, "--find-links", draft
-    run(sys.executable, *PIP, "wheel", "--no-deps", "-w", draft, *pinned, *SOURCE_ONLY, mend=mend)
+    run(sys.executable, *PIP, "wheel", "--no-deps", "-w", draft, *pinned, *SOURCE_ONLY, hint=hint)
     platforms = [f"--platform={glibc}_{architecture}" for glibc in GLIBCS]
     lists = [f"-r{LISTS / name}.txt" for name in ["study", "mkl"][: 1 + (architecture == "x86_64")]]
     for python in pythons or NODE_PYTHONS:
         say(f"Fetching the wheels for {architecture} and Python {python}")
         target = "--only-binary=:all:", f"--python-version={python}", *platforms
-        run(sys.executable, *PIP, "download", "-d", draft, *target, *pinned, *lists, mend=mend)
+        run(sys.executable, *PIP, "download", "-d", draft, *target, *pinned, *lists, hint=hint)
     wheels.mkdir(exist_ok=True)  # only now: its presence keeps the nodes off the network
     for wheel in draft.iterdir():
         wheel.replace(wheels / wheel.name)
@@ -222,8 +222,8 @@ def download(architecture: str = "aarch64", *pythons: str) -> None:
 
 if __name__ == "__main__":
     action, *arguments = sys.argv[1:]
-    if action == "suits":
-        sys.exit(not suits())
+    if action == "usable":
+        sys.exit(not is_usable())
     try:
         download(*arguments) if action == "download" else update(*arguments)
     except (Failure, OSError) as failure:

@@ -1,10 +1,11 @@
-"""Starts Snakemake for ./run, having mended the command lines that it would misread.
+"""Starts Snakemake for ./run, having corrected the command lines that it would misread.
 
 Usage: launch.py CALLERS_FOLDER ARGUMENT...
 """
 
 import json
 import os
+import runpy
 import sys
 from pathlib import Path
 
@@ -68,12 +69,9 @@ def check_configfiles(words: list[str]) -> None:
         try:
             if file.is_file() and file.suffix != ".json":
                 yaml.compose(file.read_bytes())
-        except yaml.MarkedYAMLError as error:
-            line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-            hint = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
-            sys.exit(f"Error: {file}{line} is not valid YAML: {error.problem}.{hint}")
-        except yaml.YAMLError:
-            sys.exit(f"Error: {file} is not text in UTF-8. Save it again in that encoding.")
+        except yaml.YAMLError as error:
+            message = runpy.run_path("src/spmm_study/config/yaml_errors.py")["message"]
+            sys.exit(f"Error: {message(file, error)}")
 
 
 if __name__ == "__main__":

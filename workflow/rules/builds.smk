@@ -19,14 +19,11 @@ rule build:
     conda:
         CONDA
     resources:
-        login_cores=0,
-        slurm_partition=partition,
-        mem_mb=2000,
-        runtime=SET_UP_MINUTES + 10,
+        **BUILD_RESOURCES,
     params:
         flags=lambda wildcards: STUDY.variants[wildcards.variant],
         node=node_settings,
-        recipe=recipe_of(BUILD),
+        fingerprint=fingerprint_of(BUILD),
     script:
         "../scripts/build.py"
 
@@ -43,12 +40,9 @@ rule package:
     conda:
         CONDA
     resources:
-        login_cores=0,
-        slurm_partition=partition,
-        mem_mb=2000,
-        runtime=SET_UP_MINUTES + 10,
+        **BUILD_RESOURCES,
     params:
         node=node_settings,
-        recipe=recipe_of(PACKAGE_BUILD),
+        fingerprint=fingerprint_of(PACKAGE_BUILD),
     script:
         "../scripts/package.py"

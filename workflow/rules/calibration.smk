@@ -15,15 +15,13 @@ rule calibrate:
         CONDA
     threads: whole_node
     resources:
-        login_cores=0,
-        slurm_partition=partition,
-        slurm_extra="--exclusive",
+        **EXCLUSIVE,
         mem_mb=lambda wildcards: STUDY.calibration_mb(wildcards.platform),
         runtime=SET_UP_MINUTES + CALIBRATION_MINUTES,
     params:
         effort=STUDY.calibration,
         builds=calibrated_builds,
         retake_budget=STUDY.retake_budget,
-        recipe=recipe_of(MACHINE),
+        fingerprint=fingerprint_of(MACHINE),
     script:
         "../scripts/calibrate.py"

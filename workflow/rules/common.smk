@@ -1,11 +1,11 @@
 # The study, checked before any job, and the functions that the rules share.
+# tests/workflow/test_snakemake.py holds the reason for each workaround of Snakemake.
 
 import math
 import os
 import re
 import sys
 from contextlib import contextmanager
-from dataclasses import asdict
 
 # With these set, loading OpenMP would pin Snakemake to one CPU, and every job would inherit that.
 for variable in ("OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY"):
@@ -16,10 +16,10 @@ if " " in sys.executable:
     folder, sys.executable = os.path.split(sys.executable)
     os.environ.update(PATH=os.pathsep.join([folder, os.getenv("PATH", "")]))
 
-from spmm_study.bench.points import PACKAGE
+from spmm_cy.kernels.baselines import PACKAGE
 from spmm_study import StudyError
-from spmm_study.config import digests, given_matrices, recipes, reruns
-from spmm_study.jobs import start
+from spmm_study.config import digests, given_matrices, fingerprints, reruns
+from spmm_study.jobs import startup
 from spmm_study.config.estimates import CALIBRATION_MINUTES, REPORT_MINUTES, SET_UP_MINUTES
 from spmm_study.config.study import Study, results_folder
 
@@ -49,8 +49,8 @@ with mistakes_end_the_run():
             "--configfile profiles/slurm/settings.yaml YOURS.yaml"
         )
     MATRICES_GIVEN = "matrices" in given.overwrite_config
-    recalled = {} if MATRICES_GIVEN else given_matrices.recall(results_folder(config))
-    STUDY = Study(config | recalled, ON_CLUSTER, given.configfiles, recalled=bool(recalled))
+    saved = {} if MATRICES_GIVEN else given_matrices.load(results_folder(config))
+    STUDY = Study(config | saved, ON_CLUSTER, given.configfiles, matrices_saved=bool(saved))
     EXPERIMENTS = STUDY.experiment_names()
 
 if workflow.is_main_process:
@@ -74,7 +74,7 @@ wildcard_constraints:
     matrix=one_of(MATRICES),
 
 
-def let_the_scheduler_sleep():
+def stop_scheduler_polling():
     """To limit the jobs of a second, Snakemake 9 wakes every second, once for each job that has
     ever run, and takes a core from the one being timed. Its default limit is never reached here."""
     limiter = workflow.scheduler.job_rate_limiter
@@ -83,20 +83,20 @@ def let_the_scheduler_sleep():
 
 
 def before_the_first_job():
-    let_the_scheduler_sleep()
+    stop_scheduler_polling()
     with mistakes_end_the_run():
-        start.lock()
+        startup.lock()
         if workflow.local_exec:
             rules = {job.rule.name for job in workflow.dag.needrun_jobs()}
-            start.check_this_machine(STUDY, rules, workflow.cores)
-    start.announce_to_jobs(STUDY)
+            startup.check_this_machine(STUDY, rules, workflow.cores)
+    startup.export_to_jobs(STUDY)
     if MATRICES_GIVEN and STUDY.platforms:
-        given_matrices.remember(STUDY.folder, config["matrices"])
+        given_matrices.save(STUDY.folder, config["matrices"])
     if digests.IMPORTED.resolve() != digests.CHECKOUT.resolve():
         logger.warning(f"This environment times the code in {digests.IMPORTED}. Use ./run.")
 
 
-# What the models, tables and figures read: of this run's platforms, and of others at hand.
+# What the models, tables and figures read: of this run's platforms, and of others that have results.
 
 
 def sample_files(experiments=None):
@@ -120,7 +120,7 @@ def build_files():
 
 def matrix_input(wildcards):
     """Never a user's file: Snakemake would go by its date, and take braces in its name for
-    wildcards. Its digest is in the recipe."""
+    wildcards. Its digest is in the fingerprint."""
     matrix = MATRICES[wildcards.matrix]
     if matrix.parent:
         return [STUDY.matrix_file(matrix.parent.key, "npz")]
@@ -155,8 +155,8 @@ def node_settings(wildcards):
     return {name: getattr(platform, name) for name in ("compiler", "isa", "modules")}
 
 
-def experiment_settings(wildcards):
-    return asdict(STUDY.experiments[wildcards.experiment])
+def experiment_of(wildcards):
+    return STUDY.experiments[wildcards.experiment]
 
 
 def builds(platform, variants):

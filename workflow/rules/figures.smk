@@ -41,11 +41,7 @@ for figure_name in FIGURES:
         conda:
             CONDA
         resources:
-            login_cores=0,
-            slurm_partition=untimed_partition,
-            slots=slots(),
-            mem_mb=untimed_mb(),
-            runtime=REPORT_MINUTES,
+            **untimed_resources(),
         params:
             figure=figure_name,
             threshold=config["collapse_threshold"],
@@ -74,11 +70,7 @@ rule page:
     conda:
         CONDA
     resources:
-        login_cores=0,
-        slurm_partition=untimed_partition,
-        slots=slots(),
-        mem_mb=untimed_mb(),
-        runtime=REPORT_MINUTES,
+        **untimed_resources(),
     params:
         study=config["study"],
         threshold=config["collapse_threshold"],

@@ -36,15 +36,11 @@ rule matrix:
     conda:
         CONDA
     resources:
-        login_cores=0,
-        slurm_partition=untimed_partition,
-        slots=slots(own_matrix),
-        mem_mb=untimed_mb(own_matrix),
-        runtime=SET_UP_MINUTES,
+        **untimed_resources(own_matrix, SET_UP_MINUTES),
     params:
         label=lambda wildcards: MATRICES[wildcards.matrix].label(),
         source=matrix_source,
         digest=lambda wildcards: MATRICES[wildcards.matrix].digest,
-        recipe=recipe_of(MATRIX),
+        fingerprint=fingerprint_of(MATRIX),
     script:
         "../scripts/matrix.py"

@@ -17,10 +17,6 @@ rule predict:
     conda:
         CONDA
     resources:
-        login_cores=0,
-        slurm_partition=untimed_partition,
-        slots=slots(),
-        mem_mb=untimed_mb(),
-        runtime=REPORT_MINUTES,
+        **untimed_resources(),
     script:
         "../scripts/predict.py"

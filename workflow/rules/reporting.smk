@@ -7,7 +7,7 @@ def report_settings():
     rules = [file.read_bytes() for file in sorted(files)]
     results = [*sample_files(), *machine_files(), *build_files()]
     # A file that this run does not make may have been replaced by one with an older date.
-    dates = [os.path.getmtime(file) for file in results if file not in RECIPES]
+    dates = [os.path.getmtime(file) for file in results if file not in FINGERPRINTS]
     given = STUDY.config["matrices"], config["collapse_threshold"]
     return reruns.mark_report(STUDY.folder, (results, dates, given, rules))
 

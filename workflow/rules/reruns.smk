@@ -1,12 +1,12 @@
-# What reruns follows from the recipe that each result stores. See spmm_study/config/reruns.py.
+# What reruns follows from the fingerprint that each result stores. See spmm_study/config/reruns.py.
 
 with mistakes_end_the_run():
-    RECIPES = recipes.of_study(STUDY)
-    STALE = reruns.mark_stale(RECIPES) if workflow.is_main_process else {}
+    FINGERPRINTS = fingerprints.of_study(STUDY)
+    STALE = reruns.mark_stale(FINGERPRINTS) if workflow.is_main_process else {}
 
 
-def recipe_of(result):
-    return lambda wildcards: RECIPES[result.format(**wildcards)]
+def fingerprint_of(result):
+    return lambda wildcards: FINGERPRINTS[result.format(**wildcards)]
 
 
 def is_forced(rule, path):

@@ -1,5 +1,5 @@
 SAMPLES = f"{RESULTS}/{{platform}}/samples/{{experiment}}.json"
-PLAN = f"{RESULTS}/{{platform}}/plans/{{experiment}}.json"
+POINT_LIST = f"{RESULTS}/{{platform}}/plans/{{experiment}}.json"
 
 
 rule sweep:
@@ -17,18 +17,16 @@ rule sweep:
         CONDA
     threads: whole_node
     resources:
-        login_cores=0,
-        slurm_partition=partition,
-        slurm_extra="--exclusive",
+        **EXCLUSIVE,
         mem_mb=lambda wildcards: STUDY.memory_mb(wildcards.platform, wildcards.experiment),
         runtime=lambda wildcards: STUDY.minutes(wildcards.platform, wildcards.experiment),
     params:
-        experiment=experiment_settings,
+        experiment=experiment_of,
         # Again, for a job that Snakemake repeats as incomplete although its result is current.
         records=matrices_of("json"),
         builds=builds_of,
         retake_budget=STUDY.retake_budget,
-        recipe=recipe_of(SAMPLES),
+        fingerprint=fingerprint_of(SAMPLES),
     script:
         "../scripts/sweep.py"
 
@@ -36,12 +34,12 @@ rule sweep:
 rule plan:
     """List the points of a sweep for the models, which must never see its timings."""
     input:
-        arrays=unless_current("plan", PLAN, matrices_of("npz")),
-        records=unless_current("plan", PLAN, matrices_of("json")),
-        machine=unless_current("plan", PLAN, lambda wildcards: MACHINE.format(**wildcards)),
-        stale=if_stale(PLAN),
+        arrays=unless_current("plan", POINT_LIST, matrices_of("npz")),
+        records=unless_current("plan", POINT_LIST, matrices_of("json")),
+        machine=unless_current("plan", POINT_LIST, lambda wildcards: MACHINE.format(**wildcards)),
+        stale=if_stale(POINT_LIST),
     output:
-        PLAN,
+        POINT_LIST,
     log:
         f"{RESULTS}/{{platform}}/logs/plans/{{experiment}}.log",
     priority: 1
@@ -50,15 +48,11 @@ rule plan:
     conda:
         CONDA
     resources:
-        login_cores=0,
-        slurm_partition=untimed_partition,
-        slots=slots(experiment_matrices),
-        mem_mb=untimed_mb(experiment_matrices),
-        runtime=REPORT_MINUTES,
+        **untimed_resources(experiment_matrices),
     params:
-        experiment=experiment_settings,
+        experiment=experiment_of,
         records=matrices_of("json"),
         machine=lambda wildcards: MACHINE.format(**wildcards),
-        recipe=recipe_of(PLAN),
+        fingerprint=fingerprint_of(POINT_LIST),
     script:
-        "../scripts/plan.py"
+        "../scripts/point_list.py"

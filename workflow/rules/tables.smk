@@ -30,11 +30,7 @@ rule measurement_tables:
     conda:
         CONDA
     resources:
-        login_cores=0,
-        slurm_partition=untimed_partition,
-        slots=slots(),
-        mem_mb=untimed_mb(),
-        runtime=REPORT_MINUTES,
+        **untimed_resources(),
     params:
         threshold=config["collapse_threshold"],
     message:
@@ -80,11 +76,7 @@ rule claims_table:
     conda:
         CONDA
     resources:
-        login_cores=0,
-        slurm_partition=untimed_partition,
-        slots=slots(),
-        mem_mb=untimed_mb(),
-        runtime=REPORT_MINUTES,
+        **untimed_resources(),
     message:
         "Judging the papers' claims"
     script:

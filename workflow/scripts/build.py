@@ -3,7 +3,7 @@ from pathlib import Path
 from spmm_study.bench.builds import build_variant
 from spmm_study.jobs import logs
 
-with logs.job(snakemake.log[0]), snakemake.params.recipe.making(snakemake.output.record):
+with logs.job(snakemake.log[0]), snakemake.params.fingerprint.recording(snakemake.output.record):
     build_variant(
         snakemake.wildcards.variant,
         snakemake.params.flags,

@@ -1,5 +1,7 @@
 from spmm_study.jobs import logs, matrix_jobs
 
 params, output = snakemake.params, snakemake.output
-with logs.job(snakemake.log[0]), params.recipe.making(output.record):
-    matrix_jobs.make(params.label, params.source, output.arrays, output.record, params.digest)
+with logs.job(snakemake.log[0]), params.fingerprint.recording(output.record):
+    matrix_jobs.write_matrix(
+        params.label, params.source, output.arrays, output.record, params.digest
+    )

@@ -3,5 +3,5 @@ from pathlib import Path
 from spmm_study.bench.builds import describe_package
 from spmm_study.jobs import logs
 
-with logs.job(snakemake.log[0]), snakemake.params.recipe.making(snakemake.output.record):
+with logs.job(snakemake.log[0]), snakemake.params.fingerprint.recording(snakemake.output.record):
     describe_package(Path(snakemake.output.record).parent, snakemake.params.node["isa"])

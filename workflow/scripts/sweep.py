@@ -1,13 +1,12 @@
 from pathlib import Path
 
-from spmm_study.config.experiment import Experiment
 from spmm_study.jobs import logs, timing_jobs
 
 with logs.job(snakemake.log[0]) as log:
-    timing_jobs.measure(
-        Experiment(**snakemake.params.experiment),
+    timing_jobs.write_samples(
+        snakemake.params.experiment,
         retake_budget=snakemake.params.retake_budget,
-        recipe=snakemake.params.recipe,
+        fingerprint=snakemake.params.fingerprint,
         record_files=snakemake.params.records,
         build_files=snakemake.params.builds,
         threads=snakemake.threads,

@@ -1,20 +1,20 @@
 """The study's builds: the papers' kernels, compiled again with each variant's flags."""
 
 import hashlib
-import json
 import platform
 import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import spmm_cy
+from spmm_cy.files import write_json
 from spmm_cy.hardware.topology import detect
 from spmm_cy.kernels import _baselines
-from spmm_cy.kernels.baselines import BUILD_FORMAT, LIBRARY, RECORD, Build
+from spmm_cy.kernels.baselines import BUILD_FORMAT, LIBRARY, PACKAGE, RECORD, Build
 from spmm_cy.kernels.registry import PAPER_KERNELS
 from spmm_study.bench import compilers, disassembly, vectorisation
 from spmm_study.bench.compilers import Compiler, CompilerError
@@ -69,28 +69,20 @@ def build_variant(
     with_sve = None
     if "sve" in plain_isas:
         with_sve = (compilers.require_sve if require_isa == "sve" else compilers.for_sve)(plain)
-    vocabulary = with_sve or plain
-    vocabulary_flags = vocabulary.usable(flags_for(variant, settings, target, vocabulary.family()))
+    simd = with_sve or plain
+    simd_flags = simd.usable(flags_for(variant, settings, target, simd.family()))
     isas = [isa for isa in plain_isas if isa != "sve" or with_sve]
 
-    def compilations() -> Iterator[tuple[Compiler, list[str], str, str]]:
-        for name, kernel in PAPER_KERNELS.items():
-            if kernel.uses_simd:
-                for isa in isas:
-                    yield (
-                        vocabulary,
-                        [*vocabulary_flags, f"-DSPMM_ISA_{isa}"],
-                        name,
-                        f"{name}_{isa}",
-                    )
-            else:
-                yield plain, flags, name, name
-
-    papers = Path(source_root, PAPER_SOURCES).resolve()
-    commands = [
-        [*cc.command, *options, "-fPIC", "-c", str(papers / f"{source}.c"), "-o", f"{name}.o"]
-        for cc, options, source, name in compilations()
-    ]
+    commands = []
+    for name, kernel in PAPER_KERNELS.items():
+        source = "-fPIC", "-c", str(Path(source_root, PAPER_SOURCES).resolve() / f"{name}.c")
+        if kernel.uses_simd:
+            commands += [
+                [*simd.command, *simd_flags, f"-DSPMM_ISA_{isa}", *source, "-o", f"{name}_{isa}.o"]
+                for isa in isas
+            ]
+        else:
+            commands.append([*plain.command, *flags, *source, "-o", f"{name}.o"])
     # No flags here: -ffast-math would link in code that turns off subnormals for the process.
     commands.append([*plain.command, "-shared", *(line[-1] for line in commands), "-o", LIBRARY])
 
@@ -126,16 +118,16 @@ def describe_package(folder: str | Path, require_isa: str | None = None) -> dict
     """The same record for the installed library, which is timed as users get it."""
     isas = _baselines.isas()
     if require_isa and require_isa not in isas:
-        mend = f" If the CPU has it, the compiler had no arm_sve.h. {compilers.SVE_MEND}"
+        hint = f" If the CPU has it, the compiler had no arm_sve.h. {compilers.SVE_HINT}"
         raise CompilerError(
             f"This platform needs {require_isa}, but spmm_cy runs only {', '.join(isas)} on "
-            f"{detect().cpu}.{mend if require_isa == 'sve' and 'neon' in isas else ''}"
+            f"{detect().cpu}.{hint if require_isa == 'sve' and 'neon' in isas else ''}"
         )
     about, build = spmm_cy.info(), Build.load()
     code = disassembly.arithmetic(vectorisation.native_objdump(), build.path)
     return _write_record(
         Path(folder),
-        variant="package",
+        variant=PACKAGE,
         target=detect().arch,
         compiler=about["compiler"],
         family="clang" if "clang" in about["compiler"].lower() else "gcc",
@@ -186,8 +178,5 @@ def _hash(files: Iterable[Path]) -> str:
 
 def _write_record(folder: Path, **fields: object) -> dict[str, Any]:
     record = {"format": BUILD_FORMAT} | fields
-    folder.mkdir(parents=True, exist_ok=True)
-    partial = folder / f"{RECORD}.partial"
-    partial.write_text(json.dumps(record, indent=1) + "\n")
-    partial.replace(folder / RECORD)
+    write_json(folder / RECORD, record)
     return record

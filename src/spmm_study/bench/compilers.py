@@ -18,14 +18,14 @@ TOOLSETS = Path("/opt/rh")  # where RHEL keeps its newer compilers, off the PATH
 SVE_FLAG = "-march=armv8.2-a+sve"
 SVE_PROGRAM = "#include <arm_sve.h>\nint lanes(void) { return svcntw(); }\n"
 OPENMP_PROGRAM = "#include <omp.h>\nint main(void) { return !omp_get_max_threads(); }\n"
-SVE_MEND = (
+SVE_HINT = (
     "Load a module with clang, fcc or GCC 10 or later, or set CC to one (CC='fcc -Nclang'), and "
     "install again."
 )
 
 
 class CompilerError(RuntimeError):
-    """Something that a build needs is missing. The message names the cause and the mend."""
+    """Something that a build needs is missing. The message names the cause and the fix."""
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ def require_sve(first_choice: Compiler) -> Compiler:
         return compiler
     raise CompilerError(
         f"This platform needs SVE, but neither {first_choice} nor any other compiler here has "
-        f"arm_sve.h. {SVE_MEND}"
+        f"arm_sve.h. {SVE_HINT}"
     )
 
 

@@ -36,13 +36,13 @@ class Event(NamedTuple):
 
 
 EVENTS = {
-    "cache_misses": Event(HARDWARE, 3),  # on most CPUs, of the last cache
+    "cache_misses": Event(HARDWARE, 3),  # on most CPUs, of the last-level cache
     "tlb_misses": Event(CACHE, 3 | 1 << 16),  # the data TLB, on reads
 }
 
 
 @cache
-def refusal(event: Event) -> str | None:
+def why_unavailable(event: Event) -> str | None:
     """Why this event cannot be counted here, or None if it can."""
     try:
         os.close(_open(event, thread=0))

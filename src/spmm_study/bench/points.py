@@ -7,18 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-# In place of a build variant: the installed library, and another project's.
-PACKAGE = "package"
-PEER = "peer"
+from spmm_cy.analysis.problem import Problem
+from spmm_cy.kernels.baselines import PACKAGE
+
+PEER = "peer"  # in place of a build variant, as PACKAGE is: another project's library
 
 
-class Size(NamedTuple):
-    rows: int
-    cols: int
-    nnz: int
-
-
-class Cell(NamedTuple):
+class Case(NamedTuple):
     """Points that agree in these are timed on the very same arrays."""
 
     matrix: str
@@ -31,50 +26,55 @@ class Cell(NamedTuple):
 
 @dataclass(frozen=True)
 class Point:
-    cell: Cell
+    case: Case
     kernel: str
     build: str
     knobs: tuple[tuple[str, Any], ...] = ()
 
     def __str__(self) -> str:
         knobs = "".join(f" {name}={value}" for name, value in self.knobs)
-        matrix, dtype, n, threads, *_ = self.cell
+        matrix, dtype, n, threads, *_ = self.case
         return f"{self.kernel}{knobs} ({self.build}) on {matrix}, {dtype}, n={n}, {threads} threads"
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Cells that are in memory together, so that their points can be interleaved."""
+    """Cases that are in memory together, so that their points can be interleaved."""
 
-    cells: dict[Cell, list[Point]]
+    cases: dict[Case, list[Point]]
     nbytes: int
 
 
-def operand_bytes(cell: Cell, size: Size) -> tuple[int, int]:
+def size_of(record: Mapping[str, Any]) -> Problem:
+    """From a matrix's statistics."""
+    return Problem(record["rows"], record["cols"], record["nnz"])
+
+
+def operand_bytes(case: Case, size: Problem) -> tuple[int, int]:
     """Those of A, and of X and Y together."""
-    item = np.dtype(cell.dtype).itemsize
-    return size.nnz * (item + 4) + size.rows * 4, (size.cols + size.rows) * cell.n * item
+    item = np.dtype(case.dtype).itemsize
+    return size.nnz * (item + 4) + size.rows * 4, (size.cols + size.rows) * case.n * item
 
 
-def footprint(cell: Cell, points: Iterable[Point], size: Size) -> int:
-    """An estimate of the bytes that a cell holds while its points are bound."""
-    sparse, dense = operand_bytes(cell, size)
+def footprint(case: Case, points: Iterable[Point], size: Problem) -> int:
+    """An estimate of the bytes that a case holds while its points are bound."""
+    sparse, dense = operand_bytes(case, size)
     builds = [point.build for point in points]
     # Each plan and each peer may keep its own form of A, and some peers their own X and Y.
     copies = 1.5 * (builds.count(PACKAGE) + builds.count(PEER))
     return round(sparse * (1 + copies) + dense * (2.5 if PEER in builds else 1.1))
 
 
-def batches(points: Iterable[Point], sizes: Mapping[str, Size], budget: float) -> list[Batch]:
-    """Groups cells, neighbours together, into as few batches of `budget` bytes as they fill."""
-    cells = defaultdict(list)
+def batches(points: Iterable[Point], sizes: Mapping[str, Problem], budget: float) -> list[Batch]:
+    """Groups cases, neighbours together, into as few batches of `budget` bytes as they fill."""
+    cases = defaultdict(list)
     for point in points:
-        cells[point.cell].append(point)
+        cases[point.case].append(point)
 
     groups: list[Batch] = []
-    for cell in sorted(cells):
-        nbytes = footprint(cell, cells[cell], sizes[cell.matrix])
+    for case in sorted(cases):
+        nbytes = footprint(case, cases[case], sizes[case.matrix])
         fits = groups and groups[-1].nbytes + nbytes <= budget
         batch = groups.pop() if fits else Batch({}, 0)
-        groups.append(Batch(batch.cells | {cell: cells[cell]}, batch.nbytes + nbytes))
+        groups.append(Batch(batch.cases | {case: cases[case]}, batch.nbytes + nbytes))
     return groups

@@ -10,18 +10,18 @@ import numpy as np
 
 from spmm_cy.timing.timer import Timer
 from spmm_study.bench import counters
-from spmm_study.bench.bound_kernels import Contender
+from spmm_study.bench.bound_kernel import BoundKernel
 
 MAX_RUNS = 1000
 FINISHES = 5  # runs in which each thread notes its time
 
 
-def observe(contender: Contender, timer: Timer, seconds: float) -> dict[str, Any]:
+def observe(kernel: BoundKernel, timer: Timer, seconds: float) -> dict[str, Any]:
     """Each kind of observation takes at most about `seconds`, or one run."""
     runs = min(int(seconds / timer.latest_seconds), MAX_RUNS)
     if runs:
-        contender.run()  # another point has had the caches
-    return _tails(timer, runs) | _finishes(contender, runs) | _misses(contender, runs)
+        kernel.run()  # another point has had the caches
+    return _tails(timer, runs) | _finishes(kernel, runs) | _misses(kernel, runs)
 
 
 def _tails(timer: Timer, runs: int) -> dict[str, Any]:
@@ -35,18 +35,18 @@ def _tails(timer: Timer, runs: int) -> dict[str, Any]:
     return tails | {"single_runs": len(times)}
 
 
-def _finishes(contender: Contender, runs: int) -> dict[str, Any]:
-    if contender.finishing_times is None:
+def _finishes(kernel: BoundKernel, runs: int) -> dict[str, Any]:
+    if kernel.finishing_times is None:
         return {}
-    ends = [contender.finishing_times() for _ in range(min(max(runs, 1), FINISHES))]
+    ends = [kernel.finishing_times() for _ in range(min(max(runs, 1), FINISHES))]
     return {"finish_spread": float(np.median([1 - min(each) / max(each) for each in ends]))}
 
 
-def _misses(contender: Contender, runs: int) -> dict[str, Any]:
-    refusals = {name: counters.refusal(event) for name, event in counters.EVENTS.items()}
-    allowed = {name: counters.EVENTS[name] for name, why in refusals.items() if not why}
+def _misses(kernel: BoundKernel, runs: int) -> dict[str, Any]:
+    unavailable = {name: counters.why_unavailable(event) for name, event in counters.EVENTS.items()}
+    allowed = {name: counters.EVENTS[name] for name, why in unavailable.items() if not why}
     repeats = range(max(runs, 1))
-    totals = counters.count(lambda: [contender.run() for _ in repeats], allowed) if allowed else {}
-    reasons = "; ".join(dict.fromkeys(filter(None, refusals.values())))
+    totals = counters.count(lambda: [kernel.run() for _ in repeats], allowed) if allowed else {}
+    reasons = "; ".join(dict.fromkeys(filter(None, unavailable.values())))
     misses = {name: total / len(repeats) for name, total in totals.items()}
     return misses | {"counters_reason": reasons or None}

@@ -5,7 +5,7 @@ import random
 import statistics
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,30 +13,33 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, load_npz
 
+from spmm_cy.analysis.problem import Problem
 from spmm_cy.generators import generate
 from spmm_cy.hardware.topology import Topology
-from spmm_cy.timing import provenance
+from spmm_cy.kernels.baselines import PACKAGE
+from spmm_cy.timing import pinned, provenance
 from spmm_cy.timing.control import CONTROL_MATRIX, CONTROL_WIDTH
 from spmm_cy.timing.monitor import Monitor, Tally
 from spmm_cy.timing.placement import place
 from spmm_cy.timing.timer import OPENMP, Sample, Timer, hand_over
 from spmm_study.bench import single_runs
-from spmm_study.bench.bound_kernels import Contender, Roster
-from spmm_study.bench.points import PACKAGE, PEER, Cell, Point, Size, batches
-from spmm_study.bench.verification import Array, Oracle
+from spmm_study.bench.bound_kernel import BoundKernel
+from spmm_study.bench.kernel_loader import KernelLoader
+from spmm_study.bench.points import PEER, Case, Point, batches
+from spmm_study.bench.verification import Array, Reference
 
 CONTROL = "control"
 
 
 @dataclass(frozen=True)
 class Sweep:
-    points: Sequence[Point]  # all of one binding: that of this process
+    points: Sequence[Point]
     matrix_files: Mapping[str, Path]
-    sizes: Mapping[str, Size]
+    sizes: Mapping[str, Problem]
     build_folders: Mapping[str, Path]
     topology: Topology
     rounds: int
-    least_seconds: float
+    min_seconds: float
     batch_bytes: float
     dense_seed: int
     repeatability: bool  # a checksum in every round, and the difference from a serial run
@@ -59,19 +62,24 @@ class Trial:
     """A point that is bound and verified, and its samples so far."""
 
     point: Point
-    contender: Contender
+    kernel: BoundKernel
     timer: Timer
-    facts: dict[str, Any]
+    metrics: dict[str, Any]
     checksums: list[float] = field(default_factory=list)
     discarded: list[Sample] = field(default_factory=list)
     disturbed: bool = False  # in any sample that was kept
 
+    def resume(self) -> None:
+        """Before it runs, if others have run since."""
+        hand_over(_pool_of(self.point))
+        self.kernel.resume()
+
     def summary(self) -> dict[str, Any]:
         samples = self.timer.samples
-        watched = statistics.median_high(sample.working_threads for sample in samples)
-        return self.facts | {
-            "team": self.facts["team"] or watched,
-            "checksums": self.checksums or [self.facts["checksum"]],
+        observed = statistics.median_high(sample.working_threads for sample in samples)
+        return self.metrics | {
+            "team": self.metrics["team"] or observed,
+            "checksums": self.checksums or [self.metrics["checksum"]],
             "busy_cores": statistics.median(sample.busy_cores for sample in samples),
             "page_faults": sum(sample.page_faults for sample in samples),
             "context_switches": sum(sample.context_switches for sample in samples),
@@ -82,40 +90,60 @@ class Trial:
         }
 
 
+def run_pinned(sweep: Sweep, progress: Callable[[int, int], None]) -> Outcome:
+    """`run`, in a process of its own for each binding."""
+    total = Outcome({}, {}, {}, provenance.collect(sweep.topology), Tally())
+    bindings = list(dict.fromkeys(point.case.binding for point in sweep.points))
+    for binding in bindings:
+        part = replace(sweep, points=[p for p in sweep.points if p.case.binding == binding])
+        new = pinned.call(partial(run, part, progress), binding, sweep.topology.cores)
+        first = total if total.measured else new
+        total = Outcome(
+            total.measured | new.measured,
+            total.peers | new.peers,
+            total.absent | new.absent,
+            first.provenance | {"binding": ", ".join(bindings)},
+            Tally(total.tally + new.tally),
+        )
+    return total
+
+
 def run(sweep: Sweep, progress: Callable[[int, int], None]) -> Outcome:
-    """Calls progress(done, total) as it goes. Raises WrongResult if any point is wrong."""
+    """With this process's binding. Calls progress(done, total); WrongResult if a point is wrong."""
     started = provenance.collect(sweep.topology)
-    roster = Roster(sweep.build_folders)
-    points = [entrant for point in sweep.points for entrant in roster.entrants(point)]
-    bench = Bench(sweep, roster, lambda done: progress(done, len(points) * (1 + sweep.rounds)))
+    loader = KernelLoader(sweep.build_folders)
+    points = [each for point in sweep.points for each in loader.expand(point)]
+    runner = Runner(sweep, loader, lambda done: progress(done, len(points) * (1 + sweep.rounds)))
     measured: dict[Point, dict[str, Any]] = {}
     for batch in batches(points, sweep.sizes, sweep.batch_bytes):
-        measured |= bench.measure(batch.cells)
+        measured |= runner.measure(batch.cases)
     if measured:
-        measured[bench.control.point] = bench.control.summary()
-    notes = {name: peer.note for name, peer in roster.peers.items()}
-    return Outcome(measured, notes, roster.absent, started, bench.monitor.tally)
+        measured[runner.control.point] = runner.control.summary()
+    notes = {name: peer.note for name, peer in loader.peers.items()}
+    return Outcome(measured, notes, loader.absent, started, runner.monitor.tally)
 
 
-class Bench:
+class Runner:
     """What outlives a batch: the control, and the order of the rounds."""
 
-    def __init__(self, sweep: Sweep, roster: Roster, progress: Callable[[int], None]) -> None:
-        self.sweep, self.roster, self.progress = sweep, roster, progress
+    def __init__(self, sweep: Sweep, loader: KernelLoader, progress: Callable[[int], None]) -> None:
+        self.sweep, self.loader, self.progress = sweep, loader, progress
         self.order = random.Random(0)
         self.monitor = Monitor(sweep.retake_budget, sweep.usual_control)
         self.steps = 0
 
-        binding, cores = sweep.points[0].cell.binding, sweep.topology.cores
-        cell = Cell(CONTROL, "float32", CONTROL_WIDTH, cores, "first_touch", binding)
+        binding, cores = sweep.points[0].case.binding, sweep.topology.cores
+        case = Case(CONTROL, "float32", CONTROL_WIDTH, cores, "first_touch", binding)
         A = generate(**CONTROL_MATRIX)
-        (self.control,) = self._prepare(cell, [Point(cell, "reference", PACKAGE)], A, Oracle(A, 0))
+        (self.control,) = self._prepare(
+            case, [Point(case, "reference", PACKAGE)], A, Reference(A, 0)
+        )
 
-    def measure(self, cells: Mapping[Cell, list[Point]]) -> dict[Point, dict[str, Any]]:
+    def measure(self, cases: Mapping[Case, list[Point]]) -> dict[Point, dict[str, Any]]:
         with contextlib.ExitStack() as bound:
             trials = []
-            for trial in self._prepare_all(cells):
-                bound.callback(trial.contender.close)
+            for trial in self._prepare_all(cases):
+                bound.callback(trial.kernel.close)
                 trials.append(trial)
                 self._step()
             turns = [*trials, self.control]
@@ -125,56 +153,56 @@ class Bench:
             meanwhile = self.control.timer.samples[-self.sweep.rounds :]
             control = {"control_seconds": statistics.median(s.seconds for s in meanwhile)}
             observed = self.monitor.take([partial(self._observe, trial) for trial in trials])
-            for trial, facts in zip(trials, observed, strict=True):
-                trial.facts |= control | facts.value
+            for trial, metrics in zip(trials, observed, strict=True):
+                trial.metrics |= control | metrics.value
             return {trial.point: trial.summary() for trial in trials}
 
-    def _prepare_all(self, cells: Mapping[Cell, list[Point]]) -> Iterator[Trial]:
-        for matrix in dict.fromkeys(cell.matrix for cell in cells):
+    def _prepare_all(self, cases: Mapping[Case, list[Point]]) -> Iterator[Trial]:
+        for matrix in dict.fromkeys(case.matrix for case in cases):
             A = csr_array(load_npz(self.sweep.matrix_files[matrix]))
-            oracle = Oracle(A, self.sweep.dense_seed)
-            for cell, points in cells.items():
-                if cell.matrix == matrix:
-                    yield from self._prepare(cell, points, A, oracle)
+            reference = Reference(A, self.sweep.dense_seed)
+            for case, points in cases.items():
+                if case.matrix == matrix:
+                    yield from self._prepare(case, points, A, reference)
 
     def _prepare(
-        self, cell: Cell, points: list[Point], A: csr_array, oracle: Oracle
+        self, case: Case, points: list[Point], A: csr_array, reference: Reference
     ) -> Iterator[Trial]:
-        A = A.astype(cell.dtype, copy=False)
+        A = A.astype(case.dtype, copy=False)
         hand_over(OPENMP)
-        A, X, Y = place(A, oracle.dense(cell.n, cell.dtype), cell.placement, cell.threads)
+        A, X, Y = place(A, reference.dense(case.n, case.dtype), case.placement, case.threads)
         for point in points:
             Y.fill(np.nan)  # or a kernel that skips rows would pass on its predecessor's result
             hand_over(_pool_of(point))
             start = time.perf_counter()
-            contender = self.roster.bind(point, A, X, Y)
+            kernel = self.loader.bind(point, A, X, Y)
             ready = time.perf_counter()
-            returned = contender.run()
-            timer = Timer(contender.run, self.sweep.least_seconds, time.perf_counter() - ready)
-            result = contender.result(returned)
-            facts = {
-                "isa": contender.isa,
-                "team": contender.team(returned),
+            returned = kernel.run()
+            timer = Timer(kernel.run, self.sweep.min_seconds, time.perf_counter() - ready)
+            result = kernel.result(returned)
+            metrics = {
+                "isa": kernel.isa,
+                "team": kernel.threads(returned),
                 "setup_seconds": ready - start,
-                "plan_bytes": contender.plan_bytes,
-                "arithmetic": contender.arithmetic(),
-                "imbalance": contender.imbalance,
-                "max_abs_error": oracle.check(result, cell.n, point),
+                "plan_bytes": kernel.plan_bytes,
+                "arithmetic": kernel.arithmetic(),
+                "imbalance": kernel.imbalance,
+                "max_abs_error": reference.check(result, case.n, point),
                 "checksum": _checksum(result),
                 "reference_difference": self._difference_from_serial(point, A, X, result),
             }
-            yield Trial(point, contender, timer, facts)
+            yield Trial(point, kernel, timer, metrics)
 
     def _difference_from_serial(
         self, point: Point, A: csr_array, X: Array, result: Array
     ) -> float | None:
-        if not self.sweep.repeatability or point.cell.dtype != "float32":
+        if not self.sweep.repeatability or point.case.dtype != "float32":
             return None
         build = PACKAGE if point.build == PEER else point.build
         serial = np.empty_like(result, order="C")
-        reference = Point(point.cell._replace(threads=1), "reference", build)
+        on_one_thread = Point(point.case._replace(threads=1), "reference", build)
         hand_over(OPENMP)
-        self.roster.bind(reference, A, X, serial).run()
+        self.loader.bind(on_one_thread, A, X, serial).run()
         return float(np.abs(serial - result).max())
 
     def _round(self, trials: list[Trial]) -> None:
@@ -188,18 +216,16 @@ class Bench:
     def _take_turn(self, trial: Trial) -> Sample:
         sample = self._sample(trial)
         if self.sweep.repeatability and trial is not self.control:
-            trial.checksums.append(_checksum(trial.contender.result(trial.contender.run())))
+            trial.checksums.append(_checksum(trial.kernel.result(trial.kernel.run())))
         return sample
 
     def _sample(self, trial: Trial) -> Sample:
-        hand_over(_pool_of(trial.point))
-        trial.contender.resume()
+        trial.resume()
         return trial.timer.take()
 
     def _observe(self, trial: Trial) -> dict[str, Any]:
-        hand_over(_pool_of(trial.point))
-        trial.contender.resume()
-        return single_runs.observe(trial.contender, trial.timer, self.sweep.tail_seconds)
+        trial.resume()
+        return single_runs.observe(trial.kernel, trial.timer, self.sweep.tail_seconds)
 
     def _step(self, count: int = 1) -> None:
         self.steps += count

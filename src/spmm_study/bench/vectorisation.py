@@ -66,7 +66,7 @@ def native_objdump() -> str:
 
 
 def survey(code: Sequence[Instruction], isa: str, build: Build | None) -> dict[str, Any]:
-    """What build.json says of each kernel, with `isa` for those that use the vocabulary.
+    """What build.json says of each kernel, with `isa` for those that use the SIMD layer.
 
     Without a `build` that runs here, there are static counts only.
     """

@@ -29,7 +29,9 @@ def _twelve_bit_numbers(count: int, seed: tuple[int, int]) -> Array:
     return np.concatenate(draws)[:count]
 
 
-class Oracle:
+class Reference:
+    """The operand X for one A at any width, and the reference result."""
+
     def __init__(self, A: csr_array, seed: int) -> None:
         self._seed = seed
         self._column = _twelve_bit_numbers(A.shape[1], (seed, 0))
@@ -45,10 +47,10 @@ class Oracle:
     def dense(self, n: int, dtype: str) -> Array:
         return np.outer(self._column.astype(dtype), self._row(n).astype(dtype))
 
-    def check(self, Y: Array, n: int, culprit: object) -> float:
+    def check(self, Y: Array, n: int, name: object) -> float:
         """The largest absolute error of Y as A @ dense(n); WrongResult if any is too large."""
         if Y.shape != (len(self._product), n):
-            raise WrongResult(f"{culprit} gave a result of shape {Y.shape}")
+            raise WrongResult(f"{name} gave a result of shape {Y.shape}")
         row, eps = self._row(n), float(np.finfo(Y.dtype).eps)
         step = max(1, CHUNK_ELEMENTS // n)
         largest = 0.0
@@ -61,7 +63,7 @@ class Oracle:
             if not within.all():
                 i, j = np.argwhere(~within)[0] + (start, 0)
                 raise WrongResult(
-                    f"{culprit} is wrong: Y[{i}, {j}] is {Y[i, j]}, "
+                    f"{name} is wrong: Y[{i}, {j}] is {Y[i, j]}, "
                     f"but the float64 product is {self._product[i] * row[j]}"
                 )
             largest = max(largest, float(error.max()))

@@ -34,7 +34,7 @@ PEERS = ("spmm_study/bench/peers/*",)
 
 
 @dataclass(frozen=True)
-class Sources:
+class SourceFiles:
     """Patterns of paths in src/, in which * also matches a slash."""
 
     include: tuple[str, ...] = ("*",)
@@ -62,26 +62,26 @@ class Sources:
         return of([(name, sorted(contents[name])) for name in sorted(contents) if name in self])
 
 
-MATRIX = Sources(
+MATRIX = SourceFiles(
     (
         *("spmm_cy/analysis/*", "spmm_cy/generators.py", "spmm_cy/io/*", "spmm_study/matrices/*"),
-        *("spmm_study/config/catalogue.py", "spmm_study/jobs/matrix_jobs.py"),
+        *("spmm_study/config/matrix_catalogue.py", "spmm_study/jobs/matrix_jobs.py"),
     )
 )
-POINT_LIST = Sources(
+POINT_LIST = SourceFiles(
     (
         *("spmm_cy/analysis/*", "spmm_cy/perfmodel/*"),
         *("spmm_study/bench/points.py", "spmm_study/config/*", "spmm_study/jobs/*"),
     ),
     REPORTING,
 )
-BUILD = Sources(
+BUILD = SourceFiles(
     (*COMPILED, "spmm_cy/kernels/*", "spmm_cy/hardware/*", "spmm_study/bench/*", BUILD_FILE), PEERS
 )
-CALIBRATION = Sources(exclude=REPORTING + PEERS)
+CALIBRATION = SourceFiles(exclude=REPORTING + PEERS)
 
 
-def sweep_sources(kernels: Collection[str]) -> Sources:
+def sweep_sources(kernels: Collection[str]) -> SourceFiles:
     """Without the registry, so that a new kernel retimes no other. `reference` is the control."""
     untimed = PAPER_KERNELS.keys() - {*kernels, "reference"}
     exclude = [*REPORTING, *MODEL, "spmm_cy/kernels/registry.py"]
@@ -90,7 +90,7 @@ def sweep_sources(kernels: Collection[str]) -> Sources:
         exclude += TUNED
     if all(name in KERNELS for name in kernels):
         exclude += PEERS
-    return Sources(exclude=tuple(exclude), always=SHARED)
+    return SourceFiles(exclude=tuple(exclude), always=SHARED)
 
 
 def of(value: object) -> str:

@@ -4,9 +4,9 @@ import math
 from collections.abc import Mapping
 from pathlib import Path
 
-from spmm_cy.hardware.topology import detect
+from spmm_cy.analysis.problem import Problem
 from spmm_study import StudyError
-from spmm_study.bench.points import PEER, Size, batches, operand_bytes
+from spmm_study.bench.points import PEER, batches, operand_bytes
 from spmm_study.config.experiment import Experiment
 
 GIB = 2**30
@@ -17,19 +17,12 @@ REPORT_BYTES = 1.5 * GIB  # with pandas and a figure
 ENTRY_SECONDS = 25e-9
 ENTRY_COLUMN_SECONDS = 4e-9
 SET_UP_MINUTES = 40  # the first job on an architecture makes its environment
-CALIBRATION_MINUTES = 60  # its least rounds and their retakes, on a slow node
+CALIBRATION_MINUTES = 60  # its minimum of rounds and their retakes, on a slow node
 REPORT_MINUTES = 20  # a table or a figure
 MAX_MINUTES = 24 * 60
 
 
-def memory_here() -> float:
-    """The machine's bytes, or its container's."""
-    files = map(Path, ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"))
-    limits = [file.read_text().strip() for file in files if file.exists()]
-    return min([detect().memory_bytes, *(int(limit) for limit in limits if limit.isdigit())])
-
-
-def matrix_bytes(size: Size, file: Path | None) -> float:
+def matrix_bytes(size: Problem, file: Path | None) -> float:
     """To generate or read a matrix. A file of unknown content may hold an entry in two bytes."""
     unread = file.stat().st_size / 2 if file and file.exists() and not size.nnz else 0
     return 100 * (size.nnz + size.rows + unread)
@@ -40,35 +33,35 @@ def batch_bytes(experiment: Experiment, memory: float) -> float:
 
 
 def peak_bytes(
-    experiment: Experiment, sizes: Mapping[str, Size], cores: int, memory: float
+    experiment: Experiment, sizes: Mapping[str, Problem], cores: int, memory: float
 ) -> float:
-    """The sweep's most bytes at a time, on a node of `memory`; a StudyError if that is too few."""
+    """The sweep's peak memory, on a node of `memory`; a StudyError if that is too few."""
     points = experiment.points(cores)
     points += [point for point in points if point.build == PEER]  # a peer has about two variants
     peak = INTERPRETER_BYTES
     for batch in batches(points, sizes, batch_bytes(experiment, memory)):
-        # While a cell is made its operands exist twice, and A in float64 as well.
-        operands = {cell: operand_bytes(cell, sizes[cell.matrix]) for cell in batch.cells}
-        passing, cell = max((3 * a + xy, cell) for cell, (a, xy) in operands.items())
-        peak = max(peak, INTERPRETER_BYTES + batch.nbytes + passing)
+        # While a case is made its operands exist twice, and A in float64 as well.
+        operands = {case: operand_bytes(case, sizes[case.matrix]) for case in batch.cases}
+        temporary, case = max((3 * a + xy, case) for case, (a, xy) in operands.items())
+        peak = max(peak, INTERPRETER_BYTES + batch.nbytes + temporary)
         if peak > memory:
             raise StudyError(
                 f"The experiment {experiment.name} needs about {peak / GIB:,.1f} GiB of memory "
-                f"({cell.matrix} at n = {cell.n}), but the node has {memory / GIB:,.1f} GiB. "
+                f"({case.matrix} at n = {case.n}), but the node has {memory / GIB:,.1f} GiB. "
                 "Lower its largest n, leave that matrix out, or use a larger node."
             )
     return peak
 
 
 def minutes(
-    experiment: Experiment, sizes: Mapping[str, Size], cores: int, retake_budget: float
+    experiment: Experiment, sizes: Mapping[str, Problem], cores: int, retake_budget: float
 ) -> int:
     """Generous, as a job that runs out of time loses all of it."""
     seconds = 0.0
     for point in experiment.points(cores):
-        size, cell = sizes[point.cell.matrix], point.cell
-        speed_up = 1 if point.build == PEER else max(1, cell.threads / 4)
-        alone = (size.nnz + size.rows) * (ENTRY_SECONDS + cell.n * ENTRY_COLUMN_SECONDS)
-        seconds += alone + 2 * experiment.tail_seconds
-        seconds += 2 * (experiment.rounds + 1) * max(alone / speed_up, experiment.least_seconds)
+        size, case = sizes[point.case.matrix], point.case
+        speed_up = 1 if point.build == PEER else max(1, case.threads / 4)
+        serial = (size.nnz + size.rows) * (ENTRY_SECONDS + case.n * ENTRY_COLUMN_SECONDS)
+        seconds += serial + 2 * experiment.tail_seconds
+        seconds += 2 * (experiment.rounds + 1) * max(serial / speed_up, experiment.least_seconds)
     return min(SET_UP_MINUTES + math.ceil(max(2, 1 + retake_budget) * seconds / 60), MAX_MINUTES)

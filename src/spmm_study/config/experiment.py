@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
+from spmm_cy.kernels.baselines import PACKAGE
 from spmm_cy.kernels.registry import KERNELS
 from spmm_study import StudyError
 from spmm_study.bench.builds import uses_openmp
-from spmm_study.bench.points import PACKAGE, PEER, Cell, Point
-from spmm_study.config.catalogue import Catalogue, Matrix
+from spmm_study.bench.points import PEER, Case, Point
+from spmm_study.config.matrix_catalogue import Matrix, MatrixCatalogue
 from spmm_study.config.settings import listed
 
 ALL = "all"
@@ -28,7 +29,7 @@ DEFAULTS: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class Experiment:
-    """In plain types, since their digest is part of a sweep's recipe."""
+    """In plain types, since their digest is part of a sweep's fingerprint."""
 
     name: str
     grids: list[dict[str, Any]]  # a kernel and its knobs, with a list of values for each axis
@@ -41,7 +42,11 @@ class Experiment:
 
     @classmethod
     def resolve(
-        cls, name: str, given: Mapping[str, Any], catalogue: Catalogue, variants: Mapping[str, Any]
+        cls,
+        name: str,
+        given: Mapping[str, Any],
+        catalogue: MatrixCatalogue,
+        variants: Mapping[str, Any],
     ) -> tuple[Self, list[Matrix]]:
         """The experiment and its matrices, from its settings together with the study's timing."""
         settings = DEFAULTS | {"tail_seconds": given["least_seconds"]} | dict(given)
@@ -71,7 +76,7 @@ class Experiment:
     def points(self, cores: int) -> list[Point]:
         """Those that a machine of so many cores can run, each once."""
         every = (point for grid in self.grids for point in _points(grid, cores))
-        return list(dict.fromkeys(point for point in every if point.cell.threads <= cores))
+        return list(dict.fromkeys(point for point in every if point.case.threads <= cores))
 
     def threads_above(self, cores: int) -> list[int]:
         return sorted(count for count in self.values("threads") if count != ALL and count > cores)
@@ -79,7 +84,7 @@ class Experiment:
 
 def _grid(settings: Mapping[str, Any], variants: Mapping[str, Any]) -> dict[str, Any]:
     name = settings["kernel"]
-    grid = {axis: listed(settings[axis]) for axis in Cell._fields if axis != "matrix"}
+    grid = {axis: listed(settings[axis]) for axis in Case._fields if axis != "matrix"}
     if name not in KERNELS or not KERNELS[name].paper:
         build = PACKAGE if name in KERNELS else PEER
         return grid | {"kernel": name, "build": [build], "knobs": [{}]}
@@ -100,6 +105,6 @@ def _grid(settings: Mapping[str, Any], variants: Mapping[str, Any]) -> dict[str,
 
 def _points(grid: Mapping[str, Any], cores: int) -> Iterator[Point]:
     axes = {**grid, "threads": [cores if count == ALL else count for count in grid["threads"]]}
-    for cell in itertools.product(*(axes[axis] for axis in Cell._fields)):
+    for case in itertools.product(*(axes[axis] for axis in Case._fields)):
         for build, knobs in itertools.product(grid["build"], grid["knobs"]):
-            yield Point(Cell(*cell), grid["kernel"], build, tuple(knobs.items()))
+            yield Point(Case(*case), grid["kernel"], build, tuple(knobs.items()))

@@ -6,16 +6,15 @@ from typing import Any
 
 from spmm_study import result_files
 from spmm_study.config import settings
-from spmm_study.jobs import store
 
 FILE = "given-matrices.json"  # in the study's results
 
 
-def remember(study: Path, matrices: object) -> None:
-    store.write_json(study / FILE, {"matrices": matrices, "instead_of": _configured()})
+def save(study: Path, matrices: object) -> None:
+    result_files.write(study / FILE, {"matrices": matrices, "instead_of": _configured()})
 
 
-def recall(study: Path) -> Mapping[str, Any]:
+def load(study: Path) -> Mapping[str, Any]:
     """As a change to the config. An edit of `matrices` in config.yaml is newer, and wins."""
     try:
         given = result_files.read(study / FILE, ["matrices", "instead_of"])

@@ -1,7 +1,7 @@
 """Tells Snakemake what to rerun, in the one way that needs no record of earlier runs: by dates.
 
 Snakemake compares params and code with what .snakemake/ remembers, which a user may have deleted
-or left on another machine. So a result whose recipe has changed gets a newer file as an input.
+or left on another machine. So a result whose fingerprint has changed gets a newer file as an input.
 """
 
 import os
@@ -9,26 +9,26 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
+from spmm_cy.files import replacing, write_json
 from spmm_study import StudyError
 from spmm_study.config import digests
-from spmm_study.config.recipes import Recipe
-from spmm_study.jobs import store
+from spmm_study.config.fingerprints import Fingerprint
 
 FOLDER = Path(".snakemake/changed")
 
 
-def mark_stale(recipes: Mapping[str, Recipe]) -> dict[str, str]:
+def mark_stale(fingerprints: Mapping[str, Fingerprint]) -> dict[str, str]:
     """For each stale result a newer file, whose name is what Snakemake gives as the reason."""
     marks = {}
-    for result, recipe in recipes.items():
+    for result, fingerprint in fingerprints.items():
         try:
-            changes = Path(result).exists() and recipe.changes(result)
+            changes = Path(result).exists() and fingerprint.changes(result)
         except ValueError as error:
             raise StudyError(str(error)) from None
         if changes:
             mark = FOLDER / Path(result).with_suffix("") / "+".join(changes)
             newer = max(time.time(), Path(result).stat().st_mtime + 0.001)
-            store.write_json(mark, {"at": time.time()})  # Snakemake ignores an equal checksum
+            write_json(mark, {"at": time.time()})  # Snakemake ignores an equal checksum
             os.utime(mark, (newer, newer))
             marks[result] = str(mark)
     return marks
@@ -38,6 +38,6 @@ def mark_report(study: Path, settings: object) -> str:
     """A file that is written anew when `settings` change, for tables and figures to depend on."""
     mark, digest = FOLDER / study / "report-settings", digests.of(settings)
     if not mark.exists() or mark.read_text() != digest:
-        with store.replacing(mark) as draft:
+        with replacing(mark) as draft:
             draft.write_text(digest)
     return str(mark)

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from spmm_study import StudyError
-from spmm_study.config import schema
+from spmm_study.config import schema, yaml_errors
 
 Settings = dict[str, Any]
 
@@ -40,12 +40,8 @@ def read_yaml(path: Path) -> Settings:
         content = yaml.load(path.read_bytes(), Loader)
     except OSError as error:
         raise StudyError(f"{path} cannot be read: {error.strerror}.") from None
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        hint = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
-        raise StudyError(f"{path}{line} is not valid YAML: {error.problem}.{hint}") from None
-    except yaml.YAMLError:
-        raise StudyError(f"{path} is not text in UTF-8. Save it again in that encoding.") from None
+    except yaml.YAMLError as error:
+        raise StudyError(yaml_errors.message(path, error)) from None
     if not isinstance(content, dict | None):
         raise StudyError(f"{path} should hold lines of the form `key: value`.")
     return content or {}
@@ -105,15 +101,17 @@ def read_study(config: Settings, variants: Settings, configfiles: Sequence[Path]
     return study
 
 
-def _read_with_ancestors(name: object, heirs: tuple[object, ...] = ()) -> Settings:
+def _read_with_ancestors(name: object, children: tuple[object, ...] = ()) -> Settings:
     known = sorted(path.stem for path in STUDIES.glob("*.yaml"))
     if name not in known:
         raise StudyError(f"There is no study {name!r} in {STUDIES}. {schema.choices(name, known)}")
-    if name in heirs:
+    if name in children:
         raise StudyError(f"The study {name} extends itself. Remove an `extends` in {STUDIES}.")
     study = read_yaml(STUDIES / f"{name}.yaml")
     parent = study.pop("extends", None)
-    return study if parent is None else merge(_read_with_ancestors(parent, (*heirs, name)), study)
+    return (
+        study if parent is None else merge(_read_with_ancestors(parent, (*children, name)), study)
+    )
 
 
 def listed(value: Any) -> list[Any]:

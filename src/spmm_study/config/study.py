@@ -4,17 +4,20 @@ import contextlib
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from spmm_cy.analysis.problem import Problem
+from spmm_cy.hardware.quotas import memory_limit
 from spmm_cy.hardware.topology import detect
+from spmm_cy.kernels.baselines import PACKAGE
 from spmm_cy.timing.monitor import RETAKE_BUDGET
 from spmm_study import StudyError, result_files
-from spmm_study.bench.points import PACKAGE, PEER, Size
+from spmm_study.bench.points import PEER, size_of
 from spmm_study.config import estimates, schema, settings
-from spmm_study.config.catalogue import Catalogue, Matrix
 from spmm_study.config.experiment import Experiment
-from spmm_study.jobs import store
+from spmm_study.config.matrix_catalogue import Matrix, MatrixCatalogue
 
 RESULTS = Path("results")
 MIB = 2**20
@@ -32,16 +35,16 @@ class Platform:
 
 
 class Study:
-    """With `redraw` it has no platforms, experiments or matrices: only files that are at hand."""
+    """With `redraw` it has no platforms, experiments or matrices: only the existing results."""
 
     def __init__(
         self,
         config: Mapping[str, Any],
         on_cluster: bool = False,
         configfiles: Sequence[Path] = (),
-        recalled: bool = False,
+        matrices_saved: bool = False,
     ) -> None:
-        """`recalled` says that the config's `matrices` are those of an earlier command."""
+        """`matrices_saved` says that the config's `matrices` are those of an earlier command."""
         self.config = config = settings.check_config(config, configfiles)
         self.on_cluster = on_cluster
         self.folder = results_folder(config)
@@ -69,10 +72,12 @@ class Study:
             "Name others with `--config matrices=PATH`, or none with `--config 'matrices=[]'`."
         )
         try:
-            catalogue = Catalogue(study.get("generated", {}), specs, self.downloads, on_cluster)
+            catalogue = MatrixCatalogue(
+                study.get("generated", {}), specs, self.downloads, on_cluster
+            )
         except StudyError as error:
-            raise StudyError(f"{error}\n{kept}" if recalled else str(error)) from None
-        self.notices = [kept] * (recalled and bool(specs)) + catalogue.notices
+            raise StudyError(f"{error}\n{kept}" if matrices_saved else str(error)) from None
+        self.notices = [kept] * (matrices_saved and bool(specs)) + catalogue.notices
         for name, given in study["experiments"].items():
             experiment, used = Experiment.resolve(
                 name, study["timing"] | given, catalogue, self.variants
@@ -83,7 +88,7 @@ class Study:
             self.experiments[name] = experiment
             parents = [matrix.parent for matrix in used if matrix.parent]
             self.matrices |= {matrix.key: matrix for matrix in [*parents, *used]}
-        if any(matrix.key not in self.matrices for matrix in catalogue.users):
+        if any(matrix.key not in self.matrices for matrix in catalogue.user_matrices):
             raise StudyError(
                 f"No experiment of the study {config['study']} takes your matrices. "
                 "Add `user` to the `matrices` of one."
@@ -95,7 +100,9 @@ class Study:
     def memory_mb(self, platform: str, experiment: str) -> int:
         """What to reserve for a sweep: its estimate and a margin, within the node."""
         memory, cores = self._memory(platform), self._cores(platform)
-        peak = estimates.peak_bytes(self.experiments[experiment], self._sizes(), cores, memory)
+        peak = estimates.peak_bytes(
+            self.experiments[experiment], self._sizes(experiment), cores, memory
+        )
         return math.ceil(min(1.5 * peak + estimates.GIB, memory) / MIB)
 
     def calibration_mb(self, platform: str) -> int:
@@ -111,55 +118,57 @@ class Study:
 
     def untimed_mb(self, matrices: Iterable[str] = ()) -> int:
         """For a job that reads these matrices one at a time."""
-        sizes = self._sizes()
-        needs = (estimates.matrix_bytes(sizes[key], self.matrices[key].file) for key in matrices)
+        needs = (
+            estimates.matrix_bytes(self._size(key), self.matrices[key].file) for key in matrices
+        )
         return math.ceil(
             min((estimates.REPORT_BYTES + max(needs, default=0)) / MIB, self.untimed_node()[1])
         )
 
     def minutes(self, platform: str, experiment: str) -> int:
-        sizes, cores = self._sizes(), self._cores(platform)
+        sizes, cores = self._sizes(experiment), self._cores(platform)
         return estimates.minutes(self.experiments[experiment], sizes, cores, self.retake_budget)
 
     def variants_of(self, experiment: str) -> list[str]:
         return [name for name in self.experiments[experiment].values("build") if name != PEER]
 
-    def calibrated_variants(self) -> dict[str, Any]:
-        """The flags of the variants that some experiment times."""
+    def calibrated_variants(self) -> list[str]:
+        """Those that some experiment times."""
         used = {variant for name in self.experiments for variant in self.variants_of(name)}
-        return {name: flags for name, flags in self.variants.items() if name in used}
+        return [name for name in self.variants if name in used]
 
     def experiment_names(self) -> list[str]:
-        """The study's own, and those of the platforms whose results are only at hand."""
-        others = (name for other in self._others() for name in store.at_hand(other, "samples"))
+        """The study's own, and those of the platforms that this run does not time."""
+        others = (name for found in self._found("samples") for name in found)
         return list(dict.fromkeys([*self.experiments, *others]))
 
     def experiment_files(self, kind: str, names: Iterable[str] | None = None) -> list[str]:
-        """The "samples" or the "plans" of these experiments, or of all, on every platform."""
+        """The "samples" or point lists ("plans") of these experiments, or of all, everywhere."""
         wanted = self.experiment_names() if names is None else list(names)
-        planned = [f"{kind}/{name}.json" for name in wanted if name in self.experiments]
-        found = (store.at_hand(other, kind) for other in self._others())
-        return self._files(planned, (at[name] for at in found for name in wanted if name in at))
+        own = [f"{kind}/{name}.json" for name in wanted if name in self.experiments]
+        others = (found[name] for found in self._found(kind) for name in wanted if name in found)
+        return self._files(own, others)
 
     def machine_files(self) -> list[str]:
-        found = (store.at_hand(other, "", "machine") for other in self._others())
-        return self._files(["machine.json"], (file for at in found for file in at.values()))
+        others = (file for found in self._found("", "machine") for file in found.values())
+        return self._files(["machine.json"], others)
 
     def build_files(self) -> list[str]:
         variants = [PACKAGE, *self.variants] if self.platforms else []
-        found = (file for at in self._others() for file in sorted(at.glob("builds/*/build.json")))
-        return self._files([f"builds/{variant}/build.json" for variant in variants], found)
+        found = (sorted(at.glob("builds/*/build.json")) for at in self._other_platforms())
+        return self._files([f"builds/{variant}/build.json" for variant in variants], chain(*found))
 
     def matrix_file(self, key: str, suffix: str) -> str:
         return f"{self.folder}/matrices/{self.matrices[key].stem}.{suffix}"
 
-    def _files(self, planned: list[str], found: Iterable[Path]) -> list[str]:
-        own = [
-            f"{self.folder}/{platform}/{name}" for platform in self.platforms for name in planned
-        ]
+    def _files(self, names: list[str], found: Iterable[Path]) -> list[str]:
+        own = [f"{self.folder}/{platform}/{name}" for platform in self.platforms for name in names]
         return own + [str(file) for file in found]
 
-    def _others(self) -> list[Path]:
+    def _found(self, folder: str, stem: str = "*") -> list[dict[str, Path]]:
+        return [result_files.find(platform, folder, stem) for platform in self._other_platforms()]
+
+    def _other_platforms(self) -> list[Path]:
         """The folders of platforms that have samples, but on which this run times nothing."""
         return [at for at in _sampled_platforms(self.folder) if at.name not in self.platforms]
 
@@ -172,17 +181,15 @@ class Study:
             )
         return Platform(name, **known[name] or {})
 
-    def _sizes(self) -> dict[str, Size]:
+    def _size(self, key: str) -> Problem:
         """That of a download or of a large file is known only once its job has read it."""
+        size = self.matrices[key].size
+        with contextlib.suppress(OSError, ValueError, KeyError):
+            return size if size.nnz else size_of(result_files.read(self.matrix_file(key, "json")))
+        return size
 
-        def size(matrix: Matrix) -> Size:
-            with contextlib.suppress(OSError, ValueError):
-                if not matrix.size.nnz:
-                    record = result_files.read(self.matrix_file(matrix.key, "json"), Size._fields)
-                    return Size(*(record[field] for field in Size._fields))
-            return matrix.size
-
-        return {key: size(matrix) for key, matrix in self.matrices.items()}
+    def _sizes(self, experiment: str) -> dict[str, Problem]:
+        return {key: self._size(key) for key in self.experiments[experiment].values("matrix")}
 
     def _cores(self, platform: str) -> int:
         return self.platforms[platform].cores or detect().cores
@@ -190,13 +197,13 @@ class Study:
     def _memory(self, platform: str) -> float:
         if gib := self.platforms[platform].memory_gib:
             return gib * estimates.GIB
-        return math.inf if self.on_cluster else estimates.memory_here()
+        return math.inf if self.on_cluster else memory_limit()
 
     def _check_there_are_samples(self) -> None:
-        if not self._others():
+        if not self._other_platforms():
             studies = [at.name for at in sorted(RESULTS.glob("*")) if _sampled_platforms(at)]
-            mend = f"Add study={' or study='.join(studies)}" if studies else "Run it without redraw"
-            raise StudyError(f"There are no samples in {self.folder} to redraw. {mend}.")
+            hint = f"Add study={' or study='.join(studies)}" if studies else "Run it without redraw"
+            raise StudyError(f"There are no samples in {self.folder} to redraw. {hint}.")
 
 
 def results_folder(config: Mapping[str, Any]) -> Path:
@@ -204,4 +211,4 @@ def results_folder(config: Mapping[str, Any]) -> Path:
 
 
 def _sampled_platforms(study: Path) -> list[Path]:
-    return [folder for folder in sorted(study.glob("*")) if store.at_hand(folder, "samples")]
+    return [folder for folder in sorted(study.glob("*")) if result_files.find(folder, "samples")]

@@ -27,26 +27,26 @@ def job(log: str) -> Iterator[Path]:
         sys.exit(f"\nError: {error}\n")
 
 
-def tell(log: Path, line: str, *, aloud: bool = True) -> None:
+def write(log: Path, line: str, *, echo: bool = True) -> None:
     with log.open("a") as stream:
         print(line, file=stream)
-    if aloud:
+    if echo:
         print(line, file=sys.stderr, flush=True)
 
 
 @dataclass
 class Progress:
-    """Called with the steps done and their total; speaks every few seconds."""
+    """Called with the steps done and their total; prints every few seconds."""
 
     log: Path
     label: str
     started: float = field(default_factory=time.monotonic)
-    spoke: float = 0.0  # seconds after the start
+    printed: float = 0.0  # seconds after the start
 
     def __call__(self, done: int, total: int) -> None:
         elapsed = time.monotonic() - self.started
-        due = elapsed - self.spoke >= PROGRESS_SECONDS
+        due = elapsed - self.printed >= PROGRESS_SECONDS
         if due or done in (1, total):
             line = f"{self.label}: {done / total:.0%} ({done} of {total} steps) in {elapsed:.0f} s"
-            tell(self.log, line, aloud=due)
-            self.spoke = elapsed
+            write(self.log, line, echo=due)
+            self.printed = elapsed

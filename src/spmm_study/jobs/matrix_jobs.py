@@ -7,13 +7,13 @@ import numpy as np
 from scipy.sparse import csr_array, load_npz, save_npz
 
 from spmm_cy.analysis import statistics
+from spmm_cy.files import replacing
 from spmm_cy.generators import generate
-from spmm_study import StudyError
-from spmm_study.config.catalogue import file_digest, read_for_study
-from spmm_study.jobs import store
+from spmm_study import StudyError, result_files
+from spmm_study.config.matrix_catalogue import file_digest, read_for_study
 
 
-def make(
+def write_matrix(
     label: dict[str, Any],
     source: str | Path | None,
     arrays: str,
@@ -33,9 +33,9 @@ def make(
         timed = _with_random_values(A)
         if digest and digest != file_digest(Path(source)):
             raise StudyError(f"{source} was changed during this run. Give the same command again.")
-    with store.replacing(Path(arrays)) as draft, draft.open("wb") as stream:
+    with replacing(Path(arrays)) as draft, draft.open("wb") as stream:
         save_npz(stream, timed, compressed=False)
-    store.write_json(Path(record), statistics.describe(A) | label)
+    result_files.write(Path(record), statistics.describe(A) | label)
 
 
 def _with_random_values(A: csr_array) -> csr_array:

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -22,12 +21,6 @@ LIST_BYTES = 1 << 20  # a larger file is no list of paths
 class Source:
     name: str  # as tables show it
     location: str  # an absolute path, or suitesparse:Group/Name
-
-    @property
-    def key(self) -> str:
-        """The name made safe for paths, wildcards and shells, and still distinct."""
-        safe = re.sub(r"[^A-Za-z0-9]+", "_", self.name).strip("_")[:40] or "matrix"
-        return f"{safe}-{hashlib.sha256(self.name.encode()).hexdigest()[:8]}"
 
     @property
     def suitesparse(self) -> str | None:

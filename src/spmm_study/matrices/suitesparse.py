@@ -6,14 +6,14 @@ import os
 import re
 import shutil
 import urllib.error
-import urllib.request
-import uuid
 import zlib
 from pathlib import Path
+from urllib.request import urlopen
 
-BASE_URL = "https://sparse.tamu.edu/MM"  # under which Group/Name.tar.gz lies
+from spmm_cy.files import replacing
+
 PREFIX = "suitesparse:"
-SILENCE_SECONDS = 60
+TIMEOUT_SECONDS = 60
 
 
 def check_id(id: str) -> str:
@@ -35,27 +35,17 @@ def fetch(id: str, base_url: str, cache_dir: str | os.PathLike[str]) -> Path:
     if not base_url.startswith(("https://", "http://", "file://")):
         raise ValueError(f"SuiteSparse's base address must be an https:// URL, not {base_url!r}")
     url = f"{base_url.rstrip('/')}/{id}.tar.gz"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.part")
     try:
-        _download(url, partial)
-        _verify(partial)
-        partial.replace(path)
+        with replacing(path) as draft:
+            with urlopen(url, timeout=TIMEOUT_SECONDS) as response, draft.open("wb") as file:
+                shutil.copyfileobj(response, file)
+            _verify(draft)
     except (OSError, EOFError, http.client.HTTPException, zlib.error) as error:
         raise OSError(
             f"{PREFIX}{id} could not be downloaded from {url}: {_explain(error)}. "
             f"Or fetch it elsewhere and put it at {path}"
         ) from error
-    finally:
-        partial.unlink(missing_ok=True)
     return path
-
-
-def _download(url: str, path: Path) -> None:
-    with urllib.request.urlopen(url, timeout=SILENCE_SECONDS) as response, path.open("wb") as file:
-        shutil.copyfileobj(response, file)
-        file.flush()
-        os.fsync(file.fileno())
 
 
 def _verify(path: Path) -> None:

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from functools import cache
 
 from spmm_study.bench.peers.aocl import Aocl
-from spmm_study.bench.peers.base import Bound, Peer, PeerAbsent
+from spmm_study.bench.peers.base import Peer, PeerAbsent
 from spmm_study.bench.peers.graphblas import GraphBlas
 from spmm_study.bench.peers.mkl import Mkl
 from spmm_study.bench.peers.scipy import Scipy
 
-__all__ = ["PEERS", "Bound", "Peer", "PeerAbsent", "load"]
+__all__ = ["PEERS", "Peer", "PeerAbsent", "load"]
 
 PEERS: dict[str, Callable[[], Peer]] = {
     "scipy": Scipy,

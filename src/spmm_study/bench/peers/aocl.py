@@ -15,7 +15,9 @@ from scipy.sparse import csr_array
 
 from spmm_cy.kernels import _baselines
 from spmm_cy.kernels.baselines import row_cuts
-from spmm_study.bench.peers.base import Bound, Dense, PeerAbsent, require_x86, succeed, unpinned
+from spmm_study.bench.bound_kernel import BoundKernel
+from spmm_study.bench.peers.base import PeerAbsent, check_status, require_x86, unpinned
+from spmm_study.bench.verification import Array
 
 # From aoclsparse_types.h.
 NO_TRANSPOSE, ROW_MAJOR, ZERO_BASED = 111, 0, 0
@@ -23,7 +25,7 @@ EXPECTED_CALLS = 100_000
 LIBRARIES = "libaocl-da", "libaoclsparse", "libomp"  # the first brings what the second needs
 
 
-class Team(ctypes.Structure):
+class RegionArguments(ctypes.Structure):
     """`aocl_team` of kernels/_baselines.pyx."""
 
     _fields_ = (
@@ -60,11 +62,13 @@ class Aocl:
         """Its `mv` is threaded, and its `csrmm` is not. `split` runs that on blocks of rows."""
         return ("plain", "optimized") if n == 1 else ("plain", "split")
 
-    def bind(self, A: csr_array, X: Dense, Y: Dense, threads: int, variant: str) -> Bound:
+    def bind(self, A: csr_array, X: Array, Y: Array, threads: int, variant: str) -> BoundKernel:
         aocl, n, general = self.library, X.shape[1], c_void_p()
         letter = "s" if A.dtype == np.float32 else "d"
         self.openmp.omp_set_num_threads(threads)
-        succeed(aocl.aoclsparse_create_mat_descr(byref(general)), "aoclsparse_create_mat_descr")
+        check_status(
+            aocl.aoclsparse_create_mat_descr(byref(general)), "aoclsparse_create_mat_descr"
+        )
 
         cuts = row_cuts(A, threads if variant == "split" else 1, "entries")
         blocks = [_block(A, begin, end) for begin, end in pairwise(cuts)]
@@ -74,10 +78,10 @@ class Aocl:
         for handle, csr in zip(handles, blocks, strict=True):
             sizes = len(csr[0]) - 1, A.shape[1], len(csr[1])
             status = create(byref(handle), ZERO_BASED, *sizes, *map(_address, csr))
-            succeed(status, "aoclsparse_create_csr")
+            check_status(status, "aoclsparse_create_csr")
             if variant != "plain":
                 hint(handle, NO_TRANSPOSE, general, EXPECTED_CALLS)
-                succeed(aocl.aoclsparse_optimize(handle), "aoclsparse_optimize")
+                check_status(aocl.aoclsparse_optimize(handle), "aoclsparse_optimize")
 
         multiply = getattr(aocl, f"aoclsparse_{letter}{'mv' if n == 1 else 'csrmm'}")
         if variant == "split":
@@ -85,9 +89,9 @@ class Aocl:
         else:
             call = _on_whole(multiply, handles[0], general, X, Y)
 
-        def result() -> Dense:
+        def result(_: object) -> Array:
             Y.fill(0)  # it works out 0 * Y, which keeps a NaN
-            succeed(call() or 0, "aoclsparse_csrmm")
+            check_status(call() or 0, "aoclsparse_csrmm")
             return Y
 
         def close() -> None:
@@ -96,24 +100,26 @@ class Aocl:
             aocl.aoclsparse_destroy_mat_descr(general)
             blocks.clear()
 
-        return Bound(call, result, close, resume=partial(self.openmp.omp_set_num_threads, threads))
+        return BoundKernel(
+            call, result, close=close, resume=partial(self.openmp.omp_set_num_threads, threads)
+        )
 
     def _on_blocks(
-        self, csrmm: Any, handles: list[c_void_p], general: c_void_p, X: Dense, results: list[Dense]
+        self, csrmm: Any, handles: list[c_void_p], general: c_void_p, X: Array, results: list[Array]
     ) -> Callable[[], Any]:
-        """A block for each thread of its own OpenMP. It gives no status: the oracle has to tell."""
+        """A block for each thread of its own OpenMP. Only its result shows a failure."""
         each = c_void_p * len(handles)
-        team = Team(
+        arguments = RegionArguments(
             *(ctypes.cast(f, c_void_p) for f in (self.openmp.omp_get_thread_num, csrmm)),
             *(general, _address(X), each(*handles), each(*map(_address, results))),
             *(NO_TRANSPOSE, ROW_MAJOR, X.shape[1], X.itemsize),
         )
         region = c_void_p(_baselines.aocl_region())
-        return partial(self.openmp.GOMP_parallel, region, byref(team), len(handles), 0)
+        return partial(self.openmp.GOMP_parallel, region, byref(arguments), len(handles), 0)
 
 
 def _on_whole(
-    multiply: Any, handle: c_void_p, general: c_void_p, X: Dense, Y: Dense
+    multiply: Any, handle: c_void_p, general: c_void_p, X: Array, Y: Array
 ) -> Callable[[], Any]:
     real, n = c_float if X.dtype == np.float32 else c_double, X.shape[1]
     one, zero, x, y = real(1), real(0), _address(X), _address(Y)
@@ -122,12 +128,12 @@ def _on_whole(
     return partial(multiply, NO_TRANSPOSE, one, handle, general, ROW_MAJOR, x, n, n, zero, y, n)
 
 
-def _block(A: csr_array, begin: int, end: int) -> tuple[Dense, Dense, Dense]:
+def _block(A: csr_array, begin: int, end: int) -> tuple[Array, Array, Array]:
     """These rows, on A's own entries."""
     entries = slice(A.indptr[begin], A.indptr[end])
     indptr = (A.indptr[begin : end + 1] - entries.start).astype(np.int32)
     return indptr, A.indices[entries].astype(np.int32, copy=False), A.data[entries]
 
 
-def _address(array: Dense) -> c_void_p:
+def _address(array: Array) -> c_void_p:
     return array.ctypes.data_as(c_void_p)

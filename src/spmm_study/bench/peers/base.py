@@ -2,32 +2,19 @@
 
 import os
 import platform
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from spmm_cy.hardware.quotas import allowed_cpus
-
-Dense = NDArray[Any]
+from spmm_study.bench.bound_kernel import BoundKernel
+from spmm_study.bench.verification import Array
 
 
 class PeerAbsent(Exception):
     """The peer cannot be had here; the message says why."""
-
-
-@dataclass(frozen=True)
-class Bound:
-    """One product, set up: `run` does nothing but multiply."""
-
-    run: Callable[[], object]
-    result: Callable[[], Dense]
-    close: Callable[[], object] = lambda: None
-    # A peer has one thread count for the whole process. This sets it to this product's again.
-    resume: Callable[[], object] = lambda: None
 
 
 class Peer(Protocol):
@@ -37,7 +24,7 @@ class Peer(Protocol):
     def variants(self, n: int) -> tuple[str, ...]:
         """The ways to call it. Each is timed, and the fastest stands for the peer."""
 
-    def bind(self, A: csr_array, X: Dense, Y: Dense, threads: int, variant: str) -> Bound: ...
+    def bind(self, A: csr_array, X: Array, Y: Array, threads: int, variant: str) -> BoundKernel: ...
 
 
 def require_x86() -> None:
@@ -45,7 +32,7 @@ def require_x86() -> None:
         raise PeerAbsent(f"it exists for x86-64 only, and this is {platform.machine()}")
 
 
-def succeed(status: int, call: str) -> None:
+def check_status(status: int, call: str) -> None:
     if status != 0:
         raise RuntimeError(f"{call} failed with status {status}")
 

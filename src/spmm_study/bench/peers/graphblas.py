@@ -4,7 +4,9 @@ from functools import partial
 
 from scipy.sparse import csr_array
 
-from spmm_study.bench.peers.base import Bound, Dense, PeerAbsent, succeed, unpinned
+from spmm_study.bench.bound_kernel import BoundKernel
+from spmm_study.bench.peers.base import PeerAbsent, check_status, unpinned
+from spmm_study.bench.verification import Array
 
 
 class GraphBlas:
@@ -29,7 +31,7 @@ class GraphBlas:
         """
         return ("assign", "accumulate") if n <= 2 else ("accumulate",)
 
-    def bind(self, A: csr_array, X: Dense, Y: Dense, threads: int, variant: str) -> Bound:
+    def bind(self, A: csr_array, X: Array, Y: Array, threads: int, variant: str) -> BoundKernel:
         gb = self.graphblas
         lib, null = gb.core.lib, gb.core.ffi.NULL
         resume = partial(gb.ss.config.update, nthreads=threads)
@@ -49,10 +51,12 @@ class GraphBlas:
             if variant == "accumulate":  # after Y = 0 it would free Y, and store a single zero
                 assign(y, null, times, 0, lib.GrB_ALL, Y.shape[0], lib.GrB_ALL, Y.shape[1], null)
             status = lib.GrB_mxm(y, null, plus, semiring, sparse.gb_obj[0], dense.gb_obj[0], null)
-            succeed(status, "GrB_mxm")
+            check_status(status, "GrB_mxm")
 
         def close() -> None:
             for matrix in (sparse, dense, product):
                 matrix.clear()
 
-        return Bound(run, partial(product.to_dense, 0, product.dtype), close, resume)
+        return BoundKernel(
+            run, lambda _: product.to_dense(0, product.dtype), close=close, resume=resume
+        )

@@ -12,12 +12,14 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from spmm_study.bench import compilers
-from spmm_study.bench.peers.base import Bound, Dense, PeerAbsent, require_x86, succeed, unpinned
+from spmm_study.bench.bound_kernel import BoundKernel
+from spmm_study.bench.peers.base import PeerAbsent, check_status, require_x86, unpinned
+from spmm_study.bench.verification import Array
 
 # From mkl_spblas.h and mkl_service.h.
 NO_TRANSPOSE, GENERAL, ROW_MAJOR, ZERO_BASED = 10, 20, 101, 0
 LP64, GNU_THREADS = 0, 3
-EXPECTED_CALLS = 100_000  # so that no optimisation looks too dear to it
+EXPECTED_CALLS = 100_000  # so that no optimisation looks too costly to it
 
 # MKL asks for its vendor test through this symbol, and the first library to define it answers.
 VENDOR_SHIM = """
@@ -72,7 +74,7 @@ class Mkl:
     def variants(self, n: int) -> tuple[str, ...]:
         return "plain", "optimized"
 
-    def bind(self, A: csr_array, X: Dense, Y: Dense, threads: int, variant: str) -> Bound:
+    def bind(self, A: csr_array, X: Array, Y: Array, threads: int, variant: str) -> BoundKernel:
         mkl, n, handle, general = self.library, X.shape[1], c_void_p(), Description(GENERAL)
         letter, real = ("s", c_float) if A.dtype == np.float32 else ("d", c_double)
         indptr, indices = (a.astype(np.int32, copy=False) for a in (A.indptr, A.indices))
@@ -81,7 +83,7 @@ class Mkl:
 
         mkl.MKL_Set_Num_Threads(threads)
         create = getattr(mkl, f"mkl_sparse_{letter}_create_csr")
-        succeed(create(byref(handle), ZERO_BASED, *A.shape, *csr), "mkl_sparse_create_csr")
+        check_status(create(byref(handle), ZERO_BASED, *A.shape, *csr), "mkl_sparse_create_csr")
         if variant == "optimized":
             if n == 1:
                 mkl.mkl_sparse_set_mv_hint(handle, NO_TRANSPOSE, general, EXPECTED_CALLS)
@@ -89,21 +91,23 @@ class Mkl:
                 mkl.mkl_sparse_set_mm_hint(
                     handle, NO_TRANSPOSE, general, ROW_MAJOR, n, EXPECTED_CALLS
                 )
-            succeed(mkl.mkl_sparse_optimize(handle), "mkl_sparse_optimize")
+            check_status(mkl.mkl_sparse_optimize(handle), "mkl_sparse_optimize")
 
         operands = (x, real(0), y) if n == 1 else (ROW_MAJOR, x, n, n, real(0), y, n)
         multiply = getattr(mkl, f"mkl_sparse_{letter}_{'mv' if n == 1 else 'mm'}")
         call = partial(multiply, NO_TRANSPOSE, real(1), handle, general, *operands)
 
-        def result() -> Dense:
-            succeed(call(), "mkl_sparse_mm")
+        def result(_: object) -> Array:
+            check_status(call(), "mkl_sparse_mm")
             return Y
 
         def close() -> None:
             mkl.mkl_sparse_destroy(handle)
             csr.clear()
 
-        return Bound(call, result, close, resume=partial(mkl.MKL_Set_Num_Threads, threads))
+        return BoundKernel(
+            call, result, close=close, resume=partial(mkl.MKL_Set_Num_Threads, threads)
+        )
 
 
 def _load_vendor_shim() -> bool:

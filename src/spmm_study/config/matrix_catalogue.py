@@ -13,17 +13,17 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from spmm_cy import generators
+from spmm_cy.analysis.problem import Problem
 from spmm_cy.analysis.statistics import STRATA
+from spmm_cy.files import write_json
 from spmm_cy.io import read_matrix
 from spmm_study import StudyError
-from spmm_study.bench.points import Size
 from spmm_study.bench.sweep import CONTROL
 from spmm_study.config import schema
-from spmm_study.jobs import store
 from spmm_study.matrices import sources, suitesparse
 
 USER = "user"  # in an experiment's matrices: all that the user gave
-NOTES = Path(".snakemake/matrix-files")  # on the user's files, so that each is read here only once
+CACHE = Path(".snakemake/matrix-files")  # the size and digest of each of the user's files
 LOGIN_NODE_BYTES = 32 * 2**20  # on a cluster, a larger file is first read by its own job
 MAX_INDICES = np.iinfo(np.int32).max
 
@@ -33,7 +33,7 @@ class Matrix:
     key: str  # the name; name@seed for a generated matrix's later seeds
     name: str
     family: str  # a generator, or "file"
-    size: Size  # from above for a stratum; zero for a file that has not been read
+    size: Problem  # an upper bound for a stratum; zero for a file that has not been read
     parameters: dict[str, Any]
     seed: int | None = None
     stratum: str | None = None
@@ -62,7 +62,7 @@ class Matrix:
         }
 
 
-class Catalogue:
+class MatrixCatalogue:
     def __init__(
         self,
         generated: Mapping[str, Any],
@@ -71,9 +71,9 @@ class Catalogue:
         on_cluster: bool = False,
     ) -> None:
         self._generated = generated
-        self._most_bytes = LOGIN_NODE_BYTES if on_cluster else math.inf
+        self._max_bytes = LOGIN_NODE_BYTES if on_cluster else math.inf
         self.notices: list[str] = []
-        self.users: list[Matrix] = []
+        self.user_matrices: list[Matrix] = []
         for name, settings in generated.items():
             _check_generated(name, settings)
         try:
@@ -89,52 +89,49 @@ class Catalogue:
     def select(self, name: str, seeds: int) -> list[Matrix]:
         """What an item of an experiment's `matrices` stands for."""
         if name == USER:
-            return self.users
-        if alone := re.fullmatch(r"(.+)\[(.*)\]", name):
-            whole, stratum = alone.groups()
+            return self.user_matrices
+        if indexed := re.fullmatch(r"(.+)\[(.*)\]", name):
+            whole, stratum = indexed.groups()
             if stratum not in STRATA:
                 raise StudyError(f"{name} names no stratum. {schema.choices(stratum, STRATA)}")
-            return [_alone(parent, stratum) for parent in self.select(whole, seeds)]
+            return [_stratum_of(parent, stratum) for parent in self.select(whole, seeds)]
         if name not in self._generated:
             known = schema.choices(name, [*self._generated, USER])
             raise StudyError(f"there is no matrix {name!r} under `generated`. {known}")
-        return [self._draw(name, offset) for offset in range(seeds)]
+        return [self._generate(name, offset) for offset in range(seeds)]
 
-    def _draw(self, name: str, offset: int) -> Matrix:
+    def _generate(self, name: str, offset: int) -> Matrix:
         parameters = dict(self._generated[name])
         family, seed = parameters.pop("generator"), parameters.pop("seed") + offset
         rows = parameters["rows"]
-        size = Size(rows, rows, round(rows * parameters["per_row"]))
+        size = Problem(rows, rows, round(rows * parameters["per_row"]))
         key = f"{name}@{seed}" if offset else name
         return Matrix(key, name, family, size, generators.defaults(family) | parameters, seed)
 
     def _add(self, source: sources.Source, downloads: Path) -> None:
-        name, location = source.name, source.location
+        name = source.name
         if re.split(r"[@\[]", name)[0] in self._generated:  # it looks like a seed, or a stratum
             name = f"file {name}"
-        matrix = Matrix(name, name, "file", Size(0, 0, 0), {})
-        if source.suitesparse:
-            file = suitesparse.cache_path(source.suitesparse, downloads)
-            size = file.exists() and self._size(file)
-            self.users.append(replace(matrix, file=file, size=size or matrix.size, download=True))
-            return
-        file = Path(location)
+        download = source.suitesparse
+        file = suitesparse.cache_path(download, downloads) if download else Path(source.location)
         size = self._size(file)
-        if not size or size.nnz:
-            known = size or matrix.size
-            self.users.append(replace(matrix, file=file, size=known, digest=file_digest(file)))
+        matrix = Matrix(name, name, "file", size or Problem(0, 0, 0), {}, file=file)
+        if download:
+            self.user_matrices.append(replace(matrix, download=True))
+        elif size and not size.nnz:
+            self.notices.append(f"{file} is passed over: it has no entries to time")
         else:
-            self.notices.append(f"{location} is passed over: it has no entries to time")
+            self.user_matrices.append(replace(matrix, digest=file_digest(file)))
 
-    def _size(self, file: Path) -> Size | None:
+    def _size(self, file: Path) -> Problem | None:
         """Also refuses, before any job, what the study cannot use."""
 
         def read() -> list[int]:
             A = read_for_study(file)
             return [*map(int, A.shape), int(A.nnz)]
 
-        small = file.stat().st_size <= self._most_bytes
-        return Size(*_noted(file, "size", read)) if small else None
+        small = file.exists() and file.stat().st_size <= self._max_bytes
+        return Problem(*_cached(file, "size", read)) if small else None
 
 
 def read_for_study(file: Path) -> csr_array:
@@ -154,20 +151,20 @@ def file_digest(file: Path) -> str:
         with file.open("rb") as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()
 
-    return str(_noted(file, "digest", digest))
+    return str(_cached(file, "digest", digest))
 
 
-def _noted(file: Path, fact: str, find: Callable[[], Any]) -> Any:
+def _cached(file: Path, fact: str, find: Callable[[], Any]) -> Any:
     """A fact that is found out once for each version of a file."""
     status = file.stat()
     version = fact, str(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    note = NOTES / hashlib.sha256(ascii(version).encode()).hexdigest()
-    if not note.exists():
-        store.write_json(note, {fact: find()})
-    return json.loads(note.read_text())[fact]
+    entry = CACHE / hashlib.sha256(ascii(version).encode()).hexdigest()
+    if not entry.exists():
+        write_json(entry, {fact: find()})
+    return json.loads(entry.read_text())[fact]
 
 
-def _alone(parent: Matrix, stratum: str) -> Matrix:
+def _stratum_of(parent: Matrix, stratum: str) -> Matrix:
     name = f"{parent.name}[{stratum}]"
     key = name + parent.key.removeprefix(parent.name)
     return replace(parent, key=key, name=name, stratum=stratum, parent=parent, download=False)

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from spmm_study import StudyError
 from spmm_study.bench import compilers
-from spmm_study.config import recipes
+from spmm_study.config import fingerprints
 from spmm_study.config.study import Study
-from spmm_study.jobs import store
-from spmm_study.jobs.timing_jobs import node
+from spmm_study.jobs import node
 
 LOCK = Path(".snakemake/run.lock")
 TIMING_RULES = ("build", "calibrate", "sweep")
@@ -35,7 +34,7 @@ def check_this_machine(study: Study, rules: Collection[str], cores: int) -> None
     if not any(rule in rules for rule in TIMING_RULES):
         return
     for platform in study.platforms.values():
-        store.check_machine(study.folder / platform.name, node(min(cores, platform.cores or cores)))
+        node.check(study.folder / platform.name, min(cores, platform.cores or cores))
         if "build" in rules:
             try:
                 compilers.preflight(platform.compiler, platform.isa)
@@ -43,8 +42,8 @@ def check_this_machine(study: Study, rules: Collection[str], cores: int) -> None
                 raise StudyError(str(error)) from None
 
 
-def announce_to_jobs(study: Study) -> None:
-    os.environ[recipes.GIVEN_CC] = os.getenv("CC", "")
+def export_to_jobs(study: Study) -> None:
+    os.environ[fingerprints.GIVEN_CC] = os.getenv("CC", "")
     # For profiles/slurm/node.sh, which runs before there is a Python to read the config with.
     os.environ["SPMM_CY_MODULES"] = ";".join(
         f"{platform.partition or '*'} {' '.join(platform.modules)}"

@@ -1,22 +1,21 @@
-"""What each result is made from. A result stores its recipe, and is current while that holds."""
+"""What each result is made from, as digests. It is current while it stores the same ones."""
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
 
 from spmm_cy import info
+from spmm_cy.kernels.baselines import PACKAGE
 from spmm_cy.kernels.registry import KERNELS
 from spmm_study import StudyError, result_files
-from spmm_study.bench.points import PACKAGE
 from spmm_study.config import digests
-from spmm_study.config.catalogue import Matrix
-from spmm_study.config.digests import Sources
+from spmm_study.config.digests import SourceFiles
 from spmm_study.config.study import Platform, Study
-from spmm_study.jobs import store
 
+KEY = "recipe"  # under which a result stores its fingerprint
 Digests = dict[str, str]  # by part, so that a rerun can say which part has changed
 
 PINS = Path("workflow/envs/pins.txt")
@@ -24,16 +23,16 @@ GIVEN_CC = "SPMM_CY_GIVEN_CC"  # CC as the run began: in a job, a module may hav
 DISTRIBUTIONS = {"aocl": "aoclda", "graphblas": "python-graphblas"}
 
 
-class Edited(StudyError):
+class SourcesEdited(StudyError):
     """The sources are not those that the run began with."""
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Fingerprint:
     digests: Digests
-    sources: Sources
+    sources: SourceFiles
     inputs: Mapping[str, Digests] = field(default_factory=dict)  # by file
-    keys: tuple[str, ...] = ()  # of a result that is too dear to make again if it is damaged
+    keys: tuple[str, ...] = ()  # of a result that is too costly to make again if it is damaged
 
     def changes(self, result: str | Path) -> list[str]:
         """The parts in which an existing result was made otherwise."""
@@ -41,80 +40,75 @@ class Recipe:
         return [part for part, digest in self.digests.items() if stored.get(part) != digest]
 
     @contextlib.contextmanager
-    def followed(self) -> Iterator[None]:
-        """Surrounds the job that makes the result, and raises Edited if its sources change."""
+    def guarding(self) -> Iterator[None]:
+        """Surrounds the job that makes the result, and fails it if its sources change."""
         dates = self.sources.dates()
         self._check(all(_stored(file) == digests for file, digests in self.inputs.items()))
         yield
         self._check(self.sources.dates() == dates)
 
     @contextlib.contextmanager
-    def making(self, result: str) -> Iterator[None]:
-        """The same, and then adds the recipe to the JSON file that the job has written."""
-        with self.followed():
+    def recording(self, result: str) -> Iterator[None]:
+        """The same, and then adds the fingerprint to the JSON file that the job has written."""
+        with self.guarding():
             yield
-        store.write_json(Path(result), result_files.read(result) | {"recipe": self.digests})
+        result_files.write(Path(result), result_files.read(result) | {KEY: self.digests})
 
     def _check(self, unchanged: bool) -> None:
         if not unchanged or self.sources.digest_now() != self.digests["code"]:
-            raise Edited(
+            raise SourcesEdited(
                 "The sources or settings were edited during this run, so this job's result would "
                 "not be of the code that it names. Give the same command again."
             )
 
 
-def of_study(study: Study) -> dict[str, Recipe]:
+def of_study(study: Study) -> dict[str, Fingerprint]:
     """By the path of each result."""
-    recipes = {study.matrix_file(key, "json"): _of_matrix(m) for key, m in study.matrices.items()}
+    found = {
+        study.matrix_file(key, "json"): _of(digests.MATRIX, matrix=(matrix.label(), matrix.digest))
+        for key, matrix in study.matrices.items()
+    }
     for platform in study.platforms.values():
-        recipes |= _of_platform(study, platform, recipes)
-    return recipes
+        _add_platform(study, platform, found)
+    return found
 
 
-def _of_matrix(matrix: Matrix) -> Recipe:
-    return _recipe(digests.MATRIX, matrix=(matrix.label(), matrix.digest))
-
-
-def _of_platform(study: Study, platform: Platform, made: Mapping[str, Recipe]) -> dict[str, Recipe]:
+def _add_platform(study: Study, platform: Platform, found: dict[str, Fingerprint]) -> None:
     at, here = study.folder / platform.name, not (study.on_cluster or platform.partition)
     node = {"isa": _isa(platform, here), "compiler": _compiler(platform, here)}
     flags = {PACKAGE: None} | study.variants
     build = {name: f"{at}/builds/{name}/build.json" for name in flags}
-    recipes = {build[name]: _recipe(digests.BUILD, flags=flags[name], **node) for name in flags}
+    found |= {build[name]: _of(digests.BUILD, flags=flags[name], **node) for name in flags}
 
-    def timing(sources: Sources, variants: list[str], **parts: object) -> Recipe:
+    def timing(sources: SourceFiles, variants: Iterable[str], **parts: object) -> Fingerprint:
         own = {name: flags[name] for name in (PACKAGE, *variants)}
-        inputs = {build[name]: recipes[build[name]].digests for name in own}
-        return replace(
-            _recipe(sources, flags=own, cores=platform.cores, **node, **parts), inputs=inputs
-        )
+        inputs = {build[name]: found[build[name]].digests for name in own}
+        parts = {"flags": own, "cores": platform.cores, **node, **parts}
+        return replace(_of(sources, **parts), inputs=inputs)
 
-    calibration = timing(
-        digests.CALIBRATION, [*study.calibrated_variants()], effort=study.calibration
-    )
-    recipes[f"{at}/machine.json"] = replace(calibration, keys=result_files.MACHINE)
+    calibration = timing(digests.CALIBRATION, study.calibrated_variants(), effort=study.calibration)
+    found[f"{at}/machine.json"] = replace(calibration, keys=result_files.MACHINE)
     for name, experiment in study.experiments.items():
         records = (study.matrix_file(key, "json") for key in experiment.values("matrix"))
-        matrices = {file: made[file].digests for file in records}
+        matrices = {file: found[file].digests for file in records}
         kernels = experiment.kernels()
         knobs = [(KERNELS[k].knobs, KERNELS[k].uses_simd) for k in kernels if k in KERNELS]
-        settings = {"grid": (asdict(experiment), knobs), "matrices": [*matrices.values()]}
+        settings = {"grid": (experiment, knobs), "matrices": [*matrices.values()]}
         peers = [_version(kernel, here) for kernel in kernels if kernel not in KERNELS]
         sources = digests.sweep_sources(kernels)
         sweep = timing(sources, study.variants_of(name), peers=peers, **settings)
-        recipes[f"{at}/samples/{name}.json"] = replace(
+        found[f"{at}/samples/{name}.json"] = replace(
             sweep, inputs={**sweep.inputs, **matrices}, keys=result_files.SAMPLES
         )
-        recipes[f"{at}/plans/{name}.json"] = _recipe(digests.POINT_LIST, **settings)
-    return recipes
+        found[f"{at}/plans/{name}.json"] = _of(digests.POINT_LIST, **settings)
 
 
-def _recipe(sources: Sources, **parts: object) -> Recipe:
+def _of(sources: SourceFiles, **parts: object) -> Fingerprint:
     digested = {part: digests.of(value) for part, value in parts.items()}
-    return Recipe(digested | {"code": sources.digest()}, sources)
+    return Fingerprint(digested | {"code": sources.digest()}, sources)
 
 
-# A cluster's nodes cannot be asked, and a recipe has to come out the same on them as on the login
+# A cluster's nodes cannot be asked, and a fingerprint has to be the same on them as on the login
 # node. So there it holds what the nodes are told to use; `here` it holds what is really in use.
 
 
@@ -142,5 +136,5 @@ def _stored(result: str | Path, keys: tuple[str, ...] = ()) -> Digests:
         if keys:
             raise
         return {}
-    recipe = content.get("provenance", content).get("recipe")
-    return recipe if isinstance(recipe, dict) else {}  # the first release stored a single digest
+    stored = content.get("provenance", content).get(KEY)
+    return stored if isinstance(stored, dict) else {}  # the first release stored a single digest

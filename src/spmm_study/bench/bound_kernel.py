@@ -1,0 +1,23 @@
+"""One product, set up to be timed: a paper's kernel, the library and a peer all look alike here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from spmm_study.bench.verification import Array
+
+
+@dataclass(frozen=True)
+class BoundKernel:
+    run: Callable[[], object]  # does nothing but multiply
+    result: Callable[[Any], Array]  # of the latest run, given what that returned
+    threads: Callable[[Any], int | None] = lambda _: None  # likewise, if it can tell
+    isa: str | None = None
+    plan_bytes: int | None = None
+    close: Callable[[], object] = lambda: None
+    # A peer has one thread count for the whole process. This sets it to this product's again.
+    resume: Callable[[], object] = lambda: None
+    # Of the papers' kernels, whose threads each have one fixed share.
+    imbalance: float | None = None  # the busiest thread's entries over the mean
+    finishing_times: Callable[[], list[float]] | None = None  # on several threads
+    arithmetic: Callable[[], str | None] = lambda: None  # see vectorisation.py; slow at first

@@ -1,0 +1,63 @@
+"""Loads the builds and peers of a sweep, and binds each point to its arrays."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from spmm_cy import info, plan, spmm
+from spmm_cy.kernels.baselines import PACKAGE, Build, row_cuts
+from spmm_study.bench import peers
+from spmm_study.bench.bound_kernel import BoundKernel
+from spmm_study.bench.points import PEER, Point
+from spmm_study.bench.vectorisation import tracer_of
+from spmm_study.bench.verification import Array
+
+
+class KernelLoader:
+    def __init__(self, build_folders: Mapping[str, Path]) -> None:
+        self._builds = {name: Build.load(folder) for name, folder in build_folders.items()}
+        self._builds[PACKAGE] = Build.load(None)
+        self._tracer = cache(lambda build: tracer_of(self._builds[build]))
+        self.peers: dict[str, peers.Peer] = {}
+        self.absent: dict[str, str] = {}  # and why
+
+    def expand(self, point: Point) -> list[Point]:
+        """The point itself; for a peer, one for each way to call it, or none if it is absent."""
+        name = point.kernel
+        if point.build != PEER:
+            return [point]
+        if name not in self.peers and name not in self.absent:
+            try:
+                self.peers[name] = peers.load(name)
+            except peers.PeerAbsent as absence:
+                self.absent[name] = str(absence)
+        variants = self.peers[name].variants(point.case.n) if name in self.peers else ()
+        return [replace(point, knobs=(("variant", variant),)) for variant in variants]
+
+    def bind(self, point: Point, A: csr_array, X: Array, Y: Array) -> BoundKernel:
+        n, threads, knobs = point.case.n, point.case.threads, dict(point.knobs)
+        if point.build == PEER:
+            return self.peers[point.kernel].bind(A, X, Y, threads, knobs["variant"])
+        isa = str(info()["isa"])
+        if point.kernel == "tuned":
+            P = plan(A, n=n)
+            run = partial(P.matmul, X, out=Y, threads=threads)
+            return BoundKernel(run, lambda _: Y, lambda _: P.team(n, threads), isa, P.nbytes)
+        if point.kernel == "tuned_oneshot":
+            return BoundKernel(partial(spmm, A, X, threads=threads), lambda Y: Y, isa=isa)
+        build = self._builds[point.build]
+        kernel = build.bind(point.kernel, A, X, Y, threads, **knobs)
+        entries = np.diff(A.indptr[row_cuts(A, threads, knobs.get("split"))])
+        return BoundKernel(
+            kernel,
+            lambda _: Y,
+            lambda threads: threads,
+            build.isa_of(point.kernel),
+            imbalance=float(entries.max() / entries.mean()) if A.nnz else 1.0,
+            finishing_times=kernel.finishing_times if threads > 1 else None,
+            arithmetic=lambda: self._tracer(point.build).arithmetic(point.kernel, n, **knobs),
+        )
