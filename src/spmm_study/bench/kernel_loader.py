@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from scipy.sparse import csr_array
 
-from spmm_cy import info, plan, spmm
+from spmm_cy import plan, spmm
 from spmm_cy.kernels.baselines import PACKAGE, Build, row_cuts
 from spmm_study.bench import peers
 from spmm_study.bench.bound_kernel import BoundKernel
@@ -20,8 +20,9 @@ from spmm_study.bench.verification import Array
 class KernelLoader:
     def __init__(self, build_folders: Mapping[str, Path]) -> None:
         self._builds = {name: Build.load(folder) for name, folder in build_folders.items()}
-        self._builds[PACKAGE] = Build.load(None)
+        self._builds[PACKAGE] = Build.load()
         self._tracer = cache(lambda build: tracer_of(self._builds[build]))
+        self._isa = self._builds[PACKAGE].simd_isa()  # the library's own choice
         self.peers: dict[str, peers.Peer] = {}
         self.absent: dict[str, str] = {}  # and why
 
@@ -42,13 +43,12 @@ class KernelLoader:
         n, threads, knobs = point.case.n, point.case.threads, dict(point.knobs)
         if point.build == PEER:
             return self.peers[point.kernel].bind(A, X, Y, threads, knobs["variant"])
-        isa = str(info()["isa"])
         if point.kernel == "tuned":
             P = plan(A, n=n)
             run = partial(P.matmul, X, out=Y, threads=threads)
-            return BoundKernel(run, lambda _: Y, lambda _: P.team(n, threads), isa, P.nbytes)
+            return BoundKernel(run, lambda _: Y, lambda _: P.team(n, threads), self._isa, P.nbytes)
         if point.kernel == "tuned_oneshot":
-            return BoundKernel(partial(spmm, A, X, threads=threads), lambda Y: Y, isa=isa)
+            return BoundKernel(partial(spmm, A, X, threads=threads), lambda Y: Y, isa=self._isa)
         build = self._builds[point.build]
         kernel = build.bind(point.kernel, A, X, Y, threads, **knobs)
         entries = np.diff(A.indptr[row_cuts(A, threads, knobs.get("split"))])

@@ -76,9 +76,9 @@ class Trial:
 
     def summary(self) -> dict[str, Any]:
         samples = self.timer.samples
-        observed = statistics.median_high(sample.working_threads for sample in samples)
+        working = statistics.median_high(sample.working_threads for sample in samples)
         return self.metrics | {
-            "team": self.metrics["team"] or observed,
+            "team": self.metrics["team"] or working,
             "checksums": self.checksums or [self.metrics["checksum"]],
             "busy_cores": statistics.median(sample.busy_cores for sample in samples),
             "page_faults": sum(sample.page_faults for sample in samples),
@@ -134,10 +134,8 @@ class Runner:
 
         binding, cores = sweep.points[0].case.binding, sweep.topology.cores
         case = Case(CONTROL, "float32", CONTROL_WIDTH, cores, "first_touch", binding)
-        A = generate(**CONTROL_MATRIX)
-        (self.control,) = self._prepare(
-            case, [Point(case, "reference", PACKAGE)], A, Reference(A, 0)
-        )
+        A, point = generate(**CONTROL_MATRIX), Point(case, "reference", PACKAGE)
+        (self.control,) = self._prepare(case, [point], A, Reference(A, 0))
 
     def measure(self, cases: Mapping[Case, list[Point]]) -> dict[Point, dict[str, Any]]:
         with contextlib.ExitStack() as bound:

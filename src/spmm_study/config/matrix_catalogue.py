@@ -77,10 +77,8 @@ class MatrixCatalogue:
         for name, settings in generated.items():
             _check_generated(name, settings)
         try:
-            found, passed_over = sources.discover(specs, reserved=[*generated, CONTROL])
-            self.notices += [
-                f"{file.subject} is passed over: {file.reason}" for file in passed_over
-            ]
+            found, skipped = sources.discover(specs, reserved=[*generated, CONTROL])
+            self.notices += [f"{file.subject} is skipped: {file.reason}" for file in skipped]
             for source in found:
                 self._add(source, downloads)
         except (ValueError, OSError) as error:
@@ -119,7 +117,7 @@ class MatrixCatalogue:
         if download:
             self.user_matrices.append(replace(matrix, download=True))
         elif size and not size.nnz:
-            self.notices.append(f"{file} is passed over: it has no entries to time")
+            self.notices.append(f"{file} is skipped: it has no entries to time")
         else:
             self.user_matrices.append(replace(matrix, digest=file_digest(file)))
 

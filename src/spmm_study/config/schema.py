@@ -73,7 +73,7 @@ def check(settings: object, schema: Schema, where: str, files: Sequence[Path] = 
     """`files` are those that the settings came from, each over those before it."""
     errors = list(Validator(schema).iter_errors(settings))
     if errors:
-        # A misspelt key is also a missing one, and the spelling is the news.
+        # A misspelt key is also a missing one, and the spelling matters more.
         first = min(errors, key=lambda error: error.validator != "additionalProperties")
         path = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in first.absolute_path)
         where = next(filter(None, (_place(first, file) for file in reversed(files))), where)
@@ -102,8 +102,9 @@ def _place(error: ValidationError, file: Path) -> str | None:
 
 def _explain(error: ValidationError) -> str:
     schema, value = error.schema, error.instance
+    quoted_number = isinstance(value, str) and NUMBER.fullmatch(value)
     match error.validator:
-        case "type" if schema["type"] in ("number", "integer") and _is_quoted_number(value):
+        case "type" if schema["type"] in ("number", "integer") and quoted_number:
             return f"{value!r} is text, not a number. Write it without quotes."
         case "additionalProperties":
             key = next(key for key in value if key not in schema["properties"])
@@ -115,16 +116,12 @@ def _explain(error: ValidationError) -> str:
         case "minItems" | "minProperties" | "minLength":
             return "it is empty. Give at least one value."
         case _ if "description" in schema:
-            return f"{value!r} will not do. Give {schema['description']}."
+            return f"{value!r} is not valid. Give {schema['description']}."
         case "type":
             types = [schema["type"]] if isinstance(schema["type"], str) else schema["type"]
             return f"{value!r} should be {' or '.join(TYPE_NAMES[name] for name in types)}."
         case _:
             return f"{error.message}."
-
-
-def _is_quoted_number(value: object) -> bool:
-    return isinstance(value, str) and bool(NUMBER.fullmatch(value))
 
 
 def _one_or_more(one: Schema) -> Schema:

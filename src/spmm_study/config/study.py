@@ -71,10 +71,9 @@ class Study:
             f"The study keeps the matrices that an earlier command gave it: {specs}. "
             "Name others with `--config matrices=PATH`, or none with `--config 'matrices=[]'`."
         )
+        generated = study.get("generated", {})
         try:
-            catalogue = MatrixCatalogue(
-                study.get("generated", {}), specs, self.downloads, on_cluster
-            )
+            catalogue = MatrixCatalogue(generated, specs, self.downloads, on_cluster)
         except StudyError as error:
             raise StudyError(f"{error}\n{kept}" if matrices_saved else str(error)) from None
         self.notices = [kept] * (matrices_saved and bool(specs)) + catalogue.notices
@@ -100,9 +99,8 @@ class Study:
     def memory_mb(self, platform: str, experiment: str) -> int:
         """What to reserve for a sweep: its estimate and a margin, within the node."""
         memory, cores = self._memory(platform), self._cores(platform)
-        peak = estimates.peak_bytes(
-            self.experiments[experiment], self._sizes(experiment), cores, memory
-        )
+        sizes = self._sizes(experiment)
+        peak = estimates.peak_bytes(self.experiments[experiment], sizes, cores, memory)
         return math.ceil(min(1.5 * peak + estimates.GIB, memory) / MIB)
 
     def calibration_mb(self, platform: str) -> int:
@@ -118,12 +116,9 @@ class Study:
 
     def untimed_mb(self, matrices: Iterable[str] = ()) -> int:
         """For a job that reads these matrices one at a time."""
-        needs = (
-            estimates.matrix_bytes(self._size(key), self.matrices[key].file) for key in matrices
-        )
-        return math.ceil(
-            min((estimates.REPORT_BYTES + max(needs, default=0)) / MIB, self.untimed_node()[1])
-        )
+        needs = (estimates.matrix_bytes(self._size(k), self.matrices[k].file) for k in matrices)
+        need = estimates.REPORT_BYTES + max(needs, default=0)
+        return math.ceil(min(need / MIB, self.untimed_node()[1]))
 
     def minutes(self, platform: str, experiment: str) -> int:
         sizes, cores = self._sizes(experiment), self._cores(platform)

@@ -22,7 +22,7 @@ def lock() -> None:
         fcntl.flock(os.open(LOCK, os.O_CREAT | os.O_RDWR), fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         raise StudyError(
-            "Another run is at work in this checkout, and two would spoil each other's timings. "
+            "Another run is going on in this checkout, and two would spoil each other's timings. "
             "Wait for it to end, or stop it."
         ) from None
     except OSError:  # a file system without locks

@@ -30,7 +30,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Notice:
-    """A file in a folder was passed over."""
+    """A file in a folder was skipped."""
 
     subject: str
     reason: str
@@ -78,7 +78,7 @@ def _expand(
         yield str(path)
     elif path.resolve() in lists:
         raise ValueError(f"matrices: the list {path} includes itself")
-    elif entries := _listed(path):
+    elif entries := _read_list(path):
         yield from _expand(entries, path.parent, notices, (*lists, path.resolve()))
     else:
         raise ValueError(f"matrices: {path}: {reason}. Nor is it a list of paths that exist")
@@ -106,7 +106,7 @@ def _search(folder: Path, notices: list[Notice]) -> list[str]:
     def unreadable(error: OSError) -> None:
         notices.append(Notice(_printable(error.filename), f"it cannot be read: {error.strerror}"))
 
-    found, passed_over, visited = [], [], set()
+    found, skipped, visited = [], [], set()
     for parent, folders, files in os.walk(folder, onerror=unreadable, followlinks=True):
         if (real := os.path.realpath(parent)) in visited:  # a link may lead in a circle
             folders.clear()
@@ -117,11 +117,11 @@ def _search(folder: Path, notices: list[Notice]) -> list[str]:
             if (reason := _why_not(path)) is None:
                 found.append(str(path))
             else:
-                passed_over.append(Notice(_printable(str(path)), reason))
+                skipped.append(Notice(_printable(str(path)), reason))
     if not found:
-        example = "".join(f" ({n.subject}: {n.reason})" for n in passed_over[:1])
+        example = "".join(f" ({n.subject}: {n.reason})" for n in skipped[:1])
         raise ValueError(f"matrices: the folder {folder} holds no matrix file{example}")
-    notices += passed_over
+    notices += skipped
     return found
 
 
@@ -132,7 +132,7 @@ def _why_not(path: Path) -> str | None:
         return f"it cannot be read: {error.strerror}"
 
 
-def _listed(path: Path) -> list[str]:
+def _read_list(path: Path) -> list[str]:
     """The lines of a file, if any of them names something."""
     entries = []
     try:

@@ -36,8 +36,6 @@ class RegionArguments(ctypes.Structure):
 
 
 class Aocl:
-    threaded = True
-
     def __init__(self) -> None:
         require_x86()
         package = find_spec("aoclda")
@@ -65,7 +63,8 @@ class Aocl:
     def bind(self, A: csr_array, X: Array, Y: Array, threads: int, variant: str) -> BoundKernel:
         aocl, n, general = self.library, X.shape[1], c_void_p()
         letter = "s" if A.dtype == np.float32 else "d"
-        self.openmp.omp_set_num_threads(threads)
+        resume = partial(self.openmp.omp_set_num_threads, threads)
+        resume()
         check_status(
             aocl.aoclsparse_create_mat_descr(byref(general)), "aoclsparse_create_mat_descr"
         )
@@ -100,9 +99,7 @@ class Aocl:
             aocl.aoclsparse_destroy_mat_descr(general)
             blocks.clear()
 
-        return BoundKernel(
-            call, result, close=close, resume=partial(self.openmp.omp_set_num_threads, threads)
-        )
+        return BoundKernel(call, result, close=close, resume=resume)
 
     def _on_blocks(
         self, csrmm: Any, handles: list[c_void_p], general: c_void_p, X: Array, results: list[Array]

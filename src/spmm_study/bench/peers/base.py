@@ -19,7 +19,6 @@ class PeerAbsent(Exception):
 
 class Peer(Protocol):
     note: str  # its version and code path
-    threaded: bool
 
     def variants(self, n: int) -> tuple[str, ...]:
         """The ways to call it. Each is timed, and the fastest stands for the peer."""

@@ -10,8 +10,6 @@ from spmm_study.bench.verification import Array
 
 
 class GraphBlas:
-    threaded = True
-
     def __init__(self) -> None:
         try:
             with unpinned():

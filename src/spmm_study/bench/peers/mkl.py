@@ -33,8 +33,6 @@ class Description(ctypes.Structure):
 
 
 class Mkl:
-    threaded = True
-
     def __init__(self) -> None:
         require_x86()
         prefixes = filter(None, (sys.prefix, os.environ.get("MKLROOT")))
@@ -81,7 +79,8 @@ class Mkl:
         arrays = indptr, indptr[1:], indices, A.data, X, Y
         *csr, x, y = (array.ctypes.data_as(c_void_p) for array in arrays)  # these hold the arrays
 
-        mkl.MKL_Set_Num_Threads(threads)
+        resume = partial(mkl.MKL_Set_Num_Threads, threads)
+        resume()
         create = getattr(mkl, f"mkl_sparse_{letter}_create_csr")
         check_status(create(byref(handle), ZERO_BASED, *A.shape, *csr), "mkl_sparse_create_csr")
         if variant == "optimized":
@@ -105,9 +104,7 @@ class Mkl:
             mkl.mkl_sparse_destroy(handle)
             csr.clear()
 
-        return BoundKernel(
-            call, result, close=close, resume=partial(mkl.MKL_Set_Num_Threads, threads)
-        )
+        return BoundKernel(call, result, close=close, resume=resume)
 
 
 def _load_vendor_shim() -> bool:

@@ -9,7 +9,6 @@ from spmm_study.bench.verification import Array
 
 class Scipy:
     note = f"SciPy {scipy.__version__}"
-    threaded = False
 
     def variants(self, n: int) -> tuple[str, ...]:
         """`operator` is A @ X as users write it; `in_place` is its loop, spared the allocation."""
