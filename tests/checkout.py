@@ -9,14 +9,16 @@ import shutil
 import signal
 import subprocess
 import sys
+import sysconfig
 import time
+import venv
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 PARTS = "LICENSE README.md Snakefile config meson.* profiles pyproject.toml run src tools workflow"
 # Each of the many short jobs starts Python, and none of their timings matters.
-THRIFT = {"OMP_WAIT_POLICY": "passive", "PYTHONDONTWRITEBYTECODE": "", "PIP_COMPILE": "false"}
+LOW_CPU = {"OMP_WAIT_POLICY": "passive", "PYTHONDONTWRITEBYTECODE": "", "PIP_COMPILE": "false"}
 
 
 def wait_for(condition, seconds=120):
@@ -25,6 +27,14 @@ def wait_for(condition, seconds=120):
         assert time.monotonic() < deadline, f"waited {seconds} s in vain"
         time.sleep(0.05)
     return value
+
+
+def plain_snakemake(folder):
+    """The command of a Snakemake whose environment has this one's packages, but none of ours."""
+    venv.create(folder, symlinks=True)
+    (site,) = folder.glob("lib/python*/site-packages")
+    (site / "packages.pth").write_text(sysconfig.get_path("purelib"))  # its .pth files go unread
+    return [str(folder / "bin/python"), "-m", "snakemake"]
 
 
 @dataclass
@@ -60,7 +70,7 @@ class Checkout:
             process = subprocess.Popen(
                 command,
                 cwd=self.root,
-                env=os.environ | THRIFT | {"CCACHE_BASEDIR": str(self.root)} | (env or {}),
+                env=os.environ | LOW_CPU | {"CCACHE_BASEDIR": str(self.root)} | (env or {}),
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.STDOUT,

@@ -96,7 +96,7 @@ def test_with_no_compiler_mkl_says_that_it_runs_generic_code():
     assert "/libmkl_def.so" in maps
 
 
-THREADED = [name for name, peer in peers.PEERS.items() if peer.threaded]
+THREADED = [name for name in peers.PEERS if name != "scipy"]
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,10 @@
 import os
 import shlex
 import subprocess
-import sys
 
 import pytest
 import yaml
-from checkout import ROOT, THRIFT, Checkout, jobs_in, swept, wait_for
+from checkout import LOW_CPU, ROOT, Checkout, jobs_in, plain_snakemake, swept, wait_for
 
 pytestmark = pytest.mark.slurm
 
@@ -16,37 +15,19 @@ POLLING = (
     "--slurm-init-seconds-before-status-checks=1",
     "--seconds-between-status-checks=1",
 )
-EXPERIMENTS = {"width", "simd", "peers"}  # each of the others would only start Python three times
+# Each further experiment, or build, would only start Python three times more for each of its jobs.
+EXPERIMENTS = {"tile", "peers"}
 
 
-@pytest.fixture(scope="module")
-def plain_snakemake(tmp_path_factory):
-    """As users install it: with the Slurm plugin, and nothing of ours."""
-    folder = tmp_path_factory.mktemp("plain")
-    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    install = [folder / "bin/pip", "install", "-q", "--no-compile", "-c", "workflow/envs/pins.txt"]
-    subprocess.run([*install, "snakemake", "snakemake-executor-plugin-slurm"], cwd=ROOT, check=True)
-    return folder / "bin/snakemake"
-
-
-def test_without_a_profile_too_a_plain_snakemake_hands_over_to_run(plain_snakemake, tmp_path):
-    Checkout.create(tmp_path)
-    (tmp_path / "run").write_text('echo "run got $*"')  # the next test has it set up in earnest
-    printed = subprocess.check_output(
-        [plain_snakemake, "-c2", "fig_width"], cwd=tmp_path, text=True
-    )
-    assert printed.strip() == "run got -c2 fig_width"
-
-
-def test_the_study_runs_in_a_second_environment_and_outlives_a_cancelled_job(
-    cluster, plain_snakemake, tmp_path
-):
+def test_the_study_runs_in_a_second_environment_and_outlives_a_cancelled_job(cluster, tmp_path):
     checkout = Checkout.create(tmp_path)
     every = yaml.safe_load((ROOT / "config/studies/paper.yaml").read_text())["experiments"]
     left_out = {"experiments": dict.fromkeys(every.keys() - EXPERIMENTS, "null")}
     checkout.append("profiles/slurm/settings.yaml", yaml.safe_dump(left_out))
     platform = f"platforms={{loopback: {{cores: {cluster.cores}, memory_gib: 4}}}}"
     checkout.append("profiles/slurm/settings.yaml", platform.replace("=", ": ") + "\n")
+    native = yaml.safe_load((ROOT / "config/builds.yaml").read_text())["builds"]["native"]
+    (tmp_path / "config/builds.yaml").write_text(yaml.safe_dump({"builds": {"native": native}}))
     arguments = "--profile", "profiles/slurm", *POLLING
     options = {"config": ["platform=loopback"], "env": cluster.env}
 
@@ -65,10 +46,11 @@ def test_the_study_runs_in_a_second_environment_and_outlives_a_cancelled_job(
     samples = checkout.results / "loopback/samples"
     kept = {file.stem for file in samples.glob("*.json")}
     # Now the user's own Snakemake, itself a job, as docs/cluster.md has it.
-    command = [str(plain_snakemake), *arguments, "--config", "study=smoke", "platform=loopback"]
+    command = [*plain_snakemake(tmp_path / "plain"), *arguments]
+    command += ["--config", "study=smoke", "platform=loopback"]
     submit = ["sbatch", "--wait", "--partition=fx700", "--mem=1G", "--output=output.txt"]
     submit += ["--comment=the_driver", f"--wrap={shlex.join(command)}"]
-    done = subprocess.run(submit, cwd=tmp_path, env=os.environ | THRIFT | cluster.env, timeout=900)
+    done = subprocess.run(submit, cwd=tmp_path, env=os.environ | LOW_CPU | cluster.env, timeout=900)
     assert not done.returncode, checkout.output()[-6000:]
     second_run = jobs_in(checkout.output())
     assert swept(second_run)

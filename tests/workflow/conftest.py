@@ -63,8 +63,10 @@ def checkout_with_matrices(root, collection):
 def finished(tmp_path_factory, collection):
     """A checkout in which the smoke study has run. To change anything, take `again`."""
     checkout = checkout_with_matrices(tmp_path_factory.mktemp("smoke") / "a checkout", collection)
+    collection.requests.clear()
     # A binding in the user's shell must not narrow the jobs to one CPU, nor a secret be recorded.
     checkout.first_output = checkout.run(env={"OMP_PROC_BIND": "true", "API_TOKEN": "hunter2"})
+    checkout.requests = list(collection.requests)
     return checkout
 
 

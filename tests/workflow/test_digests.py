@@ -1,29 +1,30 @@
-"""Which sources count for which result."""
+"""A job's digest covers the code that the job runs."""
 
+import fnmatch
 import sys
+from dataclasses import astuple
 from pathlib import Path
 
 import pytest
-from checkout import Checkout
 from scipy.sparse import save_npz
 
 from spmm_cy.analysis.problem import Problem
 from spmm_cy.generators import generate
+from spmm_cy.hardware.machine import Machine
 from spmm_cy.hardware.topology import detect
 from spmm_cy.kernels.baselines import PACKAGE
 from spmm_cy.perfmodel.calibration import ceilings
 from spmm_cy.perfmodel.calibration.kernel_costs import add_kernel_costs
-from spmm_study import result_files
 from spmm_study.bench import sweep
 from spmm_study.bench.points import PEER, Case, Point
 from spmm_study.config import digests
-from spmm_study.config.fingerprints import Fingerprint, SourcesEdited
+from spmm_study.config.experiment import Experiment
+from spmm_study.jobs import matrix_jobs, timing_jobs
 
-
-@pytest.fixture
-def here(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return Checkout.create(tmp_path)
+# These read and write files, and put nothing of their own into them.
+PLUMBING = {"spmm_cy/files.py", "spmm_study/result_files.py"} | {
+    f"spmm_cy/hardware/{name}.py" for name in ("machine", "quotas", "topology")
+}
 
 
 def modules_run_by(call):
@@ -58,30 +59,25 @@ def test_nor_does_a_calibration():
     assert [name for name in run if name not in digests.CALIBRATION] == []
 
 
-@pytest.mark.parametrize(
-    "file", ["spmm_cy/api/new.py", "spmm_study/bench/sweep.py", "../meson.build"]
-)
-def test_an_edited_or_a_new_file_changes_the_digest(here, file):
-    sources = digests.sweep_sources(["tuned"])
-    before = sources.digest_now()
-    here.append(f"src/{file}", "# changed\n")
-    assert sources.digest_now() != before
+def test_nor_do_a_matrix_and_a_point_list(tmp_path):
+    save_npz(tmp_path / "mine.npz", generate("power_law", rows=300, per_row=8, seed=1))
+    label = {"key": "A", "name": "A", "seed": None, "stratum": None}
+    files = tmp_path / "mine.npz", tmp_path / "A.npz", tmp_path / "A.json"
+    run = modules_run_by(lambda: matrix_jobs.write_matrix(label, *files))
+    assert "spmm_cy/analysis/statistics.py" in run
+    assert [name for name in run - PLUMBING if name not in digests.MATRIX] == []
+
+    Machine("local", detect(), "scalar", {}, ()).save(tmp_path / "machine.json")
+    experiment = Experiment("none", [], 1, 0, 1, 1, repeatability=False)
+    files = [tmp_path / "A.json"], tmp_path / "machine.json", tmp_path / "points.json"
+    run = modules_run_by(lambda: timing_jobs.write_point_list(experiment, *files))
+    assert "spmm_cy/perfmodel/profile.py" in run
+    assert [name for name in run - PLUMBING if name not in digests.POINT_LIST] == []
 
 
-def test_samples_of_the_first_release_open_and_are_stale(tmp_path):
-    result_files.write(tmp_path / "old.json", {"provenance": {"recipe": "0123456789abcdef"}})
-    fingerprint = Fingerprint({"grid": "a", "code": "b"}, digests.BUILD, keys=("provenance",))
-    assert fingerprint.changes(tmp_path / "old.json") == ["grid", "code"]
-
-
-def test_a_job_does_not_start_from_other_sources_or_inputs_than_the_run_did(here):
-    result_files.write(here.root / "build.json", {"recipe": {"flags": "old"}})
-    code = {"code": digests.BUILD.digest_now()}
-    with Fingerprint(code, digests.BUILD, {"build.json": {"flags": "old"}}).guarding():
-        pass
-    newer = Fingerprint(code, digests.BUILD, {"build.json": {"flags": "new"}})
-    with pytest.raises(SourcesEdited), newer.guarding():
-        pytest.fail("it started")
-    here.append("src/spmm_cy/kernels/papers/v1.c", "// changed\n")
-    with pytest.raises(SourcesEdited), Fingerprint(code, digests.BUILD).guarding():
-        pytest.fail("it started")
+def test_every_pattern_names_a_source():
+    """A file that is moved would otherwise stop counting, in silence."""
+    names = [name for name, _ in digests._files()]
+    sets = digests.MATRIX, digests.POINT_LIST, digests.BUILD, digests.sweep_sources(["v1"])
+    patterns = {pattern for each in sets for part in astuple(each) for pattern in part}
+    assert [pattern for pattern in patterns if not fnmatch.filter(names, pattern)] == []

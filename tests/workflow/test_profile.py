@@ -3,8 +3,7 @@
 import re
 
 import pytest
-import yaml
-from checkout import ROOT, Checkout, jobs_in
+from checkout import Checkout, jobs_in
 
 pytestmark = pytest.mark.workflow
 
@@ -16,11 +15,8 @@ def plain(tmp_path):
     return Checkout(Checkout.create(tmp_path).root, config=())
 
 
-@pytest.mark.parametrize(
-    ("config", "study"), [(["matrices=[]"], "paper"), (["study=quick"], "quick")]
-)
-def test_timing_jobs_own_48_cores_of_fx700(plain, config, study):
-    output = plain.run("--dry-run", *PROFILE, config=config)
+def test_timing_jobs_own_48_cores_of_fx700_and_the_login_node_only_downloads(plain):
+    output = plain.run("--dry-run", *PROFILE, config=["matrices=suitesparse:Test/tiny"])
     jobs = jobs_in(output)
     for job in jobs["sweep"] + jobs["calibrate"]:
         assert (job["platform"], job["threads"]) == ("fx700", "48")
@@ -30,23 +26,16 @@ def test_timing_jobs_own_48_cores_of_fx700(plain, config, study):
     (calibration,) = jobs["calibrate"]
     assert f"mem_mb={28 * 1024}," in calibration["resources"]
     assert len({job["resources"] for job in jobs["sweep"]}) > 5  # each its own memory and time
-    assert set(re.findall(r"results/(\w+)/", output)) == {study}
+    assert set(re.findall(r"results/(\w+)/", output)) == {"paper", "downloads"}
 
-
-def test_nothing_but_a_download_is_left_to_the_login_node(plain):
-    output = plain.run("--dry-run", *PROFILE, config=["matrices=suitesparse:Test/tiny"])
     assert set(re.findall(r"localrule (\w+):", output)) <= {"download", "all"}
     assert set(re.findall(r"Group job (\w+)", output)) == {"matrices", "report"}
     assert not re.findall(r"^(?:Job \d+: )?(?:Drawing|Writing|Judging)", output, re.MULTILINE)
 
 
-def test_the_papers_kernels_are_built_by_gcc_on_fx700():
-    config = yaml.safe_load((ROOT / "config/config.yaml").read_text())
-    assert config["platforms"]["fx700"]["compiler"] == "gcc"
-
-
-def test_each_platform_goes_to_its_own_partition(plain):
-    jobs = plain.pending(*PROFILE, config=["platform=[fx700,xeon]"])
+def test_config_overrules_the_profile_and_each_platform_goes_to_its_own_partition(plain):
+    jobs = plain.pending(*PROFILE, config=["study=quick", "platform=[fx700,xeon]"])
+    assert set(re.findall(r"results/(\w+)/", plain.output())) == {"quick"}
     assert {job["platform"] for job in jobs["sweep"]} == {"fx700", "xeon"}
     for job in jobs["sweep"] + jobs["build"]:
         assert f"slurm_partition={job['platform']}" in job["resources"]

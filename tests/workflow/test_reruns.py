@@ -22,47 +22,23 @@ def test_a_second_run_does_nothing_even_elsewhere_with_files_touched(again):
     assert "Nothing to be done" in again.run()
 
 
-def test_a_deleted_figure_is_redrawn_without_timing(again):
-    figure = again.results / "figures/width.png"
-    figure.unlink()
-    assert not TIMING & jobs_in(again.run("fig_width")).keys()
-    assert figure.exists()
-
-
 def test_a_figure_alone_runs_only_the_sweep_that_it_needs(fresh):
     assert swept(fresh.pending("fig_width")) == {"width"}
 
 
-def test_changed_figure_code_reruns_no_timing(again):
-    for file in (again.root / "src/spmm_study/report").rglob("*.py"):
-        again.append(file, "# changed\n")
-    jobs = again.pending()
-    assert jobs
-    assert not TIMING & jobs.keys()
-
-
-def test_an_edited_grid_reruns_that_sweep_alone(again):
-    again.edit("config/studies/smoke.yaml", "root: { n: [8, 32] }", "root: { n: [8, 24] }")
-    jobs = again.pending()
-    assert swept(jobs) == {"root"}
-    assert not {"matrix", "build", "calibrate"} & jobs.keys()
-
-
-def test_a_changed_kernel_reruns_the_builds_and_the_sweeps_that_time_it(again):
+def test_stale_results_are_made_again_and_no_others(again):
+    """test_fingerprints.py has which results each kind of change makes stale."""
     again.append("src/spmm_cy/kernels/papers/kblocked.c", "// changed\n")
+    again.edit("config/studies/smoke.yaml", "power_law: { rows: 4000 }", "power_law: { rows: 900 }")
     jobs = again.pending()
-    assert swept(jobs) == {"kblocked"}
-    assert len(jobs["build"]) == 5
-    assert "calibrate" in jobs  # it holds the kernels' costs
-    assert "matrix" not in jobs
+    assert swept(jobs) == {"kblocked", "strata"}
+    assert [len(jobs[rule]) for rule in ("matrix", "build", "package", "calibrate")] == [5, 5, 1, 1]
 
 
-def test_a_changed_model_or_threshold_reruns_no_sweep(again):
-    for name in ("perfmodel/profile.py", "perfmodel/time_model.py"):
-        again.append(f"src/spmm_cy/{name}", "# changed\n")
-    jobs = again.pending(config=["collapse_threshold=0.2"])
-    assert {"calibrate", "plan"} <= jobs.keys()
-    assert not {"matrix", "sweep"} & jobs.keys()
+def test_changed_figure_code_and_threshold_rerun_no_timing(again):
+    again.append("src/spmm_study/report/figures/style.py", "# changed\n")
+    assert not TIMING & again.pending(config=["collapse_threshold=0.2"]).keys()
+    assert "Drawing" in again.output() and "tables/collapse.csv" in again.output()
 
 
 def test_a_rebuild_hides_nothing_that_is_due_downstream_of_a_current_sweep(again):
@@ -70,28 +46,6 @@ def test_a_rebuild_hides_nothing_that_is_due_downstream_of_a_current_sweep(again
     again.append("src/spmm_study/report/figures/style.py", "# changed\n")
     assert not swept(again.pending("fig_simd", "results/smoke/tables/builds.csv"))
     assert "Drawing results/smoke/figures/simd.png" in again.output()
-
-
-def test_a_changed_matrix_remakes_its_strata(again):
-    again.edit("config/studies/smoke.yaml", "power_law: { rows: 4000 }", "power_law: { rows: 900 }")
-    jobs = again.pending()
-    assert len(jobs["matrix"]) == 5 and swept(jobs) == {"strata"}
-
-
-def test_changed_flags_rerun_that_build_and_its_sweeps(again):
-    again.edit("config/builds.yaml", "-O3 -std=c11", "-O2 -std=c11")
-    jobs = again.pending()
-    assert [job["variant"] for job in jobs["build"]] == ["serial"]
-    assert swept(jobs) == {"serial"}
-
-
-def test_a_matrix_replaced_by_an_older_file_reruns_its_sweeps(again):
-    file = again.root / "my matrices/uniform.npz"
-    scipy.sparse.save_npz(file, scipy.sparse.identity(9, format="csr"))
-    os.utime(file, (1e9, 1e9))
-    jobs = again.pending()
-    assert swept(jobs) == {"width", "peers"}
-    assert len(jobs["matrix"]) == 1
 
 
 def test_without_snakemakes_records_only_what_has_changed_is_timed_again(again):
@@ -136,21 +90,21 @@ def test_an_edit_during_a_sweep_fails_it_even_if_it_is_undone(again):
     assert "recipe" not in json.loads(kept.read_text())["provenance"]
 
 
-def test_a_figure_keeps_the_matrices_that_an_earlier_command_gave(again):
+def test_a_deleted_figure_is_redrawn_untimed_and_the_matrices_given_are_kept(again):
     both = "[my matrices, suitesparse:Test/tiny]"
     again.edit("config/config.yaml", f"matrices: {both}", "matrices: []")
-    assert (
-        not TIMING & jobs_in(again.run("fig_simd", "--force", config=[f"matrices={both}"])).keys()
-    )
+    figure = again.results / "figures/simd.png"
+    figure.unlink()
+    assert not TIMING & jobs_in(again.run("fig_simd", config=[f"matrices={both}"])).keys()
+    assert figure.exists()
     assert not TIMING & again.pending("fig_width").keys()
     assert "keeps the matrices that an earlier command gave" in again.output()
     assert swept(again.pending("fig_width", config=["matrices=[]"])) == {"width"}
 
 
-@pytest.mark.parametrize("redraw", ["false", "true"])
-def test_damaged_samples_are_named_with_their_copy(again, redraw):
+def test_redraw_names_damaged_samples_with_their_copy(again):
     (again.root / SIMD).write_text('{"format": 1}')
-    output = again.run("fig_simd", config=[f"redraw={redraw}"], fails=True)
+    output = again.run("fig_simd", config=["redraw=true"], fails=True)
     assert f"{SIMD} is damaged" in output and "local/archive/samples/simd.2" in output
     assert "Traceback" not in output.partition("is damaged")[0]
 
@@ -166,14 +120,18 @@ def test_a_disturbed_job_is_on_the_console_and_in_the_table(again):
     assert (jobs["simd"]["rounds"], jobs["calibration"]["rounds"]) == ("2", "1")
 
 
-def test_a_killed_run_leaves_no_orphan_and_goes_on(again):
-    slow = "experiments: {simd: {least_seconds: 0.4}}\n"
-    again.append("config/config.yaml", slow)
+def test_snakemake_sleeps_during_a_sweep_and_if_killed_leaves_no_orphan_and_goes_on(again):
     log = again.results / "local/logs/sweeps/simd.log"
     log.unlink()
-    with again.start(SIMD) as process:
+    with again.start(SIMD, config=["experiments={simd: {least_seconds: 30}}"]) as process:
         wait_for(lambda: log.exists() and "steps" in log.read_text())
-        children = psutil.Process(process.pid).children(recursive=True)
+        snakemake = psutil.Process(process.pid)
+        wakings = snakemake.num_ctx_switches()
+        time.sleep(1.5)
+        assert snakemake.num_ctx_switches() == wakings
+
+        children = snakemake.children(recursive=True)
+        assert children
         process.kill()
         psutil.wait_procs(children, timeout=1)
         assert all(not c.is_running() or c.status() == psutil.STATUS_ZOMBIE for c in children)
@@ -181,19 +139,6 @@ def test_a_killed_run_leaves_no_orphan_and_goes_on(again):
 
     assert jobs_in(again.run(SIMD)).keys() == {"sweep"}
     assert len(list(again.results.glob("local/archive/samples/simd.*.json"))) == 2
-
-
-def test_snakemake_sleeps_while_a_sweep_is_timed(again):
-    again.append("config/config.yaml", "experiments: {simd: {least_seconds: 5}}\n")
-    log = again.results / "local/logs/sweeps/simd.log"
-    log.unlink()
-    with again.start(SIMD) as process:
-        wait_for(lambda: log.exists() and "steps" in log.read_text())
-        wakings = psutil.Process(process.pid).num_ctx_switches
-        before = wakings()
-        time.sleep(2.5)
-        assert wakings() == before
-        assert process.poll() is None
 
 
 def test_redraw_times_nothing_and_finds_other_platforms_and_lost_samples(again):

@@ -3,12 +3,14 @@
 import os
 import runpy
 import subprocess
+import venv
 from pathlib import Path
 
 import pytest
-from checkout import ROOT, Checkout
+from checkout import ROOT, Checkout, plain_snakemake
 
-arrange = runpy.run_path(str(ROOT / "workflow/envs/launch.py"))["arrange"]
+launch = runpy.run_path(str(ROOT / "workflow/envs/launch.py"))
+arrange = launch["arrange"]
 
 
 @pytest.mark.parametrize(
@@ -36,13 +38,39 @@ def test_a_path_is_taken_from_where_the_user_stands_and_never_as_yaml(tmp_path):
         arrange(["--config", "matrices=a.mtx", "run #2"], tmp_path)
 
 
-@pytest.mark.parametrize("file", ["mine.yaml", "config/config.yaml"])
-def test_a_tab_in_a_configfile_is_named_with_its_line(tmp_path, file):
-    checkout = Checkout.create(tmp_path)
-    (tmp_path / file).write_text("timing:\n\trounds: 3\n")
-    output = checkout.run("--dry-run", "--configfile", file, fails=True)
-    assert f"{file}, line 2 is not valid YAML" in output and "not tabs" in output
+def test_a_tab_in_the_main_config_is_named_with_its_line(tmp_path, monkeypatch):
+    monkeypatch.chdir(Checkout.create(tmp_path).root)
+    (tmp_path / "config/config.yaml").write_text("timing:\n\trounds: 3\n")
+    with pytest.raises(SystemExit, match=r"config/config\.yaml, line 2 is not valid YAML"):
+        launch["check_configfiles"]([])
+
+
+@pytest.mark.workflow
+def test_so_is_one_in_a_configfile_before_snakemake_reads_it(tmp_path):
+    (tmp_path / "mine.yaml").write_text("timing:\n\trounds: 3\n")
+    output = Checkout.create(tmp_path).run("--dry-run", "--configfile", "mine.yaml", fails=True)
+    assert "mine.yaml, line 2 is not valid YAML" in output and "not tabs" in output
     assert "Traceback" not in output
+
+
+@pytest.mark.workflow
+def test_a_snakemake_without_the_study_hands_over_to_run_even_from_a_venv_of_ours(tmp_path):
+    Checkout.create(tmp_path)
+    (tmp_path / "run").write_text('echo "run got $*"')
+    command = [*plain_snakemake(tmp_path / ".venv-old"), "-c2", "fig_width"]
+    (site,) = tmp_path.glob(".venv-old/lib/python*/site-packages")
+    (site / "spmm_cy.py").touch()
+    assert subprocess.check_output(command, cwd=tmp_path, text=True) == "run got -c2 fig_width\n"
+
+
+def test_the_conda_environment_can_import_the_study(tmp_path):
+    checkout = Checkout.create(tmp_path / "a checkout")
+    venv.create(tmp_path / "conda", symlinks=True)
+    (site,) = tmp_path.glob("conda/lib/python*/site-packages")
+    (site / "pip.py").touch()  # which would compile the library
+    env = {"PATH": f"{tmp_path}/conda/bin:{os.environ['PATH']}", "CONDA_PREFIX": "conda"}
+    script = "bash workflow/envs/study.post-deploy.sh && cd / && python -c 'import spmm_study'"
+    subprocess.run(["sh", "-c", script], cwd=checkout.root, env=env, check=True)
 
 
 def test_without_a_compiler_run_stops_before_it_installs_anything(tmp_path):

@@ -94,16 +94,12 @@ def test_provenance_holds_the_binding_and_no_secret(finished):
     assert not any("hunter2" in file.read_text() for file in finished.results.rglob("*.json"))
 
 
-def test_a_download_is_made_once_and_a_cut_off_one_is_not_kept(fresh, collection):
-    target = "results/smoke/matrices/tiny.json"
-    collection.cut_off = True
-    try:
-        assert "Test/tiny" in fresh.run(target, fails=True)
-    finally:
-        collection.cut_off = False
-    assert not list(fresh.root.glob("results/downloads/*/*"))
+def test_a_download_is_made_once_for_all_studies(finished, again):
+    assert finished.requests == ["/Test/tiny.tar.gz"]
+    assert "download" not in again.pending(config=["study=quick"])
 
-    collection.requests.clear()
-    fresh.run(target)
-    assert "download" not in fresh.pending(config=["study=quick"])
-    assert collection.requests == ["/Test/tiny.tar.gz"]
+
+def test_a_download_that_is_cut_off_is_named_and_not_kept(fresh, collection, monkeypatch):
+    monkeypatch.setattr(collection, "cut_off", True)
+    assert "Test/tiny" in fresh.run("results/smoke/matrices/tiny.json", fails=True)
+    assert not list(fresh.root.glob("results/downloads/*/*"))

@@ -1,6 +1,7 @@
 """From YAML to points, and the messages for what is wrong with it."""
 
 import os
+import re
 
 import numpy as np
 import pytest
@@ -46,6 +47,17 @@ def test_the_shipped_studies_fit_in_8_gib(name):
     assert all(small.memory_mb("local", experiment) <= 8192 for experiment in small.experiments)
 
 
+def test_the_papers_kernels_are_built_by_gcc_on_fx700():
+    assert study("platform: fx700").platforms["fx700"].compiler == "gcc"
+
+
+def test_any_matrix_has_a_file_name_of_its_own_that_is_safe_in_a_shell():
+    keys = ["my matrix", "my_matrix", "v1.2", "a,b", "行列", "列行", "{x}$(y)'", "~draft"]
+    stems = {matrix_catalogue.Matrix(key, key, "file", None, {}).stem for key in keys}
+    assert len(stems) == len(keys)
+    assert all(re.fullmatch(r"[\w-]+", stem, re.ASCII) for stem in stems)
+
+
 def test_a_new_sweep_is_yaml_alone():
     new = study("""
         generated: {thin: {generator: banded, rows: 500, per_row: 3, seed: 7, half_width: 9}}
@@ -81,8 +93,8 @@ def test_a_grid_on_the_command_line_is_numbers_and_not_text():
         ("matrices: nowhere.mtx", "nowhere.mtx"),
         ("platforms: {fx700: {core: 4}}", "at platforms.fx700: .* Did you mean cores?"),
         ("platforms: {tables: {}}", "a name other than figures"),
-        ("timing: {rounds: 0}", "timing.rounds: 0 will not do. Give a whole number from 1"),
-        ("experiments: {width: {n: [1, 2.0]}}", r"width.n\[1\]: 2.0 will not do"),
+        ("timing: {rounds: 0}", "timing.rounds: 0 is not valid. Give a whole number from 1"),
+        ("experiments: {width: {n: [1, 2.0]}}", r"width.n\[1\]: 2.0 is not valid"),
         ("experiments: {width: {n: []}}", "width.n: it is empty"),
         ("experiments: {width: {threads: many}}", "Give a whole number from 1, or all"),
         ("experiments: {widht: {n: 4}}", "experiments.widht: add matrices and kernels"),
@@ -126,12 +138,12 @@ def test_a_study_saved_on_windows_reads_the_same(here, encoding):
     assert study("study: mine").experiments["width"].least_seconds == 0.001
 
 
-def test_a_complex_matrix_is_refused_by_name_and_an_empty_one_passed_over():
+def test_a_complex_matrix_is_refused_by_name_and_an_empty_one_skipped():
     scipy.sparse.save_npz("waves.npz", scipy.sparse.csr_array(1j * np.eye(3)))
     with pytest.raises(StudyError, match=r"waves\.npz is a complex matrix"):
         study("matrices: waves.npz")
     scipy.sparse.save_npz("void.npz", scipy.sparse.csr_array((3, 3)))
-    assert "void.npz is passed over" in study("matrices: void.npz").notices[0]
+    assert "void.npz is skipped" in study("matrices: void.npz").notices[0]
 
 
 def test_a_number_in_quotes_is_named_with_its_file_and_line(here):
