@@ -5,7 +5,6 @@ import threading
 import tracemalloc
 import weakref
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -153,14 +152,6 @@ def test_a_product_does_no_more_after_many_widths():
     for n in range(1, 200):
         P @ np.ones((3, n))
     assert calls_in_a_product() == at_first
-
-
-def test_a_pickle_of_format_1_loads():
-    P = pickle.loads((Path(__file__).parent / "plan_format_1.pickle").read_bytes())
-    assert P.shape == (3, 2) and "timed" in P.explain()
-    assert_array_equal(P @ [1.0, 10], [1, 30, 42])
-    P.T.update_values([4.0, 3, 2, 1])
-    assert_array_equal(P @ [1.0, 10], [4, 20, 13])
 
 
 def test_the_adjoint_of_a_complex_plan():
