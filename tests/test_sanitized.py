@@ -1,10 +1,10 @@
-"""The kernel, product and reader tests again, under AddressSanitizer and UBSan; and the thread
+"""The kernel, API and reader tests again, under AddressSanitizer and UBSan; and the thread
 pool under ThreadSanitizer."""
 
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from rebuilding import PYTEST, ROOT, install, python_with, run, thrifty
+from rebuilding import INDEX64, PYTEST, ROOT, compiler_wrapper, install, python_with, run
 
 import spmm_cy
 
@@ -20,7 +20,7 @@ OPTIONS = (
 POOL = "pool.c", "places.c", "openmp_team.c"
 # What this CPU cannot run; and 64-bit indices, whose code is the same in the scalar kernels.
 UNSANITIZED = [f"SPMM_ISA_{isa}" for isa in ("avx2", "avx512") if isa not in spmm_cy.info()["isas"]]
-UNSANITIZED += ["SPMM_ISA_avx*SPMM_INDEX64"]
+UNSANITIZED += [f"SPMM_ISA_avx*{INDEX64}"]
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +32,7 @@ def sanitized(need):
         folder,
         *("-Db_sanitize=address,undefined", "-Db_lundef=false", "-Doptimization=g"),
         "-Dc_args=-fno-sanitize-recover=all -g1",
-        CC=str(thrifty(folder / "cc", "gcc", lightly=UNSANITIZED)),
+        CC=str(compiler_wrapper(folder / "cc", "gcc", unoptimised=UNSANITIZED)),
     )
     for module in package.rglob("*.so"):
         calls = run("nm", "-D", module)
@@ -72,7 +72,7 @@ def test_nothing_is_found(sanitized, tmp_path):
 def test_the_thread_pool_has_no_data_race(need, tmp_path):
     need("gcc")
     folder, program = ROOT / "src/spmm_cy/core", tmp_path / "pool_stress"
-    sources = [ROOT / "tests/pool_stress.c", *map(folder.joinpath, POOL)]
+    sources = [ROOT / "tests/support/pool_stress.c", *map(folder.joinpath, POOL)]
     flags = "-O1", "-g", "-fsanitize=thread", "-fopenmp", f"-I{folder}"
     run("gcc", *flags, *sources, "-lm", "-o", program)
     for binding in ("false", "close"):

@@ -11,8 +11,8 @@ pytestmark = pytest.mark.emulated
 # The A64FX gets the compiler that its nodes have. GCC's code is the same at every length.
 CPUS = {
     "a64fx": ("sve", 512, "Clang"),
-    "max,sve-default-vector-length=16": ("sve", 128, "GCC"),
-    "max,sve-default-vector-length=256": ("sve", 2048, "GCC"),
+    "max,pauth=off,sve-default-vector-length=16": ("sve", 128, "GCC"),
+    "max,pauth=off,sve-default-vector-length=256": ("sve", 2048, "GCC"),
     "cortex-a72": ("neon", 128, "GCC"),
 }
 DEPENDS_ON_THE_LENGTH = "sve"  # the tests that have it in their names; the others run on NEON

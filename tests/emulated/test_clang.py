@@ -19,9 +19,10 @@ def built(need):
 
 def test_it_is_by_clang_and_needs_no_avx512(built):
     package, python = built
-    for module in package.glob("spmm_cy/kernels/*.so"):
-        assert "zmm" not in run("objdump", "-d", module)
-        assert "libomp" in run("objdump", "-p", module)
+    modules = list(package.rglob("*.so"))
+    assert "zmm" not in run("objdump", "-d", *modules)
+    libraries = run("objdump", "-p", *modules)
+    assert "libomp" in libraries and "libgomp" not in libraries
     ask = "import spmm_cy as s; print(s.__file__, s.info()['vector_bits'], s.info()['compiler'])"
     where, bits, compiler = run(python, "-c", ask, SPMM_CY_ISA="").split(maxsplit=2)
     assert (where, bits) == (f"{package}/spmm_cy/__init__.py", "512") and "Clang" in compiler
@@ -34,5 +35,6 @@ def test_the_kernels_in_each_instruction_set(built):
 
 
 def test_threads_and_forks(built):
-    tests = "tests/api/test_processes.py"
-    assert "passed" in run(built[1], *PYTEST, tests, SPMM_CY_ISA="avx2")
+    """Less the cases in which the OpenMP runtime plays no part."""
+    tests = "tests/api/test_processes.py", "-k=not (reading or forced or importing or ctrl_c)"
+    assert "passed" in run(built[1], *PYTEST, *tests, SPMM_CY_ISA="avx2")

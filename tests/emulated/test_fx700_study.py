@@ -7,7 +7,7 @@ import cross_build
 import pytest
 import yaml
 from execution_log import executed
-from rebuilding import ROOT, run, thrifty
+from rebuilding import ROOT, compiler_wrapper, run
 
 from spmm_cy.hardware.machine import Machine
 from spmm_cy.kernels.registry import KERNELS, PAPER_KERNELS, PUBLISHED
@@ -77,7 +77,7 @@ def platform(fx700_python, tmp_path_factory):
     """A platform's results folder, with the builds, made on the emulated node."""
     folder = tmp_path_factory.mktemp("results") / "fx700"
     compilers = {
-        family: thrifty(folder.parent / family, compiler, lightly=cross_build.BELOW_SVE)
+        family: compiler_wrapper(folder.parent / family, compiler, cross_build.BELOW_SVE)
         for family, compiler in COMPILERS.items()
     }
 

@@ -9,7 +9,7 @@ import sys
 import cross_build
 import pytest
 import yaml
-from rebuilding import ROOT, run, script, thrifty
+from rebuilding import ROOT, compiler_wrapper, run, script
 
 from spmm_study.bench import compilers
 from spmm_study.bench.builds import build_variant
@@ -38,7 +38,7 @@ def node(old_gcc, monkeypatch):
 
 def install_newer_gcc(node):
     gcc = shutil.which(cross_build.GCC, path=os.defpath)
-    thrifty(node / "gcc-12", gcc, lightly=cross_build.BELOW_SVE)
+    compiler_wrapper(node / "gcc-12", gcc, cross_build.BELOW_SVE)
 
 
 def test_the_library_passes_it_over_unless_it_is_named(node, monkeypatch):
@@ -69,7 +69,7 @@ def test_it_builds_all_of_the_papers_that_needs_no_intrinsics(node):
         assert kernel["instructions"] and kernel["arithmetic"] is None
 
 
-def test_with_no_other_the_fx700_study_stops_with_the_mend(node):
+def test_with_no_other_the_fx700_study_stops_with_a_hint(node):
     with pytest.raises(CompilerError, match=r"arm_sve\.h.*Load a module"):
         compilers.preflight(require_isa="sve")
     with pytest.raises(CompilerError, match=r"arm_sve\.h.*Load a module"):
@@ -96,8 +96,7 @@ def test_with_no_other_the_library_runs_neon_and_says_so(old_gcc, need, tmp_path
     assert "no arm_sve.h" in log
     python = cross_build.python(tmp_path / "a64fx", "a64fx", package)
     *warning, answer = run(python, "-c", ON_THE_A64FX, tmp_path, SPMM_CY_ISA="").splitlines()
-    assert "arm_sve.h" in " ".join(
-        warning
-    )  # pip hides the build's warning, so the import repeats it
+    # pip hides the build's warning, so the import repeats it.
+    assert "arm_sve.h" in " ".join(warning)
     isa, refusal = json.loads(answer)
     assert isa == "neon" and "Load a module" in refusal

@@ -8,10 +8,14 @@ import venv
 from functools import cache
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
-PYTEST = ("-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider")
+ROOT = Path(__file__).resolve().parents[2]
+PYTEST = ("-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", "-p", "no:hypothesispytest")
 CYTHON_CACHE = dict.fromkeys(["CYTHON", "CYTHON_FOR_BUILD"], "cython --cache")
 CYTHON_CACHE["CYTHON_CACHE_DIR"] = str(ROOT / "build/cython")
+
+# Not -O0, which keeps every dead branch of the inlined kernels and so takes longer.
+QUICK_FLAGS = "-Og -fno-unroll-loops -fno-sanitize=all"
+SCALAR, NEON, INDEX64 = "SPMM_ISA_scalar", "SPMM_ISA_neon", "SPMM_INDEX64"  # in compile commands
 
 
 def run(*command, check=True, cwd=ROOT, **environment):
@@ -35,20 +39,19 @@ def script(path, body):
     return path
 
 
-def thrifty(path, compiler, first="", lightly=()):
-    """The compiler, but Cython's long glue, which is no kernel, goes unoptimised.
+def compiler_wrapper(path, compiler, unoptimised=(), flags=None):
+    """Writes a script that runs the compiler, but spends little time on code that is not tested.
 
-    `lightly` has patterns of the compilations that this build's tests are not about. They get the
-    quickest flags, which are not -O0: that keeps every dead branch of the inlined kernels.
+    That is Cython's generated C, and each command that matches a pattern in `unoptimised`.
+    `flags` maps other patterns to what those commands get instead.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    quick = "-Og -fno-unroll-loops -fno-sanitize=all"
-    cases = {"*.pyx.c*": "-O0"} | {f"*{pattern}*": quick for pattern in lightly}
-    added = " ".join(f'{pattern}) set -- "$@" {flags} ;;' for pattern, flags in cases.items())
-    return script(path, f'{first}\ncase "$*" in {added} esac\nexec {compiler} "$@"')
+    cases = {".pyx.c": "-O0"} | (flags or {}) | dict.fromkeys(unoptimised, QUICK_FLAGS)
+    lines = [f'*{pattern}*) set -- "$@" {added} ;;' for pattern, added in cases.items()]
+    return script(path, "\n".join(['case "$*" in', *lines, "esac", f'exec {compiler} "$@"']))
 
 
-def install(folder, *options, **environment):
+def install(folder, *options, source=ROOT, **environment):
     """Builds a wheel with these meson options, and unpacks it. Gives the place, and the log."""
     wheels, package = folder / "wheels", folder / "package"
     for stale in (wheels, package):
@@ -57,6 +60,7 @@ def install(folder, *options, **environment):
         *(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--skip-dependency-check"),
         *(f"--outdir={wheels}", f"-Cbuild-dir={folder}"),
         *(f"-Csetup-args={option}" for option in options),
+        cwd=source,
         **CYTHON_CACHE | environment,
     )
     shutil.unpack_archive(next(wheels.glob("*.whl")), package, "zip")
@@ -72,19 +76,25 @@ def python_with(package):
     venv.create(folder, clear=True, symlinks=True)
     known = [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
     (own,) = folder.glob("lib/python*/site-packages")
-    (own / "packages.pth").write_text("\n".join([str(package), *known]))
+    # src comes last, so it gives spmm_study alone.
+    (own / "packages.pth").write_text("\n".join(map(str, [package, *known, ROOT / "src"])))
     return folder / "bin/python"
 
 
-# The real build, but AVX-512's flags are swapped for SIMDe's plain C, and every CPU "has" it.
-SIMDE_FLAGS = f"-O1 -mno-avx512f -mavx2 -w -I{ROOT}/tests/emulated/simde"
-SWAP = f'case "$*" in *-mavx512f*) set -- "$@" {SIMDE_FLAGS} ;; esac'
-CREDULOUS_CLANG = "clang-19 '-D__builtin_cpu_supports(feature)=1'"
+# SIMDe's plain C stands in for AVX-512. Inlined, it takes several times as long to compile.
+SIMDE_FLAGS = f"-O1 -DSIMDE_NO_INLINE -mno-avx512f -mavx2 -w -I{ROOT}/tests/emulated/simde"
+EVERY_CPU_FEATURE = "'-D__builtin_cpu_supports(feature)=1'"
 
 
 @cache
 def clang_build():
     """The library for this machine by clang, with libomp. Gives the place, and a Python for it."""
     folder = ROOT / "build/clang"
-    package, _ = install(folder, CC=str(thrifty(folder / "cc", CREDULOUS_CLANG, first=SWAP)))
+    compiler = compiler_wrapper(
+        folder / "cc",
+        f"clang-19 {EVERY_CPU_FEATURE}",
+        unoptimised=[SCALAR, INDEX64],
+        flags={"-mavx512f": SIMDE_FLAGS},
+    )
+    package, _ = install(folder, CC=str(compiler))
     return package, python_with(package)

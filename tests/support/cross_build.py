@@ -9,7 +9,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from rebuilding import ROOT, install, run, script, thrifty
+from rebuilding import INDEX64, NEON, ROOT, SCALAR, compiler_wrapper, install, run, script
 
 CACHE = ROOT / "build/emulated"
 SYSROOT = CACHE / "sysroot"
@@ -23,10 +23,11 @@ A64FX_CPUINFO = "".join(  # libomp aborts unless it finds each of the host's CPU
 DEBIAN_PACKAGES = ["python3", "libpython3-dev", "libgomp1", "libstdc++6"]
 LIBOMP = "libomp5-19"  # without what it depends on, which is all of LLVM, for offloading
 PYTHON_PACKAGES = ["numpy", "scipy", "pytest", "hypothesis", "pyyaml", "jsonschema"]
+UNUSED = "/tests?/|/scipy/(?!_lib|linalg|sparse)[a-z]+/|/(f2py|hypothesis|pygments/lexers)/"
 TOOLS = ["qemu-aarch64", "aarch64-linux-gnu-gcc", "apt-get", "dpkg"]
 GCC = "aarch64-linux-gnu-gcc"
 CLANG = "clang-19 --target=aarch64-linux-gnu"
-BELOW_SVE = ["SPMM_ISA_scalar", "SPMM_ISA_neon"]  # what an A64FX does not run
+BELOW_SVE = [SCALAR, NEON]  # what an A64FX does not run
 LLVM_LIBRARIES = SYSROOT / "usr/lib/llvm-19/lib"
 
 
@@ -78,7 +79,7 @@ def _fetch_site():
     )
     # Thirty times as fast here as on first use under emulation, where the versions agree.
     modules = [SITE, SYSROOT / "usr/lib" / _python_name()]
-    run(sys.executable, "-m", "compileall", "-qq", "-j0", "-x", "/tests?/", *modules, check=False)
+    run(sys.executable, "-m", "compileall", "-qq", "-j0", "-x", UNUSED, *modules, check=False)
 
 
 def _make_a64fx_root():
@@ -98,7 +99,7 @@ def prepare():
 def python(path: Path, cpu: str, package: Path | None = None) -> Path:
     """Writes a script at `path` that behaves as `python` does on that CPU."""
     libraries = [SYSROOT / "usr/lib/aarch64-linux-gnu", SYSROOT / "lib/aarch64-linux-gnu"]
-    search = [SITE, ROOT / "tests", *([package] if package else [])]
+    search = [SITE, *([package, ROOT / "src"] if package else [])]  # src, last, for spmm_study
     command = [
         *("qemu-aarch64", "-L", A64FX_ROOT if cpu == "a64fx" else SYSROOT),
         *("-0", path),  # which makes sys.executable this script
@@ -115,9 +116,11 @@ def build(folder: Path = CACHE / "gcc", compiler: str = GCC) -> tuple[Path, str]
     prepare()
     folder.mkdir(parents=True, exist_ok=True)
     headers = SYSROOT / "usr/include"
+    # Clang's build is tested as an A64FX runs it, and GCC's on NEON too.
+    unoptimised = BELOW_SVE if compiler == CLANG else [SCALAR, INDEX64]
     (folder / "cross.ini").write_text(f"""
 [binaries]
-c = '{thrifty(folder / "cc", compiler, lightly=["SPMM_ISA_scalar"])}'
+c = '{compiler_wrapper(folder / "cc", compiler, unoptimised)}'
 ar = 'aarch64-linux-gnu-ar'
 strip = 'aarch64-linux-gnu-strip'
 python = '{python(folder / "python", "cortex-a72")}'
