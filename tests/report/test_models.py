@@ -1,12 +1,14 @@
+import numpy as np
 import pytest
 from report.synthetic import FX700, LAPTOP, machine
 
+from spmm_cy.analysis.problem import Problem
 from spmm_cy.analysis.statistics import describe
 from spmm_cy.generators import generate
-from spmm_study.models.catalogue import MODELS
 from spmm_study.models.ceilings import Ceilings
+from spmm_study.models.registry import MODELS
 from spmm_study.models.roofline import roofline_seconds, stratum_published_seconds
-from spmm_study.models.traffic import Work
+from spmm_study.models.traffic import sl_bytes, sr_bytes
 from spmm_study.report.predictions import predictions_table
 
 CEILINGS = Ceilings(100e9, triad_bytes=10e9, read_bytes=12e9, load_bytes=200e9, cache_bytes=10**6)
@@ -15,30 +17,30 @@ CEILINGS = Ceilings(100e9, triad_bytes=10e9, read_bytes=12e9, load_bytes=200e9, 
 @pytest.mark.parametrize(
     ("count", "per_row", "n", "gflops", "gbytes"),
     [
-        ("sr_bytes", 32, 128, 79.995, 167.5),
-        ("sr_bytes", 32, 32, 68.527, 150.0),
-        ("sl_bytes", 16, 16, 26.220541, 65.551353),
-        ("sl_bytes", 16, 8, 15.913, 43.761),
-        ("sl_bytes", 16, 512, 20.86, 47.09),
+        (sr_bytes, 32, 128, 79.995, 167.5),
+        (sr_bytes, 32, 32, 68.527, 150.0),
+        (sl_bytes, 16, 16, 26.220541, 65.551353),
+        (sl_bytes, 16, 8, 15.913, 43.761),
+        (sl_bytes, 16, 512, 20.86, 47.09),
     ],
 )
 def test_byte_counts_give_back_the_papers_pairs(count, per_row, n, gflops, gbytes):
-    work = Work(1000, 1000, 1000 * per_row, n)
-    assert gflops * getattr(work, count) / work.flops == pytest.approx(gbytes, rel=5e-4)
+    problem = Problem(1000, 1000, 1000 * per_row, n)
+    assert gflops * count(problem) / problem.flops == pytest.approx(gbytes, rel=5e-4)
 
 
 def test_roofline_takes_the_slower_of_memory_and_arithmetic():
-    sparse, dense = Work(1000, 1000, 2000, 1), Work(1000, 1000, 10**6, 256)
+    sparse, dense = Problem(1000, 1000, 2000, 1), Problem(1000, 1000, 10**6, 256)
     assert roofline_seconds(sparse, CEILINGS) == pytest.approx((16000 + 4004 + 8000) / 10e9)
     assert roofline_seconds(dense, CEILINGS) == pytest.approx(512e6 / 100e9)
-    double = Work(1000, 1000, 10**6, 256, itemsize=8)
+    double = Problem(1000, 1000, 10**6, 256, np.dtype(np.float64))
     assert roofline_seconds(double, CEILINGS) == pytest.approx(512e6 / 50e9)
 
 
 def test_the_published_model_averages_rates_and_not_times():
-    short, long = Work(1000, 10, 1000, 1), Work(10, 10, 3000, 1)
+    short, long = Problem(1000, 10, 1000, 1), Problem(10, 10, 3000, 1)
     rate = 0.25 * 10e9 * 2000 / 20000 + 0.75 * 10e9 * 6000 / 36080
-    empty = Work(0, 10, 0, 1)
+    empty = Problem(0, 10, 0, 1)
     assert stratum_published_seconds([short, empty, long], CEILINGS) == pytest.approx(8000 / rate)
 
 
@@ -50,18 +52,18 @@ def test_models_take_real_statistics_and_follow_the_calibration(name):
     assert one == pytest.approx(12 * twelve)
 
 
-def test_memory_limits_only_what_the_last_cache_cannot_hold():
-    inside, outside = Work(1000, 1000, 8000, 16), Work(10**5, 10**5, 10**5, 16)
-    assert CEILINGS.least_seconds(inside) == {
+def test_memory_limits_only_what_the_llc_cannot_hold():
+    inside, outside = Problem(1000, 1000, 8000, 16), Problem(10**5, 10**5, 10**5, 16)
+    assert CEILINGS.min_seconds(inside) == {
         "fma": pytest.approx(256_000 / 100e9),
         "loads": pytest.approx(8000 * 72 / 200e9),
         "memory": 0,
     }
     beyond = 800_000 + 400_004 + 12_800_000 - 10**6
-    assert CEILINGS.least_seconds(outside)["memory"] == pytest.approx(beyond / 12e9)
+    assert CEILINGS.min_seconds(outside)["memory"] == pytest.approx(beyond / 12e9)
 
 
-def test_a_team_reaches_the_caches_of_its_groups():
+def test_threads_can_use_the_llc_of_each_core_group_they_span():
     assert Ceilings.of(machine("x", FX700), 12).cache_bytes == 8 * 2**20
     assert Ceilings.of(machine("x", FX700), 48).cache_bytes == 32 * 2**20
     assert Ceilings.of(machine("x", LAPTOP), 2).cache_bytes == 32 * 2**20

@@ -3,7 +3,7 @@
 import pytest
 from checkout import ROOT
 
-from spmm_study.models.catalogue import MODELS
+from spmm_study.models.registry import MODELS
 from spmm_study.report.claims.verdicts import VERDICTS
 from spmm_study.report.figures import FIGURES
 

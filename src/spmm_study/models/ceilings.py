@@ -1,17 +1,18 @@
-"""What a team of threads can draw from a machine, and the least time that this allows."""
+"""A machine's roofline ceilings on a number of threads, and the lower bounds on time they set."""
 
 import math
 from dataclasses import dataclass
 
+from spmm_cy.analysis.problem import Problem
 from spmm_cy.hardware.machine import Machine
-from spmm_study.models.traffic import Work
+from spmm_study.models.traffic import compulsory_bytes, loaded_bytes
 
 GIGA = 1e9
 
 
 @dataclass(frozen=True)
 class Ceilings:
-    """Rates a second for one team size, and the bytes of last-level cache within its reach."""
+    """Rates per second, and the bytes of LLC that the threads can use."""
 
     fp32_flops: float
     triad_bytes: float
@@ -21,28 +22,28 @@ class Ceilings:
 
     @classmethod
     def of(cls, machine: Machine, threads: int) -> "Ceilings":
-        last = max(machine.topology.caches, key=lambda cache: cache.level, default=None)
+        llc = max(machine.topology.caches, key=lambda cache: cache.level, default=None)
         return cls(
             fp32_flops=GIGA * machine.value("fma_peak", threads),
             triad_bytes=GIGA * machine.value("bandwidth", threads),
             read_bytes=GIGA * machine.value("read_bandwidth", threads),
             load_bytes=GIGA * machine.value("l1_load", threads),
-            cache_bytes=last.size_bytes * math.ceil(threads / last.shared_by) if last else 0,
+            cache_bytes=llc.size_bytes * math.ceil(threads / llc.shared_by) if llc else 0,
         )
 
     def flops(self, itemsize: int) -> float:
         """The FMA peak: a vector holds half as many float64 as float32."""
         return self.fp32_flops * 4 / itemsize
 
-    def least_seconds(self, work: Work) -> dict[str, float]:
+    def min_seconds(self, problem: Problem) -> dict[str, float]:
         """The time that each resource needs alone; the largest is the limit.
 
-        Repeated products may find the last cache full of their operands, so only the bytes
-        beyond it must cross the memory bus.
+        Repeated products may find the LLC full of their operands, so only the bytes beyond it
+        must cross the memory bus.
         """
-        beyond_cache = max(0, work.compulsory_bytes - self.cache_bytes)
+        beyond_cache = max(0, compulsory_bytes(problem) - self.cache_bytes)
         return {
-            "fma": work.flops / self.flops(work.itemsize),
-            "loads": work.loaded_bytes / self.load_bytes,
+            "fma": problem.flops / self.flops(problem.itemsize),
+            "loads": loaded_bytes(problem) / self.load_bytes,
             "memory": beyond_cache / max(self.triad_bytes, self.read_bytes),
         }

@@ -1,47 +1,30 @@
-"""How much work a product is, and how many bytes each way of counting charges for it."""
+"""The bytes that a product moves, by each way of counting them."""
 
-from dataclasses import dataclass
+from spmm_cy.analysis.problem import Problem
 
 INDEX_BYTES = 4
 
 
-@dataclass(frozen=True)
-class Work:
-    """The size of Y = A @ X: A's shape and entries, X's width, and the bytes of one value."""
+def matrix_bytes(p: Problem) -> int:
+    """A's three CSR arrays."""
+    return p.nnz * (p.itemsize + INDEX_BYTES) + (p.rows + 1) * INDEX_BYTES
 
-    rows: int
-    cols: int
-    nnz: int
-    n: int
-    itemsize: int = 4
 
-    @property
-    def flops(self) -> int:
-        """Useful work only: padding never counts."""
-        return 2 * self.nnz * self.n
+def loaded_bytes(p: Problem) -> int:
+    """What a CSR loop loads: for every entry its value, its column and a row of X."""
+    return p.nnz * (p.itemsize + INDEX_BYTES + p.itemsize * p.n)
 
-    @property
-    def matrix_bytes(self) -> int:
-        """A's three CSR arrays."""
-        return self.nnz * (self.itemsize + INDEX_BYTES) + (self.rows + 1) * INDEX_BYTES
 
-    @property
-    def loaded_bytes(self) -> int:
-        """What a CSR loop loads: for every entry its value, its column and a row of X."""
-        return self.nnz * (self.itemsize + INDEX_BYTES + self.itemsize * self.n)
+def sr_bytes(p: Problem) -> int:
+    """Stratum-Roofline's count: those loads, the row pointers, and Y written once."""
+    return loaded_bytes(p) + p.rows * (p.itemsize * p.n + INDEX_BYTES)
 
-    @property
-    def sr_bytes(self) -> int:
-        """Stratum-Roofline's count: those loads, the row pointers, and Y written once."""
-        return self.loaded_bytes + self.rows * (self.itemsize * self.n + INDEX_BYTES)
 
-    @property
-    def sl_bytes(self) -> int:
-        """Stoch-Loopline's count: those loads, and Y both read and written."""
-        return self.loaded_bytes + self.rows * 2 * self.itemsize * self.n
+def sl_bytes(p: Problem) -> int:
+    """Stoch-Loopline's count: those loads, and Y both read and written."""
+    return loaded_bytes(p) + p.rows * 2 * p.itemsize * p.n
 
-    @property
-    def compulsory_bytes(self) -> int:
-        """Every operand once. A matrix cannot use more rows of X than it has entries."""
-        dense_rows = min(self.cols, self.nnz) + self.rows
-        return self.matrix_bytes + dense_rows * self.n * self.itemsize
+
+def compulsory_bytes(p: Problem) -> int:
+    """Every operand once. A matrix cannot use more rows of X than it has entries."""
+    return matrix_bytes(p) + (min(p.cols, p.nnz) + p.rows) * p.n * p.itemsize

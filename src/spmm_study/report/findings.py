@@ -92,14 +92,14 @@ def _ceilings(results: Results, platform: str, points: pd.DataFrame) -> Iterator
     ceilings = Ceilings.of(machine, top.threads)
     yield (
         f"The highest rate is {top.gflops:.3g} GFLOP/s, by {top.kernel} on {top.matrix} at n = "
-        f"{top.n}: {ceilings.least_seconds(top.work)['fma'] / top.seconds:.0%} of the FMA peak on "
+        f"{top.n}: {ceilings.min_seconds(top.problem)['fma'] / top.seconds:.0%} of the FMA peak on "
         f"{count(top.threads, 'thread')}."
     )
     tuned = points[(points.kernel == "tuned") & (points.threads == points.threads.max())]
     tuned = fastest(tuned, ["matrix", "dtype", "n"])
     if len(tuned):
         ceilings = Ceilings.of(machine, tuned.threads.max())
-        needs = pd.DataFrame(map(ceilings.least_seconds, tuned.work), index=tuned.index)
+        needs = pd.DataFrame(map(ceilings.min_seconds, tuned.problem), index=tuned.index)
         share = needs.max(axis="columns") / tuned.seconds
         yield (
             f"tuned reaches a median of {share.median():.0%} of the speed that the hardware allows "

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from spmm_study.models.ceilings import Ceilings
+from spmm_study.models.traffic import matrix_bytes
 from spmm_study.report.points import fastest, whole_numbers
 from spmm_study.report.ratios import Ratio, geometric_mean, speedup
 from spmm_study.report.results import Record, Results
@@ -76,9 +77,9 @@ def _cell(tuned: Any, timed: list[Any], results: Results) -> Record:
     if vector and pd.notna(tuned.setup_seconds):
         row["plan_cost_products"] = tuned.setup_seconds / min(vector)
     if pd.notna(tuned.plan_bytes):
-        row["plan_bytes_ratio"] = tuned.plan_bytes / tuned.work.matrix_bytes
+        row["plan_bytes_ratio"] = tuned.plan_bytes / matrix_bytes(tuned.problem)
     if machine := results.machines.get(tuned.platform):
-        needs = Ceilings.of(machine, tuned.threads).least_seconds(tuned.work)
+        needs = Ceilings.of(machine, tuned.threads).min_seconds(tuned.problem)
         resource, limit = max(needs.items(), key=lambda item: item[1])
         row |= {"limit_seconds": limit, "limited_by": resource}
         row |= {"limit_share": limit / tuned.seconds}

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spmm_study.models.catalogue import Record, work_of
 from spmm_study.models.ceilings import GIGA
+from spmm_study.models.registry import Record, problem_of
+from spmm_study.models.traffic import sl_bytes, sr_bytes
 
 # A point is unstable when the middle half of its rounds spans more than this share of the median.
 UNSTABLE_SPREAD = 0.10
@@ -30,7 +31,7 @@ OUTCOME = [
     *["seconds_p99", "finish_spread", "imbalance", *BURSTINESS, "control_seconds"],
     *["disturbed", "rounds_retaken", "arithmetic"],
 ]
-INTERNAL = ["control", "knobs", "settings", "samples", "work", "family", "stratum"]
+INTERNAL = ["control", "knobs", "settings", "samples", "problem", "family", "stratum"]
 
 
 def points_frame(timed: Iterable[tuple[Record, Record, Record]]) -> pd.DataFrame:
@@ -79,7 +80,7 @@ def _row(sweep: Record, point: Record, matrix: Record) -> dict[str, Any]:
     least, q1, median, q3, most = np.quantile(samples, [0, 0.25, 0.5, 0.75, 1])
     spread = (q3 - q1) / median
     checksums = point.get("checksums") or [point["checksum"]]
-    work = work_of(point, matrix)
+    problem = problem_of(point, matrix)
     return {
         **point,
         **point["knobs"],
@@ -87,9 +88,9 @@ def _row(sweep: Record, point: Record, matrix: Record) -> dict[str, Any]:
         **{key: matrix.get(key) for key in ("rows", "cols", "nnz", "seed", "family", "stratum")},
         **{key: matrix.get(key) for key in BURSTINESS},
         "seconds": median,
-        "gflops": work.flops / median / GIGA,
-        "gbytes_per_s": work.sr_bytes / median / GIGA,
-        "gbytes_per_s_sl": work.sl_bytes / median / GIGA,
+        "gflops": problem.flops / median / GIGA,
+        "gbytes_per_s": sr_bytes(problem) / median / GIGA,
+        "gbytes_per_s_sl": sl_bytes(problem) / median / GIGA,
         "checksum_spread": (max(checksums) - min(checksums)) / (abs(checksums[0]) or 1),
         "unstable": spread > UNSTABLE_SPREAD,
         "spread": spread,
@@ -104,5 +105,5 @@ def _row(sweep: Record, point: Record, matrix: Record) -> dict[str, Any]:
         **{name: np.nan for name, runs in MIN_RUNS.items() if point.get("single_runs", 0) < runs},
         "settings": settings_text(point["knobs"]),
         "samples": samples,
-        "work": work,
+        "problem": problem,
     }

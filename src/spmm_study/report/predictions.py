@@ -10,7 +10,7 @@ import pandas as pd
 from spmm_cy.hardware.machine import Machine
 from spmm_cy.perfmodel.profile import Profile
 from spmm_cy.perfmodel.time_model import forecast
-from spmm_study.models.catalogue import MODELS
+from spmm_study.models.registry import MODELS
 from spmm_study.report.points import knob_names, settings_text
 from spmm_study.report.results import Paths, Record, Results, matrix_in, read_result
 from spmm_study.result_files import FORMAT

@@ -3,30 +3,31 @@
 import re
 from typing import Any
 
+from spmm_cy.analysis.problem import Problem
 from spmm_study.models.ceilings import GIGA, Ceilings
 from spmm_study.models.roofline import attainable_flops
-from spmm_study.models.traffic import Work
+from spmm_study.models.traffic import sl_bytes, sr_bytes
 from spmm_study.report.claims.claim_set import Claim, Ledger, agrees
 from spmm_study.report.claims.formula import evaluate
 
 
-def _one_row(per_row: int, n: int) -> Work:
-    return Work(rows=1, cols=per_row, nnz=per_row, n=n)
+def _one_row(per_row: int, n: int) -> Problem:
+    return Problem(rows=1, cols=per_row, nnz=per_row, n=n)
 
 
 def sr_bytes_per_flop(per_row: int, n: int) -> float:
-    return _one_row(per_row, n).sr_bytes / _one_row(per_row, n).flops
+    return sr_bytes(_one_row(per_row, n)) / _one_row(per_row, n).flops
 
 
 def sl_bytes_per_flop(per_row: int, n: int) -> float:
-    return _one_row(per_row, n).sl_bytes / _one_row(per_row, n).flops
+    return sl_bytes(_one_row(per_row, n)) / _one_row(per_row, n).flops
 
 
 def sr_model(peak: float, bandwidth: float, per_row: int, n: int) -> float:
     """GFLOP/s by the published formula, for rows of one length."""
     ceilings = Ceilings(peak * GIGA, bandwidth * GIGA, read_bytes=0, load_bytes=0, cache_bytes=0)
-    work = _one_row(per_row, n)
-    return attainable_flops(work, work.sr_bytes, ceilings) / GIGA
+    row = _one_row(per_row, n)
+    return attainable_flops(row, sr_bytes(row), ceilings) / GIGA
 
 
 def contradiction(claim: Claim, ledger: Ledger) -> str | None:

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from spmm_cy.hardware.machine import Machine
-from spmm_study.models.catalogue import stratum_published
 from spmm_study.models.ceilings import GIGA
+from spmm_study.models.registry import stratum_published
+from spmm_study.models.traffic import sl_bytes, sr_bytes
 from spmm_study.report.claims.claim_set import Ledger
 from spmm_study.report.claims.formula import evaluate
 from spmm_study.report.claims.uncertainty import Estimate, scatter
@@ -47,15 +48,13 @@ class Evidence:
 
     def gflops(self, series: Record, **narrower: Any) -> Any:
         return self._by_width(
-            series | narrower, lambda p, seconds: p["work"].flops / seconds / GIGA
+            series | narrower, lambda p, seconds: p["problem"].flops / seconds / GIGA
         )
 
     def gbytes(self, series: Record, **narrower: Any) -> Any:
         """By the byte count of the series' paper."""
-        counted = f"{series['paper'].lower()}_bytes"
-        return self._by_width(
-            series | narrower, lambda p, s: getattr(p["work"], counted) / s / GIGA
-        )
+        counted = {"SR": sr_bytes, "SL": sl_bytes}[series["paper"]]
+        return self._by_width(series | narrower, lambda p, s: counted(p["problem"]) / s / GIGA)
 
     def seconds(self, series: Record, **narrower: Any) -> Any:
         return self._by_width(series | narrower, lambda _, seconds: seconds)
@@ -70,7 +69,7 @@ class Evidence:
             seconds = stratum_published(point, matrix, self._machine())
             # Under half a flop a byte, it is the bandwidth that sets the rate.
             off_by = self._probe_scatter("bandwidth", point["threads"])
-            rates[point["n"]] = point["work"].flops / seconds / GIGA * off_by
+            rates[point["n"]] = point["problem"].flops / seconds / GIGA * off_by
         return _series(rates, series["n"])
 
     def seed_cv(self, series: Record, **narrower: Any) -> Any:
@@ -80,7 +79,7 @@ class Evidence:
             raise NotMeasured(f"experiment {series['experiment']} has only one seed")
         variation = {}
         for n, seeds in _by_n(points).items():
-            rates = np.array([p["work"].flops / self._times(p, "median") for p in seeds])
+            rates = np.array([p["problem"].flops / self._times(p, "median") for p in seeds])
             cv = rates.std(axis=0, ddof=1) / rates.mean(axis=0)
             # Noise only adds to a variation, so what a draw adds is taken off instead.
             variation[n] = np.maximum(2 * cv[0] - cv, 0)

@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 
-from spmm_study.models.catalogue import stratum_published
 from spmm_study.models.ceilings import GIGA
+from spmm_study.models.registry import stratum_published
 from spmm_study.report.figures.style import DASHES, INK, MARKERS, Look, Row, colour, in_words
 from spmm_study.report.points import fastest, knob_names
 
@@ -81,7 +81,7 @@ def published_gflops(row: Row, points: pd.DataFrame) -> list[float]:
         (point, stratum_published(point._asdict(), row.results.matrix_of(point), machine))
         for point in points.itertuples()
     )
-    return [point.work.flops / time / GIGA if time else 0.0 for point, time in seconds]
+    return [point.problem.flops / time / GIGA if time else 0.0 for point, time in seconds]
 
 
 def draw_envelope(ax: Axes, row: Row, points: pd.DataFrame) -> None:

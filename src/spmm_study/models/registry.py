@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from spmm_cy.analysis.problem import Problem
 from spmm_cy.analysis.statistics import STRATA
 from spmm_cy.hardware.machine import Machine
 from spmm_study.models.ceilings import Ceilings
 from spmm_study.models.roofline import roofline_seconds, stratum_published_seconds
-from spmm_study.models.traffic import Work
 
 Record = Mapping[str, Any]
 
@@ -19,18 +19,18 @@ Record = Mapping[str, Any]
 Model = Callable[[Record, Record, Machine], float]
 
 
-def work_of(point: Record, matrix: Record) -> Work:
+def problem_of(point: Record, matrix: Record) -> Problem:
     sizes = matrix["rows"], matrix["cols"], matrix["nnz"], point["n"]
     rows, cols, nnz, n = map(int, sizes)
-    return Work(rows, cols, nnz, n, np.dtype(point["dtype"]).itemsize)
+    return Problem(rows, cols, nnz, n, np.dtype(point["dtype"]))
 
 
 def roofline(point: Record, matrix: Record, machine: Machine) -> float:
-    return roofline_seconds(work_of(point, matrix), Ceilings.of(machine, point["threads"]))
+    return roofline_seconds(problem_of(point, matrix), Ceilings.of(machine, point["threads"]))
 
 
 def stratum_published(point: Record, matrix: Record, machine: Machine) -> float:
-    whole = work_of(point, matrix)
+    whole = problem_of(point, matrix)
     strata = [
         replace(whole, rows=matrix[f"rows_{name}"], nnz=round(matrix[f"share_{name}"] * whole.nnz))
         for name in STRATA
