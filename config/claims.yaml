@@ -103,7 +103,7 @@ claims: # a name begins with its paper
     measure: probe('bandwidth', 48)
     needs: fx700
 
-  # SR 4.2: the model. SR does not give its byte count, and the one we recovered cannot convict it.
+  # SR 4.2: the model. SR does not give its byte count, and the one we recovered cannot refute it.
   sr_banded_predicted:
     says: The model's peak for the banded matrix, by the byte count that we recovered
     published: 81.55
@@ -455,7 +455,7 @@ claims: # a name begins with its paper
     says: The throughput lost without SIMD
     published: 76
     unit: percent
-    measure: 100 * (1 - sr_novec / sr_simd) # 76% is 4.18x again, whose slip counts once, above
+    measure: 100 * (1 - sr_novec / sr_simd) # 76% is 4.18x again, whose error counts once, above
     tolerance: 0.05 # as wide as 15% of the slow-down
   sr_simd_instructions:
     says: Vector instructions in the vectorised build

@@ -1,7 +1,9 @@
-import pytest
-from report.synthetic import FX700, HOSTILE, LAPTOP, ROOT, write_study
+from functools import cache
 
-from spmm_study.report.claims.claim_set import Ledger
+import pytest
+from report.synthetic import FX700, HOSTILE, LAPTOP, write_study
+
+from spmm_study.report.tables import TABLES
 
 
 @pytest.fixture(scope="session")
@@ -16,5 +18,6 @@ def paper(paper_folder):
 
 
 @pytest.fixture(scope="session")
-def ledger():
-    return Ledger.load(ROOT / "config/claims.yaml")
+def paper_table(paper):
+    """Its tables by name, each made once."""
+    return cache(lambda name: TABLES[name](paper))

@@ -15,10 +15,12 @@ from spmm_cy.hardware.machine import Machine, Probe
 from spmm_cy.hardware.topology import Cache, Topology
 from spmm_cy.kernels.registry import KERNELS
 from spmm_study.config.study import Study
+from spmm_study.report.claims.claim_set import ClaimSet
 from spmm_study.report.predictions import POINT, write_forecasts
 from spmm_study.report.results import Results
 
 ROOT = Path(__file__).resolve().parents[2]
+CLAIMS = ClaimSet.load(ROOT / "config/claims.yaml")
 KIB, MIB = 2**10, 2**20
 
 LAPTOP = Topology(
@@ -48,9 +50,9 @@ SPEEDS = {"tuned": 3.0, "tuned_oneshot": 2.0, "mkl": 1.5, "aocl": 1.2, "graphbla
 def plausible_gflops(point):
     """Grows with width and threads, and differs a little with every setting."""
     threads = 1 if point["kernel"] == "scipy" else point["threads"]
-    quirk = sum(map(ord, str([point[key] for key in ("matrix", "kernel", "knobs", "build")])))
+    variation = sum(map(ord, str([point[key] for key in ("matrix", "kernel", "knobs", "build")])))
     rate = 2 * threads**0.9 * point["n"] / (point["n"] + 10) * SPEEDS.get(point["kernel"], 1)
-    return rate * (1 + quirk % 17 / 20) / (3 if point["build"] == "novec" else 1)
+    return rate * (1 + variation % 17 / 20) / (3 if point["build"] == "novec" else 1)
 
 
 def machine(platform, topology):
@@ -88,17 +90,19 @@ def write_study(folder, name, platforms, users=(), gflops=plausible_gflops, nois
                 _write(at / f"plans/{experiment.name}.json", plan)
                 timed = _timed(plan, experiment.rounds, topology, gflops, noise, rng)
                 _write(at / f"samples/{experiment.name}.json", timed)
-    write_forecasts(folder.glob("*/plans/*"), folder.glob("*/machine.json"), folder / "forecasts")
+    planned, machines = folder.glob("*/plans/*"), folder.glob("*/machine.json")
+    write_forecasts(Results.load(point_lists=planned, machines=machines), folder / "forecasts")
     return load(folder)
 
 
 def load(folder, experiments=("*",)):
-    return Results.load(
+    results = Results.load(
         samples=[f for name in experiments for f in sorted(folder.glob(f"*/samples/{name}.json"))],
         machines=sorted(folder.glob("*/machine.json")),
         builds=sorted(folder.glob("*/builds/*/build.json")),
         forecasts=[folder / "forecasts"],
     )
+    return replace(results, claims=CLAIMS)
 
 
 def with_forecasts(results, slower, spread=1.05):
@@ -154,7 +158,7 @@ def _plan(study, experiment, cores, users):
 def _timed(plan, rounds, topology, gflops, noise, rng):
     absent = ["mkl", "aocl"] if topology.arch == "aarch64" else []
     kernels = {point["kernel"] for point in plan["points"]}
-    entrants = [
+    timed = [
         point | {"control": False, "knobs": point["knobs"] | variant}
         for point in plan["points"]
         for variant in _variants(point["kernel"])
@@ -163,7 +167,7 @@ def _timed(plan, rounds, topology, gflops, noise, rng):
     control = {"matrix": "control", "kernel": "reference", "knobs": {}, "control": True}
     matrices = plan["matrices"] | {"control": next(iter(plan["matrices"].values()))}
     points = []
-    for point in [*entrants, entrants[0] | control]:
+    for point in [*timed, timed[0] | control]:
         flops = 2 * matrices[point["matrix"]]["nnz"] * point["n"]
         seconds = flops / gflops(point | {"experiment": plan["experiment"]}) / 1e9
         points.append(

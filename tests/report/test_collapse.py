@@ -3,12 +3,14 @@
 from dataclasses import replace
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 from report.synthetic import LAPTOP, with_forecasts, write_study
 from scipy.stats import binomtest
 
 from spmm_cy.perfmodel.risk import collapse_risk
-from spmm_study.report.collapse import collapse_table, wilson
+from spmm_study.report.collapse import collapse_table
+from spmm_study.report.intervals import wilson
 from spmm_study.report.predictions import predictions_table
 from spmm_study.report.scores import scores_table
 
@@ -28,21 +30,22 @@ def test_risk_is_a_half_at_the_threshold_and_surer_with_narrow_intervals():
 @pytest.mark.parametrize(("events", "trials"), [(0, 4), (1, 4), (4, 4), (30, 200)])
 def test_the_interval_is_scipys(events, trials):
     expected = binomtest(events, trials).proportion_ci(method="wilson")
-    assert wilson(events, trials) == pytest.approx(tuple(expected))
+    (low,), (high,) = wilson(pd.Series([events]), pd.Series([trials]))
+    assert (low, high) == pytest.approx(tuple(expected))
 
 
 def cliff(point):
     """Loses 30% at n = 512, and on two threads for one seed of one matrix split by rows."""
-    lopsided = (point["matrix"], point["seed"], point["knobs"].get("split")) == (
+    imbalanced = (point["matrix"], point["seed"], point["knobs"].get("split")) == (
         "skew_3",
         777,
         "rows",
     )
-    team = 1 if point["threads"] == 1 else 0.5 if lopsided else 2
-    return team * (0.7 if point["n"] >= 512 else 1)
+    speedup = 1 if point["threads"] == 1 else 0.5 if imbalanced else 2
+    return speedup * (0.7 if point["n"] >= 512 else 1)
 
 
-def figures(results, model="stratum"):
+def scores(results, model="stratum"):
     table = scores_table(results).query("kernel.isna()")
     return table[table.model.isna() | (table.model == model)].set_index("measure")
 
@@ -73,12 +76,12 @@ def test_noise_alone_is_not_called_a_collapse(tmp_path):
     assert table.above_noise.mean() < 0.1 < table.risk_observed.mean()
 
 
-def test_brier_skill_rewards_foresight_and_needs_thirty_collapses(cliffs):
-    seeing = with_forecasts(cliffs, lambda _: 1)
-    assert figures(seeing).value.brier_skill > 0.95
-    blind = with_forecasts(cliffs, lambda point: point["gflops"])
-    assert figures(blind).value.brier_skill < 0
-    few = figures(replace(seeing, collapse_threshold=0.4))
+def test_brier_skill_rewards_a_true_prediction_and_needs_thirty_collapses(cliffs):
+    exact = with_forecasts(cliffs, lambda _: 1)
+    assert scores(exact).value.brier_skill > 0.95
+    constant = with_forecasts(cliffs, lambda point: point["gflops"])
+    assert scores(constant).value.brier_skill < 0
+    few = scores(replace(exact, collapse_threshold=0.4))
     assert 0 < few.value.collapses < 30
     assert few.note.brier_skill.startswith("cannot be tested here")
     assert "brier" not in few.index
@@ -90,7 +93,7 @@ def test_errors_coverage_and_rescaling(tmp_path):
         point["control_seconds"] = 0.5  # the machine has become twice as fast
     machines = {"x": replace(results.machines["x"], kernels={"control_seconds": 1.0})}
     results = with_forecasts(replace(results, machines=machines), lambda p: 1 + (p["n"] > 1))
-    found = figures(results).value
+    found = scores(results).value
     assert (found.median_error, found.coverage, found.noise) == pytest.approx((0.5, 0.2, 0))
     rescaled = found.rescaled_median_error, found.rescaled_p90_error, found.rescaled_coverage
     assert rescaled == pytest.approx((0, 1, 0.8))
@@ -105,4 +108,4 @@ def test_a_choice_is_good_if_it_is_within_a_tenth_of_the_fastest(tmp_path):
 
     results = write_study(tmp_path, "models", {"x": LAPTOP}, gflops=rate, noise=0, only=["choice"])
     prefers_v3 = with_forecasts(results, lambda point: 0.1 if point["kernel"] == "v3" else 1)
-    assert figures(prefers_v3).value.good_choices == 0.75
+    assert scores(prefers_v3).value.good_choices == 0.75

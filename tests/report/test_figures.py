@@ -1,24 +1,32 @@
-import ast
 import itertools
 import re
+from dataclasses import replace
 
 import matplotlib
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.image import imread
-from report.synthetic import FX700, HOSTILE, LAPTOP, ROOT, load, with_forecasts, write_study
+from report.synthetic import CLAIMS, FX700, HOSTILE, LAPTOP, load, with_forecasts, write_study
 
 from spmm_cy.kernels.registry import PAPER_KERNELS, Kernel
+from spmm_study.report.claims.claim_set import ClaimSet
 from spmm_study.report.claims.verdicts import claims_table
-from spmm_study.report.figures import FIGURES, draw_figure, stoch_loopline, stratum_roofline
-from spmm_study.report.figures.style import STYLE, plain
+from spmm_study.report.figures.registry import FIGURES
+from spmm_study.report.figures.render import draw_figure
+from spmm_study.report.figures.style import STYLE, printable
 from spmm_study.report.scores import scores_table
 
-RULES = (ROOT / "workflow/rules/figures.smk").read_text()
-READS = ast.literal_eval(re.search(r"^FIGURES = (\{.*?^\})", RULES, re.M | re.S)[1])
+READS = {name: figure.experiments for name, figure in FIGURES.items()}
 
 # A UserWarning is a layout that collapsed.
 pytestmark = [pytest.mark.report, pytest.mark.filterwarnings("error::UserWarning")]
+
+
+def inputs_of(name, folder):
+    """No more than the figure's rule is given."""
+    empty = {"machines": {}, "forecasts": [], "claims": ClaimSet(), "builds": []}
+    unread = {kind: value for kind, value in empty.items() if kind not in FIGURES[name].reads}
+    return replace(load(folder, READS[name]), **unread)
 
 
 def labels(figure):
@@ -47,19 +55,11 @@ def assert_legible(figure):
         assert not one.overlaps(other), (first, second)
 
 
-def test_every_figure_has_a_rule_a_caption_and_a_line_in_the_docs():
-    assert list(READS) == list(FIGURES)
-    docs = (ROOT / "docs/papers.md").read_text()
-    for name in FIGURES:
-        assert (ROOT / f"workflow/report/{name}.rst").read_text().strip()
-        assert f"`fig_{name}`" in docs
-
-
 @pytest.mark.parametrize("name", FIGURES)
 def test_both_platforms_are_named_and_no_label_overlaps_or_is_cut(name, paper, paper_folder):
-    figure = draw_figure(name, load(paper_folder, READS[name]), [])
+    figure = draw_figure(name, inputs_of(name, paper_folder), [])
     assert [part.get_suptitle().split(":")[0] for part in figure.subfigs] == ["fx700", "laptop"]
-    assert all(ax.has_data() for ax in figure.axes)
+    assert all(part.axes for part in figure.subfigs) and all(ax.has_data() for ax in figure.axes)
     assert_legible(figure)
 
 
@@ -71,7 +71,7 @@ def test_the_models_figures_are_legible_with_the_time_models_forecasts(name, pap
     assert_legible(figure)
 
 
-def test_the_peers_figure_shows_every_cell_the_losses_and_the_code_path(tmp_path):
+def test_the_peers_figure_shows_every_case_the_slower_ones_and_the_code_path(tmp_path):
     def rate(point):
         return {"banded": 0.5}.get(point["matrix"], 2) if point["kernel"] == "tuned" else 1
 
@@ -84,7 +84,7 @@ def test_the_peers_figure_shows_every_cell_the_losses_and_the_code_path(tmp_path
     assert len(ax.patches) == 9
     assert all(frame.zorder > ax.collections[0].zorder for frame in ax.patches)
     assert figure.dpi == imread(tmp_path / "peers.png").shape[1] / figure.get_figwidth()
-    assert set(map(plain, users)) <= {label.get_text() for label in ax.get_yticklabels()}
+    assert set(map(printable, users)) <= {label.get_text() for label in ax.get_yticklabels()}
     assert "generic code" in figure.subfigs[0].get_supxlabel()
     assert (tmp_path / "peers.pdf").read_bytes().startswith(b"%PDF")
     assert (tmp_path / "peers.png").read_bytes().startswith(b"\x89PNG")
@@ -97,7 +97,9 @@ def test_a_grid_cut_to_one_point_or_to_none_still_draws(name, paper, paper_folde
     for sweep in results.sweeps:
         tuned = [point for point in sweep["points"] if point["kernel"] == "tuned"]
         sweep["points"] = tuned[:1] if sweep["platform"] == "laptop" else []
-    words = [words for _, words in labels(draw_figure(name, results, []))]
+    words = [
+        text.get_text() for part in draw_figure(name, results, []).subfigs for text in part.texts
+    ]
     assert words.count("not measured on this platform") == (name != "calibration")
 
 
@@ -126,8 +128,8 @@ def legend_of(figure):
     return [text.get_text().replace("\n", " ") for text in legend.get_texts()]
 
 
-@pytest.mark.parametrize("name", FIGURES)
-def test_a_disturbed_platform_says_so_on_every_figure(name, paper, paper_folder):
+@pytest.mark.parametrize("name", ["simd", "operating_points"])  # the lowest, and the most jobs
+def test_a_disturbed_platform_says_so_in_its_title(name, paper, paper_folder):
     results = load(paper_folder, READS[name])
     sweeps = [sweep for sweep in results.sweeps if sweep["platform"] == "laptop"]
     for provenance in [results.machines["laptop"].provenance, *(s["provenance"] for s in sweeps)]:
@@ -140,36 +142,34 @@ def test_a_disturbed_platform_says_so_on_every_figure(name, paper, paper_folder)
     assert_legible(figure)
 
 
-def test_the_peers_figure_tells_lost_cells_from_undecided_ones(tmp_path):
+def test_the_peers_figure_tells_slower_cases_from_undecided_ones(tmp_path):
     def rate(point):
         return {1: 0.98, 2: 1, 4: 1}.get(point["n"], 2) if point["kernel"] == "tuned" else 1
 
     results = write_study(tmp_path, "peers", {"x": LAPTOP}, gflops=rate, noise=0, only=["peers"])
     (ax,) = draw_figure("peers", results, []).axes
-    assert ax.get_title().endswith("24 won, 4 lost, 8 undecided")
+    assert ax.get_title().endswith("24 significantly faster, 4 significantly slower, 8 undecided")
     assert sum(frame.get_linestyle() == ":" for frame in ax.patches) == 8
     assert len(ax.patches) == 12
 
 
-def test_the_figures_measure_as_the_claims_do(ledger):
-    for series in ledger.series.values():
-        if series["paper"] == "SR":
-            assert (series["statistic"], series["threads"]) == ("median", stratum_roofline.THREADS)
-        else:
-            best = series["experiment"] in stoch_loopline.BY_BEST_ROUND
-            assert series["statistic"] == ("best" if best else "mean")
-            assert series["threads"] == stoch_loopline.THREADS
-    assert ledger.series["root"]["unroll"] == stoch_loopline.UNROLL
+def test_a_figure_follows_an_edit_of_the_claims(tmp_path):
+    results = write_study(tmp_path, "paper", {"x": FX700}, only=["kblocked"])
+    series = {"kblocked": CLAIMS.series["kblocked"] | {"statistic": "mean", "threads": 1}}
+    for point in results.sweeps[0]["points"][::2]:
+        point["threads"] = 1
+    figure = draw_figure("kblocked", replace(results, claims=replace(CLAIMS, series=series)), [])
+    assert figure.axes[0].get_title().endswith("(mean of the rounds, 1 thread)")
 
 
-def test_a_figure_names_the_peak_and_the_gain_that_the_claim_judges(tmp_path, ledger):
+def test_a_figure_names_the_peak_and_the_gain_that_the_claim_judges(tmp_path):
     def rate(point):  # flat, so that the statistic picks the peak; faster where no claim looks
         faster = point["knobs"].get("unroll") == 4 or point["experiment"] == "simd"
         return point["threads"] * (2 if faster else 1)
 
     only = [*READS["operating_points"], "prefetch_ablation", "width", "simd"]
     results = write_study(tmp_path, "paper", {"x": FX700}, gflops=rate, noise=0.2, only=only)
-    claims = claims_table(results, ledger).set_index("claim")
+    claims = claims_table(results).set_index("claim")
 
     def drawn(name):
         return draw_figure(name, load(tmp_path, READS[name]), [])

@@ -9,7 +9,6 @@ from spmm_study.models.ceilings import Ceilings
 from spmm_study.models.registry import MODELS
 from spmm_study.models.roofline import roofline_seconds, stratum_published_seconds
 from spmm_study.models.traffic import sl_bytes, sr_bytes
-from spmm_study.report.predictions import predictions_table
 
 CEILINGS = Ceilings(100e9, triad_bytes=10e9, read_bytes=12e9, load_bytes=200e9, cache_bytes=10**6)
 
@@ -69,8 +68,8 @@ def test_threads_can_use_the_llc_of_each_core_group_they_span():
     assert Ceilings.of(machine("x", LAPTOP), 2).cache_bytes == 32 * 2**20
 
 
-def test_forecasts_meet_every_point_of_ours(paper):
-    table, ours = predictions_table(paper), paper.points[paper.points.build != "peer"]
+def test_every_model_predicts_every_point_but_the_peers(paper, paper_table):
+    table, ours = paper_table("predictions"), paper.points[paper.points.build != "peer"]
     assert table.model.value_counts().to_dict() == dict.fromkeys(MODELS, len(ours))
     assert sorted(table.measured_seconds[table.model == "roofline"]) == sorted(ours.seconds)
     row = table.query(

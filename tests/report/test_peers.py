@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from report.synthetic import FX700, LAPTOP, write_study
 
+from spmm_study.report.intervals import speedup
 from spmm_study.report.peers import peers_table, summary_table
-from spmm_study.report.ratios import speedup
 
 RATES = {"scipy": 1, "mkl": 2, "aocl": 3, "graphblas": 1.6, "tuned": 8, "tuned_oneshot": 5}
 
@@ -26,48 +26,48 @@ def results(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def cells(results):
+def cases(results):
     table = peers_table(results).query("experiment == 'peers'")
     return table.set_index(["platform", "matrix", "n"])
 
 
 @pytest.fixture(scope="module")
-def figure(results):
+def summary(results):
     table = summary_table(results).query("platform == 'laptop'").fillna({"n": 0})
     return table.set_index(["experiment", "measure", "n"]).value
 
 
-def test_each_cell_meets_its_own_fastest_peer_and_variant(cells):
-    best = cells[["best_peer", "best_variant", "ratio"]]
+def test_each_case_has_its_own_fastest_peer_and_variant(cases):
+    best = cases[["best_peer", "best_variant", "ratio"]]
     assert list(best.loc["laptop", "uniform", 16]) == ["mkl", "optimized", pytest.approx(2)]
     assert list(best.loc["laptop", "uniform", 64]) == ["aocl", "plain", pytest.approx(8 / 3)]
     assert list(best.loc["fx700", "uniform", 64]) == ["graphblas", "plain", pytest.approx(5)]
 
 
-def test_set_up_and_the_limit(cells):
-    cell, flops = cells.loc["laptop", "uniform", 1], 2 * 3_840_000
-    assert cell.tuned_payoff_products == math.ceil(0.01 / (flops / 1e9 - flops / 8e9))
-    assert cell.plan_cost_products == pytest.approx(0.01 / (flops / 1e9))
-    assert cell.plan_bytes_ratio == pytest.approx(1e6 / (3_840_000 * 8 + 120_001 * 4))
-    assert cell.limited_by == "loads"  # its operands just fit the last cache
-    assert cell.limit_share == pytest.approx(3_840_000 * 12 / 200e9 / (flops / 8e9))
-    assert cells.limited_by.loc["laptop", "banded", 1] == "memory"
+def test_set_up_and_the_limit(cases):
+    case, flops = cases.loc["laptop", "uniform", 1], 2 * 3_840_000
+    assert case.tuned_payoff_products == math.ceil(0.01 / (flops / 1e9 - flops / 8e9))
+    assert case.plan_cost_products == pytest.approx(0.01 / (flops / 1e9))
+    assert case.plan_bytes_ratio == pytest.approx(1e6 / (3_840_000 * 8 + 120_001 * 4))
+    assert case.limited_by == "loads"  # its operands just fit the LLC
+    assert case.limit_share == pytest.approx(3_840_000 * 12 / 200e9 / (flops / 8e9))
+    assert cases.limited_by.loc["laptop", "banded", 1] == "memory"
 
 
-def test_the_summary_keeps_the_loss_and_shows_the_cliff(figure):
+def test_the_summary_keeps_the_loss_and_shows_the_cliff(summary):
     overall = (2**31 * 0.5 * (8 / 3) ** 4) ** (1 / 36)
-    assert figure["peers", "ratio_geomean", 0] == pytest.approx(overall)
-    assert figure["peers", "ratio_geomean", 4] == pytest.approx(4 ** (1 / 4))
-    assert figure["peers", "losing_cells", 0] == 1
-    assert figure["peers", "oneshot_ratio_geomean", 0] == pytest.approx(5)
-    assert figure["peers", "oneshot_losing_cells", 0] == 0
-    assert figure["peers_float64", "ratio_geomean", 128] == pytest.approx(2)
-    assert figure["peers_odd", "over_next_power_geomean", 100] == pytest.approx(2 * 100 / 128)
-    assert figure["peers_odd", "over_next_power_geomean", 7] == pytest.approx(7 / 8)
-    assert figure["peers_odd", "over_single_columns_max", 0] == pytest.approx(4)
+    assert summary["peers", "ratio_geomean", 0] == pytest.approx(overall)
+    assert summary["peers", "ratio_geomean", 4] == pytest.approx(4 ** (1 / 4))
+    assert summary["peers", "losing_cells", 0] == 1
+    assert summary["peers", "oneshot_ratio_geomean", 0] == pytest.approx(5)
+    assert summary["peers", "oneshot_losing_cells", 0] == 0
+    assert summary["peers_float64", "ratio_geomean", 128] == pytest.approx(2)
+    assert summary["peers_odd", "over_next_power_geomean", 100] == pytest.approx(2 * 100 / 128)
+    assert summary["peers_odd", "over_next_power_geomean", 7] == pytest.approx(7 / 8)
+    assert summary["peers_odd", "over_single_columns_max", 0] == pytest.approx(4)
 
 
-def test_a_comparison_is_won_lost_or_undecided(tmp_path):
+def test_a_comparison_is_significant_or_undecided(tmp_path):
     def rate(point):
         ours = {1: 0.98, 2: 1.0}.get(point["n"], 2)
         return ours if point["kernel"].startswith("tuned") else 1
@@ -102,7 +102,7 @@ def test_the_interval_holds_the_true_ratio_about_as_often_as_it_says():
     assert 0.9 <= np.mean([ratio.low <= 2 <= ratio.high for ratio in ratios]) < 1
 
 
-def test_too_few_rounds_give_no_interval_and_no_benefit_of_the_doubt(tmp_path):
+def test_too_few_rounds_give_no_interval_so_loses_goes_by_the_ratio(tmp_path):
     def slow(point):
         return 0.9 if point["kernel"] == "tuned" else 1
 

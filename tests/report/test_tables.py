@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from report.synthetic import FX700, HOSTILE, LAPTOP, ROOT, load, write_study
 
 from spmm_study.report import tables
-from spmm_study.report.claims.verdicts import claims_table
 from spmm_study.report.results import Results
 from spmm_study.report.spreadsheet import as_text, write_csv
 
@@ -30,9 +29,8 @@ def small(tmp_path):
     return changed
 
 
-def test_the_readme_names_every_column_of_every_table_and_no_other(paper, ledger):
-    found = {name: set(table(paper)) for name, table in tables.TABLES.items()}
-    found["claims"] = set(claims_table(paper, ledger))
+def test_the_readme_names_every_column_of_every_table_and_no_other(paper_table):
+    found = {name: set(paper_table(name)) for name in tables.TABLES}
     sections = re.split(r"^## ", (ROOT / "results/README.md").read_text(), flags=re.M)
     documented = {
         title[1]: set(re.findall(r"`(\w+)`", " ".join(re.findall(r"^\|([^|]+)\|", text, re.M))))
@@ -51,9 +49,9 @@ def test_a_point_has_its_median_its_spread_and_useful_work(small):
     assert row.unstable
 
 
-def test_the_control_is_in_the_drift_table_alone(paper):
+def test_the_control_is_in_the_drift_table_alone(paper, paper_table):
     for name in ("measurements", "matrices", "best_kernels", "predictions", "peers"):
-        assert "control" not in set(tables.TABLES[name](paper).matrix), name
+        assert "control" not in set(paper_table(name).matrix), name
     drift = tables.drift(paper)
     assert len(drift) == len(paper.sweeps)
     assert (drift.drift > 1).all()
@@ -87,6 +85,13 @@ def test_the_best_knobs_show_even_where_tuned_wins(tmp_path):
     assert best.other_settings.str.contains("tile 32").all()
 
 
+def test_a_count_stays_whole_where_tuned_ran_alone(small):
+    def alone(sweep):
+        sweep["points"].append(sweep["points"][0] | {"kernel": "tuned", "n": 3})
+
+    assert tables.best_kernels(small(alone)).other_threads.to_csv(index=False).split()[1] == "2"
+
+
 def test_absent_peers_are_listed_with_the_reason(paper):
     assert tables.notices(paper).to_numpy().tolist() == [
         ["fx700", "peers", "absent", name, "it is for x86 only"] for name in ("mkl", "aocl")
@@ -103,12 +108,12 @@ def test_the_root_tables_use_the_mean_and_choose_among_the_papers_kernels(paper)
 
 
 @pytest.mark.parametrize("name", tables.TABLES)
-def test_a_table_with_no_rows_keeps_its_columns(name, paper, tmp_path):
+def test_a_table_with_no_rows_keeps_its_columns(name, paper_table, tmp_path):
     tables.write_tables(Results.load(), [tmp_path / f"{name}.csv"])
     empty = pd.read_csv(tmp_path / f"{name}.csv")
     assert empty.empty
     assert {"matrix", "platform"} & set(empty)
-    assert set(empty) <= set(tables.TABLES[name](paper))
+    assert set(empty) <= set(paper_table(name))
 
 
 def test_names_survive_but_cannot_become_formulas(paper, tmp_path):
@@ -165,7 +170,7 @@ def test_a_percentile_is_empty_where_the_runs_cannot_support_it(small, runs, sho
     assert [rank for rank in (50, 95, 99) if pd.notna(point[f"seconds_p{rank}"])] == shown
 
 
-def test_files_from_before_jobs_were_watched_say_so(small):
+def test_files_from_the_first_release_have_no_quality_record(small):
     table = tables.TABLES["quality"](small(lambda sweep: None))
     assert list(table.job) == ["calibration", "simd"]
     assert set(table.reason) == {"not recorded"} and not table.disturbed.any()

@@ -5,7 +5,14 @@ import pytest
 import yaml
 from report.synthetic import ROOT
 
-from spmm_study.report.vectorisation import is_simd, scalar_findings, vectorisation_table
+from spmm_study.bench import disassembly, vectorisation
+from spmm_study.report.vectorisation import (
+    CLASSES,
+    WIDTHS,
+    is_simd,
+    scalar_findings,
+    vectorisation_table,
+)
 
 BUILDS = [
     {"platform": "fx700", "variant": "native", "flags": "-O3"},
@@ -19,6 +26,10 @@ def test_only_novec_turns_the_vectoriser_off():
     ].items():
         for families in targets.values():
             assert {is_simd(flags) for flags in families.values()} == {variant != "novec"}
+
+
+def test_the_table_has_a_column_for_all_that_a_build_records():
+    assert (tuple(disassembly.CLASSES), vectorisation.WIDTHS) == (CLASSES, WIDTHS)
 
 
 def test_the_table_has_a_row_for_each_kernel_that_was_recorded():
@@ -50,11 +61,10 @@ def test_the_table_has_a_row_for_each_kernel_that_was_recorded():
 )
 def test_a_simd_build_that_did_not_run_as_one_is_called_out(points, sentences):
     frame = pd.DataFrame(points, columns=["build", "kernel", "n", "arithmetic"])
-    results = SimpleNamespace(builds=BUILDS, points=frame.assign(platform="fx700", isa="sve"))
-    assert list(scalar_findings(results, "fx700")) == sentences
-    assert not list(scalar_findings(results, "laptop"))
+    results = SimpleNamespace(builds=BUILDS, points=frame.assign(isa="sve"))
+    assert list(scalar_findings(results)) == sentences
 
 
 def test_results_that_recorded_nothing_are_not_called_out(paper):
     assert vectorisation_table(paper).empty
-    assert not list(scalar_findings(paper, "fx700"))
+    assert not list(scalar_findings(paper.platforms[0]))

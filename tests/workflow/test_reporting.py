@@ -5,7 +5,7 @@ from checkout import ROOT
 
 from spmm_study.models.registry import MODELS
 from spmm_study.report.claims.verdicts import VERDICTS
-from spmm_study.report.figures import FIGURES
+from spmm_study.report.figures.registry import FIGURES
 
 pytestmark = pytest.mark.workflow
 
@@ -18,7 +18,7 @@ def test_no_sample_reaches_a_prediction(fresh):
     assert "matrix" not in fresh.pending("results/smoke/local/machine.json")
 
 
-def test_every_point_of_ours_meets_its_predictions(finished):
+def test_every_point_but_the_peers_has_its_predictions(finished):
     ours = [row for row in finished.table("measurements") if row["build"] != "peer"]
     predictions = finished.table("predictions")
     covered = [row for row in ours if row["kernel"] != "tuned_oneshot"]  # by stratum

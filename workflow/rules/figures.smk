@@ -1,36 +1,20 @@
-# What each figure reads: experiments, calibration, forecasts. It is drawn if the study has the first.
-FIGURES = {
-    "peers": ["peers", "peers_float64"],
-    "width": ["width", "calibration"],
-    "scaling": ["threads"],
-    "roofline": ["width", "strata", "simd", "calibration"],
-    "kblocked": ["kblocked"],
-    "operating_points": ["root", "kblocked", "validation", "packing"],
-    "prefetch": ["prefetch_ablation"],
-    "tile": ["tile"],
-    "prefetch_distance": ["prefetch_distance"],
-    "simd": ["simd"],
-    "strata": ["strata", "calibration"],
-    "placement": ["placement"],
-    "calibration": ["calibration"],
-    "model_error": ["accuracy", "width", "calibration", "forecasts"],
-    "collapse": ["collapse", "calibration", "forecasts"],
-}
-if "accuracy" not in EXPERIMENTS:
-    FIGURES["model_error"].remove("accuracy")
-DRAWN = [name for name, reads in FIGURES.items() if reads[0] in [*EXPERIMENTS, "calibration"]]
+from spmm_study.report.figures.registry import FIGURES
+
+FIGURE_CODE = code("spmm_study/report/figures/*.py")
+DRAWN = [name for name, each in FIGURES.items() if not each.needs or {*each.needs} & {*EXPERIMENTS}]
 
 
-for figure_name in FIGURES:
+for figure_name, figure in FIGURES.items():
 
     rule:
         name:
             f"fig_{figure_name}"
         input:
             samples=samples_of_figure(figure_name),
-            machines=machine_files() if "calibration" in FIGURES[figure_name] else [],
-            forecasts=rules.predict.output if "forecasts" in FIGURES[figure_name] else [],
-            code=REPORT_CODE + code("spmm_study/report/figures/*.py"),
+            machines=machine_files() if "machines" in figure.reads else [],
+            forecasts=rules.predict.output if "forecasts" in figure.reads else [],
+            claims=CLAIMS if "claims" in figure.reads else [],
+            code=REPORT_CODE + FIGURE_CODE + (CLAIMS_CODE if "claims" in figure.reads else []),
         output:
             figure_file(figure_name, "png"),
             figure_file(figure_name, "pdf"),

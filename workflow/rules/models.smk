@@ -5,7 +5,7 @@ PLANNER_CODE = code("spmm_cy/planner/*.py", "spmm_cy/formats/**/*.py")
 rule predict:
     """Every model's time for every planned point. No sample is among its inputs."""
     input:
-        plans=plan_files(),
+        point_lists=plan_files(),
         machines=machine_files(),
         code=MODEL_CODE + PLANNER_CODE + code("spmm_study/report/predictions.py"),
     output:

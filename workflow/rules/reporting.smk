@@ -2,7 +2,7 @@
 
 
 def report_settings():
-    """All else that they follow: which results there are, the threshold, and the rules."""
+    """What else they depend on: which results there are, the threshold, and the rules."""
     files = [*Path("workflow").glob("rules/*.smk"), *Path("workflow").glob("scripts/*.py")]
     rules = [file.read_bytes() for file in sorted(files)]
     results = [*sample_files(), *machine_files(), *build_files()]
@@ -38,11 +38,12 @@ def samples_of_figure(name):
     def files(_):
         with mistakes_end_the_run():
             if name not in DRAWN:
+                needed = " or ".join(FIGURES[name].needs)
                 raise StudyError(
-                    f"fig_{name} shows the experiment {FIGURES[name][0]}, which is not in the "
+                    f"fig_{name} shows the experiment {needed}, which is not in the "
                     f"study {config['study']}. Choose another with --config study=NAME."
                 )
-        return sample_files(FIGURES[name])
+        return sample_files(FIGURES[name].experiments)
 
     return files
 

@@ -60,7 +60,7 @@ use rule measurement_tables as build_table with:
         f"{RESULTS}/logs/build_table.log",
 
 
-rule claims_table:
+use rule measurement_tables as claims_table with:
     input:
         samples=sample_files(),
         machines=machine_files(),
@@ -71,13 +71,5 @@ rule claims_table:
         table("claims"),
     log:
         f"{RESULTS}/logs/claims_table.log",
-    group:
-        cluster_group("report")
-    conda:
-        CONDA
-    resources:
-        **untimed_resources(),
     message:
         "Judging the papers' claims"
-    script:
-        "../scripts/claims.py"

@@ -10,10 +10,11 @@ from spmm_study.models.ceilings import GIGA
 from spmm_study.models.registry import Record, problem_of
 from spmm_study.models.traffic import sl_bytes, sr_bytes
 
-# A point is unstable when the middle half of its rounds spans more than this share of the median.
+# A point is unstable when the interquartile range of its rounds is above this share of the median.
 UNSTABLE_SPREAD = 0.10
 # With fewer single runs, a percentile is merely the slowest of them.
 MIN_RUNS = {"seconds_p95": 20, "seconds_p99": 100}
+STATISTICS = {"median": "seconds", "mean": "seconds_mean", "best": "seconds_min"}  # their columns
 
 KNOBS = ["tile", "distance", "hint", "unroll", "window", "block", "split", "variant"]
 PROBE_PARAMETERS = ["working_set_bytes", "huge_pages", "load_mb_per_s"]
@@ -22,7 +23,8 @@ IDENTITY = [
     *["kernel", "build", "isa", "n", "threads", "team", "placement", "binding"],
 ]
 BURSTINESS = ["row_cv", "row_skewness", "row_gini"]
-OUTCOME = [
+OF_MATRIX = ["rows", "cols", "nnz", "seed", "family", "stratum", *BURSTINESS]
+VALUES = [
     *["seconds", "gflops", "gbytes_per_s", "gbytes_per_s_sl", "max_abs_error"],
     *["reference_difference", "checksum", "checksum_spread", "unstable", "spread"],
     *["seconds_min", "seconds_q1", "seconds_mean", "seconds_q3", "seconds_max", "rounds"],
@@ -31,15 +33,19 @@ OUTCOME = [
     *["seconds_p99", "finish_spread", "imbalance", *BURSTINESS, "control_seconds"],
     *["disturbed", "rounds_retaken", "arithmetic"],
 ]
-INTERNAL = ["control", "knobs", "settings", "samples", "problem", "family", "stratum"]
+INTERNAL = ["knobs", "settings", "samples", "problem", "family", "stratum"]
+COUNTS = [
+    *[*KNOBS, *PROBE_PARAMETERS, "seed", "team", "plan_bytes", "domain", "vector_instructions"],
+    *["other_threads", "single_runs"],
+]
 
 
 def points_frame(timed: Iterable[tuple[Record, Record, Record]]) -> pd.DataFrame:
     """From (sweep, point, matrix) triples. Has all its columns even when there is no row."""
     rows = [_row(*each) for each in timed]
-    columns = [*IDENTITY, *knob_names(row["knobs"] for row in rows), *OUTCOME, *INTERNAL]
+    columns = [*IDENTITY, *knob_names(row["knobs"] for row in rows), *VALUES, *INTERNAL]
     frame = pd.DataFrame(rows, columns=columns)
-    return whole_numbers(frame).astype({"control": bool, "unstable": bool, "disturbed": bool})
+    return whole_numbers(frame).astype({"unstable": bool, "disturbed": bool})
 
 
 def knob_names(knobs: Iterable[Record]) -> list[str]:
@@ -49,35 +55,24 @@ def knob_names(knobs: Iterable[Record]) -> list[str]:
 
 def settings_text(knobs: Mapping[str, Any]) -> str:
     """The knobs as a person reads them; equal knobs give equal text."""
-    told = (item for item in sorted(knobs.items()) if item != ("split", "rows"))  # as published
-    return ", ".join(f"{name} {value}" for name, value in told)
+    named = (item for item in sorted(knobs.items()) if item != ("split", "rows"))  # as published
+    return ", ".join(f"{name} {value}" for name, value in named)
 
 
 def whole_numbers(frame: pd.DataFrame) -> pd.DataFrame:
     """Keeps a count a count where some rows lack it: tile 16, not 16.0."""
-    counts = {
-        *KNOBS,
-        "seed",
-        "team",
-        "plan_bytes",
-        "domain",
-        "vector_instructions",
-        "other_threads",
-        "single_runs",
-        *PROBE_PARAMETERS,
-    }
-    found = [name for name in frame if name in counts and frame[name].dtype == float]
+    found = [name for name in frame if name in COUNTS and frame[name].dtype == float]
     return frame.astype(dict.fromkeys(found, "Int64"))
 
 
 def fastest(points: pd.DataFrame, by: list[str], seconds: str = "seconds") -> pd.DataFrame:
-    """The quickest row of each group, in the points' own order."""
+    """The fastest row of each group, in the points' own order."""
     return points.sort_values(seconds, kind="stable").drop_duplicates(by).sort_index()
 
 
 def _row(sweep: Record, point: Record, matrix: Record) -> dict[str, Any]:
     samples = np.asarray(point["seconds"], dtype=float)
-    least, q1, median, q3, most = np.quantile(samples, [0, 0.25, 0.5, 0.75, 1])
+    low, q1, median, q3, high = np.quantile(samples, [0, 0.25, 0.5, 0.75, 1])
     spread = (q3 - q1) / median
     checksums = point.get("checksums") or [point["checksum"]]
     problem = problem_of(point, matrix)
@@ -85,8 +80,7 @@ def _row(sweep: Record, point: Record, matrix: Record) -> dict[str, Any]:
         **point,
         **point["knobs"],
         **{key: sweep[key] for key in ("platform", "experiment")},
-        **{key: matrix.get(key) for key in ("rows", "cols", "nnz", "seed", "family", "stratum")},
-        **{key: matrix.get(key) for key in BURSTINESS},
+        **{key: matrix.get(key) for key in OF_MATRIX},
         "seconds": median,
         "gflops": problem.flops / median / GIGA,
         "gbytes_per_s": sr_bytes(problem) / median / GIGA,
@@ -96,11 +90,11 @@ def _row(sweep: Record, point: Record, matrix: Record) -> dict[str, Any]:
         "spread": spread,
         "disturbed": point.get("disturbed", False),
         "rounds_retaken": len(point.get("discarded_seconds", ())),
-        "seconds_min": least,
+        "seconds_min": low,
         "seconds_q1": q1,
         "seconds_mean": samples.mean(),
         "seconds_q3": q3,
-        "seconds_max": most,
+        "seconds_max": high,
         "rounds": len(samples),
         **{name: np.nan for name, runs in MIN_RUNS.items() if point.get("single_runs", 0) < runs},
         "settings": settings_text(point["knobs"]),

@@ -1,6 +1,5 @@
-"""Forecasts for the planned points, and their meeting with the measurements afterwards."""
+"""The models' times for the planned points, and their errors once those are measured."""
 
-import json
 import math
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,10 +9,10 @@ import pandas as pd
 from spmm_cy.hardware.machine import Machine
 from spmm_cy.perfmodel.profile import Profile
 from spmm_cy.perfmodel.time_model import forecast
+from spmm_study import result_files
 from spmm_study.models.registry import MODELS
 from spmm_study.report.points import knob_names, settings_text
-from spmm_study.report.results import Paths, Record, Results, matrix_in, read_result
-from spmm_study.result_files import FORMAT
+from spmm_study.report.results import Record, Results, matrix_in
 
 STRATUM = "stratum"
 POINT = [
@@ -21,39 +20,38 @@ POINT = [
     *["placement", "binding"],
 ]
 DETAILS = ["low", "high", "gflops", "bottleneck"]  # that only `stratum` has
-OUTCOME = [
+VALUES = [
     *["model", "predicted_seconds", "measured_seconds", "error", "low_seconds", "high_seconds"],
     *["bottleneck", "rescaled_seconds", "rescaled_error"],
 ]
 
 
-def write_forecasts(plans: Paths, machines: Paths, path: str | Path) -> None:
-    """Every model's time for every planned point of ours. Plans hold no timings."""
-    calibrated = Results.load(machines=machines).machines
+def write_forecasts(results: Results, path: str | Path) -> None:
+    """Every model's time for every planned point but the peers'. It reads no samples."""
     forecasts = [
         each
-        for plan in map(read_result, plans)
-        if plan["platform"] in calibrated
-        for each in _forecasts(plan, calibrated[plan["platform"]])
+        for planned in results.point_lists
+        if planned["platform"] in results.machines
+        for each in _forecasts(planned, results.machines[planned["platform"]])
     ]
-    Path(path).write_text(json.dumps({"format": FORMAT, "forecasts": forecasts}), encoding="utf-8")
+    result_files.write(Path(path), {"forecasts": forecasts})
 
 
-def _forecasts(plan: Record, machine: Machine) -> Iterator[Record]:
+def _forecasts(planned: Record, machine: Machine) -> Iterator[Record]:
     profiles = {
         (matrix["name"], matrix["seed"]): Profile.from_dict(matrix["profile"])
-        for matrix in plan["matrices"].values()
+        for matrix in planned["matrices"].values()
         if "profile" in matrix
     }
-    for point in (point for point in plan["points"] if point["build"] != "peer"):
-        matrix = matrix_in(plan, point)
-        known = plan | point | {"seed": matrix["seed"]}
+    for point in (point for point in planned["points"] if point["build"] != "peer"):
+        matrix = matrix_in(planned, point)
+        known = planned | point | {"seed": matrix["seed"]}
         found = {key: known[key] for key in [*POINT, "knobs"]}
         found["seconds"] = {name: model(point, matrix, machine) for name, model in MODELS.items()}
         if profile := profiles.get((matrix["name"], matrix["seed"])):
-            way = {key: point[key] for key in ("n", "threads", "kernel", "build", "knobs", "dtype")}
+            run = {key: point[key] for key in ("n", "threads", "kernel", "build", "knobs", "dtype")}
             try:
-                prediction = forecast(profile, machine, **way)
+                prediction = forecast(profile, machine, **run)
             except ValueError as why:  # calibration has no costs for this kernel
                 found["not_covered"] = str(why)
             else:
@@ -76,7 +74,7 @@ def predicted_points(results: Results) -> pd.DataFrame:
 
 
 def scored_points(results: Results) -> pd.DataFrame:
-    """Those rows with their points and errors. Only here does a timing touch a prediction."""
+    """Those rows with their points and errors. Only here are times and predictions joined."""
     predicted = predicted_points(results).drop(columns="gflops")
     names = {"seconds": "measured_seconds", "low": "low_seconds", "high": "high_seconds"}
     table = predicted.join(results.points, on="point").rename(columns=names)
@@ -94,7 +92,7 @@ def scored_points(results: Results) -> pd.DataFrame:
 
 
 def predictions_table(results: Results) -> pd.DataFrame:
-    return scored_points(results)[[*POINT, *knob_names(results.points.knobs), *OUTCOME]]
+    return scored_points(results)[[*POINT, *knob_names(results.points.knobs), *VALUES]]
 
 
 def _identity(point: Record) -> tuple[object, ...]:

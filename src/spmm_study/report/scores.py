@@ -10,17 +10,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from spmm_cy.kernels.registry import PUBLISHED
-from spmm_study.report import collapse
+from spmm_study.report.collapse import JOB, control_steps, steps_by_seed
 from spmm_study.report.predictions import STRATUM, scored_points
-from spmm_study.report.results import Results, count
+from spmm_study.report.results import Results, plural
 
-JOB = ["platform", "experiment"]
-CELL = ["matrix", "seed", "dtype", "n", "threads", "placement", "binding"]
+CASE = ["matrix", "seed", "dtype", "n", "threads", "placement", "binding"]
 SCORED = [
     *[*JOB, "point", "kernel", "model", "samples", "drift", "error", "rescaled_error"],
     *["predicted_seconds", "measured_seconds", "low_seconds", "high_seconds"],
 ]
-NEAR_ENOUGH = 1.10  # a choice that takes at most so many times the fastest kernel's time is good
+MAX_SLOWDOWN = 1.10  # of a good choice of kernel, against the fastest
 MIN_COLLAPSES = 30
 
 
@@ -34,19 +33,10 @@ class Score(NamedTuple):
 
 
 def scores_table(results: Results) -> pd.DataFrame:
-    """A row for each figure of each experiment."""
-    points = results.points[[*JOB, *CELL, "kernel", "seconds"]].groupby(JOB)
-    scores = [
-        (job, score)
-        for job, scored in scored_points(results)[SCORED].groupby(JOB, sort=False)
-        for score in (*_accuracy(scored), *_choice(scored, points.get_group(job)))
-    ]
-    return _table([*scores, *_collapse_scores(results)])
-
-
-def collapse_scores(results: Results) -> pd.DataFrame:
-    """Those of its rows that are about collapses."""
-    return _table(_collapse_scores(results))
+    """A row for each score of each experiment."""
+    rows = [(*job, *score) for job, scores in _scores(results) for score in scores]
+    table = pd.DataFrame(rows, columns=[*JOB, *Score._fields])
+    return table[[*JOB, "model", "kernel", "measure", "value", "cases", "note"]]
 
 
 def common_points(scored: pd.DataFrame) -> pd.DataFrame:
@@ -54,16 +44,14 @@ def common_points(scored: pd.DataFrame) -> pd.DataFrame:
     return scored[scored.groupby("point").model.transform("size") == scored.model.nunique()]
 
 
-def _table(scores: Iterable[tuple[tuple[str, str], Score]]) -> pd.DataFrame:
-    table = pd.DataFrame([(*job, *score) for job, score in scores], columns=[*JOB, *Score._fields])
-    return table[[*JOB, "model", "kernel", "measure", "value", "cases", "note"]]
-
-
-def _collapse_scores(results: Results) -> Iterator[tuple[tuple[str, str], Score]]:
-    for job, draws in collapse.draws(results).groupby(JOB, sort=False):
-        yield from ((job, score) for score in _risk(draws))
-    for job, same in collapse.false_alarms(results).groupby(JOB, sort=False).collapsed:
-        yield job, Score(None, "noise_floor", same.mean(), len(same))
+def _scores(results: Results) -> Iterator[tuple[tuple[str, str], Iterable[Score]]]:
+    points = results.points[[*JOB, *CASE, "kernel", "seconds"]].groupby(JOB)
+    for job, scored in scored_points(results)[SCORED].groupby(JOB, sort=False):
+        yield job, [*_accuracy(scored), *_choice(scored, points.get_group(job))]
+    for job, steps in steps_by_seed(results).groupby(JOB, sort=False):
+        yield job, _risk(steps)
+    for job, collapsed in control_steps(results).groupby(JOB, sort=False).collapsed:
+        yield job, [Score(None, "noise_floor", collapsed.mean(), len(collapsed))]
 
 
 def _accuracy(scored: pd.DataFrame) -> Iterator[Score]:
@@ -75,7 +63,7 @@ def _accuracy(scored: pd.DataFrame) -> Iterator[Score]:
                     yield Score(model, measure, value, len(own), kernel)
         samples = [each for each in rows.drop_duplicates("point").samples if len(each) > 1]
         if samples:
-            noise = float(np.median(list(map(_disagreement, samples))))
+            noise = float(np.median(list(map(_split_half_error, samples))))
             yield Score(None, "noise", noise, len(samples), kernel)
     medians = scored.error.abs().groupby(scored.model).median()
     if STRATUM in medians:
@@ -86,46 +74,46 @@ def _accuracy(scored: pd.DataFrame) -> Iterator[Score]:
 def _errors(rows: pd.DataFrame) -> dict[str, float]:
     found: dict[str, float] = {}
     for prefix, scale in ("", 1.0), ("rescaled_", rows.drift):
-        misses, measured = rows[f"{prefix}error"].abs(), rows.measured_seconds / scale
+        errors, measured = rows[f"{prefix}error"].abs(), rows.measured_seconds / scale
         inside = measured.between(rows.low_seconds, rows.high_seconds)
         found |= {
-            f"{prefix}median_error": misses.median(),
-            f"{prefix}p90_error": misses.quantile(0.9),
+            f"{prefix}median_error": errors.median(),
+            f"{prefix}p90_error": errors.quantile(0.9),
             f"{prefix}coverage": inside[measured.notna() & rows.low_seconds.notna()].mean(),
         }
     return found
 
 
-def _disagreement(samples: NDArray[np.float64]) -> float:
+def _split_half_error(samples: NDArray[np.float64]) -> float:
     """The error of half the rounds as a prediction of the other half."""
     return float(abs(median(samples[::2]) / median(samples[1::2]) - 1))
 
 
 def _choice(scored: pd.DataFrame, points: pd.DataFrame) -> Iterator[Score]:
-    """A kernel without a forecast cannot be chosen, but may be the fastest."""
+    """A kernel without a prediction cannot be chosen, but may be the fastest."""
     predicted = scored[scored.model == STRATUM].set_index("point").predicted_seconds
     papers = points.assign(predicted=predicted)[points.kernel.isin(PUBLISHED)]
     good = [
-        cell.seconds[cell.predicted.idxmin()] <= NEAR_ENOUGH * cell.seconds.min()
-        for _, cell in papers.groupby(CELL, dropna=False)
-        if cell.predicted.count() > 1
+        case.seconds[case.predicted.idxmin()] <= MAX_SLOWDOWN * case.seconds.min()
+        for _, case in papers.groupby(CASE, dropna=False)
+        if case.predicted.count() > 1
     ]
     if good:
         yield Score(STRATUM, "good_choices", float(np.mean(good)), len(good))
 
 
-def _risk(draws: pd.DataFrame) -> Iterator[Score]:
-    yield Score(None, "collapses", draws.collapsed.sum(), len(draws))
-    draws = draws.dropna(subset="risk")
-    collapses, rate = draws.collapsed.sum(), draws.collapsed.mean()
+def _risk(steps: pd.DataFrame) -> Iterator[Score]:
+    yield Score(None, "collapses", steps.collapsed.sum(), len(steps))
+    steps = steps.dropna(subset="risk")
+    collapses, rate = steps.collapsed.sum(), steps.collapsed.mean()
     if collapses < MIN_COLLAPSES or rate == 1:
         why = (
-            f"cannot be tested here: {count(collapses, 'collapse')} in {len(draws)} predicted "
+            f"cannot be tested here: {plural(collapses, 'collapse')} in {len(steps)} predicted "
             f"steps, where it takes {MIN_COLLAPSES} and a step without one"
         )
-        yield Score(STRATUM, "brier_skill", math.nan, len(draws), note=why)
+        yield Score(STRATUM, "brier_skill", math.nan, len(steps), note=why)
         return
-    brier, base = ((draws.risk - draws.collapsed) ** 2).mean(), rate * (1 - rate)
-    yield Score(STRATUM, "brier", brier, len(draws))
-    yield Score(None, "brier_base_rate", base, len(draws))
-    yield Score(STRATUM, "brier_skill", 1 - brier / base, len(draws))
+    brier, base = ((steps.risk - steps.collapsed) ** 2).mean(), rate * (1 - rate)
+    yield Score(STRATUM, "brier", brier, len(steps))
+    yield Score(None, "brier_base_rate", base, len(steps))
+    yield Score(STRATUM, "brier_skill", 1 - brier / base, len(steps))

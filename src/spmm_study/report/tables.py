@@ -1,6 +1,5 @@
 """Every table by name: results in, a tidy frame out. results/README.md explains each column."""
 
-import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from spmm_cy.kernels.registry import PUBLISHED
+from spmm_study.report.claims.verdicts import claims_table
 from spmm_study.report.collapse import collapse_table
 from spmm_study.report.peers import peers_table, summary_table
 from spmm_study.report.points import INTERNAL, PROBE_PARAMETERS, fastest, whole_numbers
@@ -27,7 +27,7 @@ def measurements(results: Results) -> pd.DataFrame:
 
 def matrices(results: Results) -> pd.DataFrame:
     rows = [
-        {"matrix": name} | {k: in_words(v) for k, v in matrix.items() if k not in ("name", "key")}
+        {"matrix": name} | {k: joined(v) for k, v in matrix.items() if k not in ("name", "key")}
         for (name, _), matrix in results.matrices.items()
     ]
     first = ["matrix", "seed", "family", "rows", "cols", "nnz", *ROW_STATISTICS]
@@ -37,19 +37,11 @@ def matrices(results: Results) -> pd.DataFrame:
 
 def calibration(results: Results) -> pd.DataFrame:
     rows = [
-        (
-            name,
-            p.probe,
-            p.threads,
-            p.domain,
-            p.value,
-            p.unit,
-            min(p.samples),
-            max(p.samples),
-            *(p.parameters.get(key, math.nan) for key in PROBE_PARAMETERS),
-        )
+        {"platform": name, "value_min": min(probe.samples), "value_max": max(probe.samples)}
+        | vars(probe)
+        | probe.parameters
         for name, machine in results.machines.items()
-        for p in machine.probes
+        for probe in machine.probes
     ]
     columns = ["platform", "probe", "threads", "domain", "value", "unit", "value_min", "value_max"]
     return whole_numbers(pd.DataFrame(rows, columns=[*columns, *PROBE_PARAMETERS]))
@@ -57,11 +49,8 @@ def calibration(results: Results) -> pd.DataFrame:
 
 def builds(results: Results) -> pd.DataFrame:
     fields = ["compiler", "family", "flags", "isa", "vector_instructions", "hash"]
-    rows = [
-        (build["platform"], build["variant"], *(in_words(build.get(field)) for field in fields))
-        for build in results.builds
-    ]
-    return whole_numbers(pd.DataFrame(rows, columns=["platform", "build", *fields]))
+    table = pd.DataFrame(results.builds, columns=["platform", "variant", *fields])
+    return whole_numbers(table.map(joined)).rename(columns={"variant": "build"})
 
 
 def all_results(results: Results) -> pd.DataFrame:
@@ -79,7 +68,7 @@ def all_results(results: Results) -> pd.DataFrame:
 
 
 def best_results_by_width(results: Results) -> pd.DataFrame:
-    """The paper's choice is among its own kernels, so `tuned` stands beside it, not in it."""
+    """The paper's choice is among its own kernels, so `tuned` has a column of its own."""
     table = all_results(results).sort_values("gflops", ascending=False, kind="stable")
     best = table[table.kernel.isin(PUBLISHED)].drop_duplicates(["platform", "n"])
     same = ["platform", "matrix", "n", "threads"]
@@ -89,13 +78,13 @@ def best_results_by_width(results: Results) -> pd.DataFrame:
 
 
 def best_kernels(results: Results) -> pd.DataFrame:
-    """Winners within an experiment: times from different jobs were not interleaved."""
-    cell = ["platform", "experiment", "matrix", "dtype", "n"]
-    who = ["kernel", "settings", "build", "threads", "placement", "gflops", "unstable"]
+    """The fastest within each experiment: times from different jobs were not interleaved."""
+    case = ["platform", "experiment", "matrix", "dtype", "n"]
+    kept = ["kernel", "settings", "build", "threads", "placement", "gflops", "unstable"]
     points = results.points
-    best = fastest(points, cell)[[*cell, *who]]
-    other = fastest(points[~points.kernel.str.startswith("tuned")], cell).set_index(cell)[who]
-    return whole_numbers(best.join(other.add_prefix("other_"), on=cell))
+    best = fastest(points, case)[[*case, *kept]]
+    other = fastest(points[~points.kernel.str.startswith("tuned")], case).set_index(case)[kept]
+    return whole_numbers(best.join(other.add_prefix("other_"), on=case))
 
 
 def drift(results: Results) -> pd.DataFrame:
@@ -105,13 +94,9 @@ def drift(results: Results) -> pd.DataFrame:
 
 
 def notices(results: Results) -> pd.DataFrame:
-    fields = ["kind", "subject", "reason"]
-    rows = [
-        (sweep["platform"], sweep["experiment"], *(notice[field] for field in fields))
-        for sweep in results.sweeps
-        for notice in sweep["notices"]
-    ]
-    return pd.DataFrame(rows, columns=["platform", "experiment", *fields]).drop_duplicates()
+    rows = [sweep | notice for sweep in results.sweeps for notice in sweep["notices"]]
+    columns = ["platform", "experiment", "kind", "subject", "reason"]
+    return pd.DataFrame(rows, columns=columns).drop_duplicates()
 
 
 TABLES: dict[str, Callable[[Results], pd.DataFrame]] = {
@@ -131,6 +116,7 @@ TABLES: dict[str, Callable[[Results], pd.DataFrame]] = {
     "predictions": predictions_table,
     "model_scores": scores_table,
     "collapse": collapse_table,
+    "claims": claims_table,
 }
 
 
@@ -140,8 +126,8 @@ def write_tables(results: Results, paths: Paths) -> None:
         write_csv(TABLES[Path(path).stem](results), path)
 
 
-def in_words(value: Any) -> Any:
-    """Lists and mappings as words."""
+def joined(value: Any) -> Any:
+    """A list or a mapping as one string."""
     if isinstance(value, dict):
         return " ".join(f"{key}={each}" for key, each in value.items())
     return " ".join(map(str, value)) if isinstance(value, list) else value

@@ -1,13 +1,14 @@
 """What the compilers vectorised, and where a SIMD build did not run as one."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import pandas as pd
 
-from spmm_study.bench.disassembly import CLASSES
-from spmm_study.bench.vectorisation import WIDTHS
-from spmm_study.report.results import Results
+from spmm_study.report.results import PlatformResults, Results, listed
 
+# The table's columns: classes of arithmetic instructions, and the widths that builds trace.
+CLASSES = ("scalar", "sse", "avx", "avx512", "neon", "sve")
+WIDTHS = (1, 2, 4, 8, 16, 32, 64, 128, 256)
 VECTORISER_ON = {"-ftree-vectorize", "-ftree-loop-vectorize", "-fvectorize"}
 VECTORISER_OFF = {"-fno-tree-vectorize", "-fno-tree-loop-vectorize", "-fno-vectorize"}
 
@@ -31,18 +32,15 @@ def vectorisation_table(results: Results) -> pd.DataFrame:
 
 
 def is_simd(flags: str) -> bool:
-    """Whether the flags leave the vectoriser on. The last one that speaks of it holds."""
+    """Whether the flags leave the vectoriser on. The last flag that sets it counts."""
     switches = [flag for flag in flags.split() if flag in VECTORISER_ON | VECTORISER_OFF]
     return not switches or switches[-1] in VECTORISER_ON
 
 
-def scalar_findings(results: Results, platform: str) -> Iterator[str]:
-    points = results.points
-    if "arithmetic" not in points:
-        return
-    points = points[(points.platform == platform) & (points.n > 1)]
+def scalar_findings(results: PlatformResults) -> Iterator[str]:
+    points = results.points[results.points.n > 1]
     for build in results.builds:
-        if build["platform"] != platform or not is_simd(build.get("flags", "")):
+        if not is_simd(build.get("flags", "")):
             continue
         name = build["variant"]
         own = points[points.build == name]
@@ -58,9 +56,5 @@ def _kernels_and_widths(found: pd.DataFrame, timed: pd.DataFrame) -> str:
     for kernel, points in found.groupby("kernel", sort=False):
         alike = timed[(timed.kernel == kernel) & timed.n.isin(points.n)]
         name = f"{kernel}{' (some settings)' if alike.arithmetic.nunique() > 1 else ''}"
-        kernels.setdefault(_listed(sorted(set(points.n))), []).append(name)
-    return "; ".join(f"{_listed(names)} at n = {widths}" for widths, names in kernels.items())
-
-
-def _listed(items: Iterable[object]) -> str:
-    return ", ".join(map(str, items))
+        kernels.setdefault(listed(sorted(set(points.n))), []).append(name)
+    return "; ".join(f"{listed(names)} at n = {widths}" for widths, names in kernels.items())

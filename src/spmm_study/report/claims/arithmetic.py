@@ -1,4 +1,4 @@
-"""A paper against itself: formulas worked out from its published numbers alone."""
+"""A paper's self-consistency: formulas evaluated on its published numbers alone."""
 
 import re
 from typing import Any
@@ -7,7 +7,7 @@ from spmm_cy.analysis.problem import Problem
 from spmm_study.models.ceilings import GIGA, Ceilings
 from spmm_study.models.roofline import attainable_flops
 from spmm_study.models.traffic import sl_bytes, sr_bytes
-from spmm_study.report.claims.claim_set import Claim, Ledger, agrees
+from spmm_study.report.claims.claim_set import Claim, ClaimSet, agrees
 from spmm_study.report.claims.formula import evaluate
 
 
@@ -30,23 +30,23 @@ def sr_model(peak: float, bandwidth: float, per_row: int, n: int) -> float:
     return attainable_flops(row, sr_bytes(row), ceilings) / GIGA
 
 
-def contradiction(claim: Claim, ledger: Ledger) -> str | None:
+def contradiction(claim: Claim, claims: ClaimSet) -> str | None:
     """Why the paper's other numbers rule this one out, or None if they do not."""
     if not (implied := claim.implied):
         return None
-    published = {name: each.published for name, each in ledger.claims.items()}
+    published = {name: each.published for name, each in claims.by_name.items()}
     names: dict[str, Any] = {
         **published,
-        **ledger.series,
+        **claims.series,
         **{f.__name__: f for f in (sr_bytes_per_flop, sl_bytes_per_flop, sr_model)},
         "threads": lambda series: series["threads"],
     }
     value = float(evaluate(implied.value, names.__getitem__))
-    if agrees(claim.published, value, implied.test, ledger.rounding):
+    if agrees(claim.published, value, implied.test, claims.rounding):
         return None
-    working = re.sub(r"\w+", lambda word: str(published.get(word[0], word[0])), implied.value)
+    substituted = re.sub(r"\w+", lambda word: str(published.get(word[0], word[0])), implied.value)
     bound = "" if implied.test == "about" else f"{implied.test.replace('_', ' ')} "
     return (
         f"The paper states {claim.published:g}, but {bound}{value:.4g} follows from "
-        f"{implied.source}: {working}."
+        f"{implied.source}: {substituted}."
     )

@@ -1,6 +1,6 @@
 """config/claims.yaml as objects."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ class Implied:
 
 @dataclass(frozen=True)
 class Aside:
-    """A second figure that explains the first."""
+    """A second number that explains the first."""
 
     says: str
     measure: str
@@ -45,14 +45,15 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class Ledger:
-    claims: dict[str, Claim]
-    series: dict[str, dict[str, Any]]
-    machines: dict[str, str]
-    rounding: float
+class ClaimSet:
+    by_name: dict[str, Claim] = field(default_factory=dict)
+    papers: dict[str, dict[str, Any]] = field(default_factory=dict)  # how each one measures
+    series: dict[str, dict[str, Any]] = field(default_factory=dict)
+    machines: dict[str, str] = field(default_factory=dict)
+    rounding: float = 0
 
     @classmethod
-    def load(cls, path: str | Path) -> "Ledger":
+    def load(cls, path: str | Path) -> "ClaimSet":
         data = yaml.safe_load(Path(path).read_text(encoding="utf-8-sig"))
         claims = {}
         for name, entry in data["claims"].items():
@@ -61,7 +62,12 @@ class Ledger:
             except (TypeError, ValueError) as error:
                 raise ValueError(f"{path}: claim {name}: {error}") from error
         series = {name: data["papers"][s["paper"]] | s for name, s in data["series"].items()}
-        return cls(claims, series, data["machines"], data["rounding"])
+        return cls(claims, data["papers"], series, data["machines"], data["rounding"])
+
+    def method(self, paper: str, experiment: str) -> dict[str, Any]:
+        """How the claims read an experiment: its first series, or else the paper's defaults."""
+        own = (s for s in self.series.values() if s["paper"] == paper)
+        return next((s for s in own if s["experiment"] == experiment), self.papers[paper])
 
 
 def agrees(value: float, target: float, test: str, tolerance: float) -> bool:

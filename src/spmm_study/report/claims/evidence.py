@@ -1,4 +1,4 @@
-"""A claim's formula worked out from one platform's measurements."""
+"""A claim's formula evaluated on one platform's measurements."""
 
 from collections import defaultdict
 from typing import Any
@@ -10,12 +10,12 @@ from spmm_cy.hardware.machine import Machine
 from spmm_study.models.ceilings import GIGA
 from spmm_study.models.registry import stratum_published
 from spmm_study.models.traffic import sl_bytes, sr_bytes
-from spmm_study.report.claims.claim_set import Ledger
 from spmm_study.report.claims.formula import evaluate
-from spmm_study.report.claims.uncertainty import Estimate, scatter
-from spmm_study.report.results import Record, Results, count
+from spmm_study.report.claims.uncertainty import error_factors
+from spmm_study.report.intervals import Estimate
+from spmm_study.report.points import STATISTICS
+from spmm_study.report.results import PlatformResults, Record, listed, plural
 
-STATISTICS = {"median": "seconds", "mean": "seconds_mean", "best": "seconds_min"}
 NOT_FILTERS = {"paper", "statistic", "threads", "rows", "n"}
 FUNCTIONS = {
     *["gflops", "gbytes", "seconds", "predicted", "seed_cv", "worst", "threads", "probe"],
@@ -28,17 +28,17 @@ class NotMeasured(Exception):
 
 
 class Evidence:
-    """Answers formulas, and notes how it measured, where that departs from the paper, and what
-    it rests on that cannot be trusted.
+    """Evaluates formulas, and records the method, its deviations from the paper, and the timing
+    jobs that cannot be trusted.
 
     A rate is a number at one width, and a series by width at several. Where more than one point
     has a width (seeds, kernels, matrices), the fastest counts.
     """
 
-    def __init__(self, ledger: Ledger, results: Results, platform: str, points: list[Record]):
-        self.ledger, self.results, self.platform, self.points = ledger, results, platform, points
+    def __init__(self, results: PlatformResults, points: list[Record]):
+        self.results, self.points = results, points
         self.method: dict[str, set[Any]] = defaultdict(set)
-        self.departures: dict[str, str] = {}
+        self.deviations: dict[str, str] = {}
         self.disturbed: set[str] = set()  # timing jobs
         self.timed_once: set[str] = set()
 
@@ -47,29 +47,26 @@ class Evidence:
         return Estimate(estimate.value) if self.timed_once else estimate
 
     def gflops(self, series: Record, **narrower: Any) -> Any:
-        return self._by_width(
-            series | narrower, lambda p, seconds: p["problem"].flops / seconds / GIGA
-        )
+        return self._by_width(series | narrower, lambda problem, s: problem.flops / s / GIGA)
 
     def gbytes(self, series: Record, **narrower: Any) -> Any:
         """By the byte count of the series' paper."""
-        counted = {"SR": sr_bytes, "SL": sl_bytes}[series["paper"]]
-        return self._by_width(series | narrower, lambda p, s: counted(p["problem"]) / s / GIGA)
+        traffic = {"SR": sr_bytes, "SL": sl_bytes}[series["paper"]]
+        return self._by_width(series | narrower, lambda problem, s: traffic(problem) / s / GIGA)
 
     def seconds(self, series: Record, **narrower: Any) -> Any:
         return self._by_width(series | narrower, lambda _, seconds: seconds)
 
     def predicted(self, series: Record, **narrower: Any) -> Any:
         """GFLOP/s by Stratum-Roofline as published, from this platform's calibration."""
-
         series = series | narrower
         rates = {}
         for point in self._select(series):
             matrix = self.results.matrices[point["matrix"], point["seed"]]
             seconds = stratum_published(point, matrix, self._machine())
             # Under half a flop a byte, it is the bandwidth that sets the rate.
-            off_by = self._probe_scatter("bandwidth", point["threads"])
-            rates[point["n"]] = point["problem"].flops / seconds / GIGA * off_by
+            error = self._probe_error("bandwidth", point["threads"])
+            rates[point["n"]] = point["problem"].flops / seconds / GIGA * error
         return _series(rates, series["n"])
 
     def seed_cv(self, series: Record, **narrower: Any) -> Any:
@@ -83,7 +80,7 @@ class Evidence:
             cv = rates.std(axis=0, ddof=1) / rates.mean(axis=0)
             # Noise only adds to a variation, so what a draw adds is taken off instead.
             variation[n] = np.maximum(2 * cv[0] - cv, 0)
-        return _series(variation, _listed(series["n"]))
+        return _series(variation, _as_list(series["n"]))
 
     def worst(self, series: Record, column: str) -> Any:
         values = [point[column] for point in self._select(series) if pd.notna(point[column])]
@@ -96,13 +93,13 @@ class Evidence:
 
     def probe(self, name: str, threads: int) -> Any:
         machine = self._machine()
-        team = min(threads, machine.topology.cores)
-        self._note_threads(team, threads)
-        return machine.value(name, team) * self._probe_scatter(name, team)
+        used = min(threads, machine.topology.cores)
+        self._note_threads(used, threads)
+        return machine.value(name, used) * self._probe_error(name, used)
 
     def vector_instructions(self, variant: str) -> Any:
         for build in self.results.builds:
-            if (build["platform"], build["variant"]) == (self.platform, variant):
+            if build["variant"] == variant:
                 if build.get("vector_instructions") is None:
                     raise NotMeasured(f"the instructions of build {variant} were not counted")
                 self.method["build"].add(variant)
@@ -112,37 +109,31 @@ class Evidence:
     def _lookup(self, name: str) -> Any:
         if name in FUNCTIONS:
             return getattr(self, name)
-        if name in self.ledger.claims:
-            return evaluate(self.ledger.claims[name].measure, self._lookup)
-        return self.ledger.series[name]
+        if name in self.results.claims.by_name:
+            return evaluate(self.results.claims.by_name[name].measure, self._lookup)
+        return self.results.claims.series[name]
 
-    def _by_width(self, series: Record, figure: Any) -> Any:
-        figures = {}
+    def _by_width(self, series: Record, metric: Any) -> Any:
+        values = {}
         for n, points in _by_n(self._select(series)).items():
             times = [self._times(point, series["statistic"]) for point in points]
-            each = np.array(list(map(figure, points, times)))
-            figures[n] = np.take_along_axis(each, np.argmin(times, axis=0)[None], axis=0)[0]
-        return _series(figures, series["n"])
+            each = np.array([metric(p["problem"], t) for p, t in zip(points, times, strict=True)])
+            values[n] = np.take_along_axis(each, np.argmin(times, axis=0)[None], axis=0)[0]
+        return _series(values, series["n"])
 
     def _times(self, point: Record, statistic: str) -> Any:
-        self._note_doubts(point["experiment"], point["disturbed"], point["rounds"])
-        return point[STATISTICS[statistic]] * scatter(point["samples"], statistic)
+        self._note_quality(point["experiment"], point["disturbed"], point["rounds"])
+        return point[STATISTICS[statistic]] * error_factors(point["samples"], statistic)
 
-    def _probe_scatter(self, name: str, threads: int) -> Any:
+    def _probe_error(self, name: str, threads: int) -> Any:
         """That of the whole node's probe on the nearest thread count."""
-        nearest = min(
-            (
-                p
-                for p in self._machine().probes
-                if (p.probe, p.domain, p.parameters) == (name, None, {})
-            ),
-            key=lambda p: abs(p.threads - threads),
-        )
-        disturbed = "calibration" in self.results.disturbed(self.platform)
-        self._note_doubts("calibration", disturbed, len(nearest.samples))
-        return scatter(nearest.samples, "best")
+        machine = self._machine()
+        curve = [p for p in machine.probes if (p.probe, p.domain, p.parameters) == (name, None, {})]
+        nearest = min(curve, key=lambda p: abs(p.threads - threads))
+        self._note_quality("calibration", bool(machine.disturbance), len(nearest.samples))
+        return error_factors(nearest.samples, "best")
 
-    def _note_doubts(self, job: str, disturbed: bool, rounds: int) -> None:
+    def _note_quality(self, job: str, disturbed: bool, rounds: int) -> None:
         if disturbed:
             self.disturbed.add(job)
         if rounds < 2:
@@ -150,8 +141,8 @@ class Evidence:
 
     def _select(self, series: Record) -> list[Record]:
         """The series' points on the paper's thread count, or else on the most below it."""
-        wanted = {key: _listed(value) for key, value in series.items() if key not in NOT_FILTERS}
-        widths = _listed(series["n"])
+        wanted = {key: _as_list(value) for key, value in series.items() if key not in NOT_FILTERS}
+        widths = _as_list(series["n"])
         found = [
             point
             for point in self.points
@@ -159,49 +150,45 @@ class Evidence:
             and point["threads"] <= series["threads"]
             and all(point[key] in values for key, values in wanted.items())
         ]
-        team = max((point["threads"] for point in found), default=0)
-        found = [point for point in found if point["threads"] == team]
+        used = max((point["threads"] for point in found), default=0)
+        found = [point for point in found if point["threads"] == used]
         timed = sorted({point["n"] for point in found})
-        missing = _words(n for n in widths if n not in timed)
+        missing = listed(n for n in widths if n not in timed)
         if len(timed) < min(2, len(widths)):  # one width shows no trend
-            what = f"{_words(wanted['kernel'])} ({series['build']}) at n = {missing}"
+            what = f"{listed(wanted['kernel'])} ({series['build']}) at n = {missing}"
             raise NotMeasured(
                 f"this study did not time {what} in experiment {series['experiment']}"
             )
 
         for key in ("statistic", "build", "placement"):
             self.method[key].add(series[key])
-        self._note_threads(team, series["threads"])
+        self._note_threads(used, series["threads"])
         if missing:
-            self.departures["n"] = f"without n = {missing}"
+            self.deviations["n"] = f"without n = {missing}"
         if (rows := found[0]["rows"]) != series["rows"]:
-            self.departures["rows"] = f"{rows:,} rows, not {series['rows']:,}"
+            self.deviations["rows"] = f"{rows:,} rows, not {series['rows']:,}"
         return found
 
-    def _note_threads(self, team: int, published: int) -> None:
-        self.method["threads"].add(team)
-        if team != published:
-            self.departures["threads"] = f"{count(team, 'thread')}, not {published}"
+    def _note_threads(self, used: int, published: int) -> None:
+        self.method["threads"].add(used)
+        if used != published:
+            self.deviations["threads"] = f"{plural(used, 'thread')}, not {published}"
 
     def _machine(self) -> Machine:
-        if self.platform not in self.results.machines:
+        if self.results.machine is None:
             raise NotMeasured("this platform has no calibration")
-        return self.results.machines[self.platform]
+        return self.results.machine
 
 
 def _by_n(points: list[Record]) -> dict[int, list[Record]]:
     return {n: [p for p in points if p["n"] == n] for n in sorted({p["n"] for p in points})}
 
 
-def _series(figures: dict[int, Any], n: int | list[int]) -> Any:
+def _series(values: dict[int, Any], n: int | list[int]) -> Any:
     if isinstance(n, list):
-        return pd.DataFrame(np.array(list(figures.values())), index=list(figures))
-    return figures[n]
+        return pd.DataFrame(np.array(list(values.values())), index=list(values))
+    return values[n]
 
 
-def _listed(value: Any) -> list[Any]:
+def _as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
-
-
-def _words(values: Any) -> str:
-    return ", ".join(map(str, values))

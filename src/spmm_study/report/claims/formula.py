@@ -21,7 +21,7 @@ OPERATORS: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
 }
 
 
-def _numbers(*values: Any) -> Any:
+def _stacked(*values: Any) -> Any:
     """Numbers, lists of them and series, as one array with a row for each number."""
     rows: list[Any] = []
     for value in values:
@@ -39,9 +39,9 @@ def _at_peak(values: pd.DataFrame, rates: pd.DataFrame) -> Any:
 
 
 REDUCTIONS: dict[str, Callable[..., Any]] = {
-    "max": lambda *values: np.nanmax(_numbers(*values), axis=0),
-    "min": lambda *values: np.nanmin(_numbers(*values), axis=0),
-    "mean": lambda *values: np.nanmean(_numbers(*values), axis=0),
+    "max": lambda *values: np.nanmax(_stacked(*values), axis=0),
+    "min": lambda *values: np.nanmin(_stacked(*values), axis=0),
+    "mean": lambda *values: np.nanmean(_stacked(*values), axis=0),
     "abs": abs,
     "argmax": _argmax,
     "at_peak": _at_peak,

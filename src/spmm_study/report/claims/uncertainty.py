@@ -1,12 +1,10 @@
-"""How far a claim's measurement may be off, from the scatter of its rounds.
+"""The uncertainty of a claim's measurement, by Monte Carlo from the spread of its rounds.
 
-Every time is drawn again from Student's t on its logarithm, and the formula is worked out on each
+Every time is drawn again from Student's t on its logarithm, and the formula is evaluated on each
 draw. Resampling the rounds themselves would be too narrow: it never leaves the range of three.
 """
 
-import math
 from functools import cache
-from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,23 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 DRAWS = 4000  # the first is the measurement itself
 
 
-class Estimate(NamedTuple):
-    """A value and its 95% interval."""
-
-    value: float = math.nan
-    low: float = math.nan
-    high: float = math.nan
-
-    @classmethod
-    def of(cls, draws: Any) -> Self:
-        """From a number for each draw, or from one exact number."""
-        draws = np.broadcast_to(np.asarray(draws, dtype=float), DRAWS)
-        low, high = np.quantile(draws, [0.025, 0.975], method="nearest")
-        value = draws[0]  # a maximum's draws can all lie above it
-        return cls(float(value), float(min(low, value)), float(max(high, value)))
-
-
-def scatter(samples: ArrayLike, statistic: str) -> NDArray[np.float64]:
+def error_factors(samples: ArrayLike, statistic: str) -> NDArray[np.float64]:
     """For each draw, a factor by which that statistic of the samples may be off.
 
     All points weigh their rounds alike, so a ratio of two gets the interval of a paired t-test:

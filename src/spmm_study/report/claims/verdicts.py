@@ -5,12 +5,13 @@ import math
 import pandas as pd
 
 from spmm_study.report.claims.arithmetic import contradiction
-from spmm_study.report.claims.claim_set import Claim, Ledger, agrees
+from spmm_study.report.claims.claim_set import Claim, agrees
 from spmm_study.report.claims.evidence import Evidence, NotMeasured
-from spmm_study.report.claims.uncertainty import Estimate
+from spmm_study.report.intervals import Estimate
 from spmm_study.report.results import Record, Results
 
 VERDICTS = ["reproduced", "not_reproduced", "inconclusive", "inconsistent", "needs_platform"]
+FROM_CLAIM = ["paper", "published", "unit", "needs", "test", "tolerance"]
 METHOD = ["statistic", "build", "placement", "threads"]
 COLUMNS = [
     *["claim", "paper", "statement", "published", "measured", "unit", "platform", "verdict"],
@@ -19,15 +20,15 @@ COLUMNS = [
 ]
 
 
-def claims_table(results: Results, ledger: Ledger) -> pd.DataFrame:
+def claims_table(results: Results) -> pd.DataFrame:
     rows = []
-    for platform in results.topologies:
-        points = results.points[results.points.platform == platform].to_dict("records")
-        for claim in ledger.claims.values():
+    for platform in results.platforms:
+        points = platform.points.to_dict("records")
+        for claim in results.claims.by_name.values():
             try:
-                rows.append(_judge(claim, Evidence(ledger, results, platform, points)))
+                rows.append(_judge(claim, Evidence(platform, points)))
             except (KeyError, SyntaxError, TypeError, ValueError) as error:
-                message = f"claim {claim.name} cannot be worked out ({error!r}): mend its formula"
+                message = f"claim {claim.name} cannot be evaluated ({error!r}): fix its formula"
                 raise ValueError(message) from error
     return pd.DataFrame(rows, columns=COLUMNS)
 
@@ -44,30 +45,28 @@ def _judge(claim: Claim, evidence: Evidence) -> Record:
             aside = evidence.measure(claim.aside.measure).value
             reason += f" {claim.aside.says} {aside:.3g}."
 
-    if why := contradiction(claim, evidence.ledger):
+    if why := contradiction(claim, evidence.results.claims):
         here = "" if math.isnan(measured.value) else f" {_found(measured, evidence)}."
         verdict, reason = "inconsistent", why + here
     return {
-        **{key: getattr(claim, key) for key in ("paper", "published", "unit", "needs")},
+        **{key: getattr(claim, key) for key in FROM_CLAIM},
         **{key: " ".join(map(str, sorted(evidence.method[key]))) for key in METHOD},
         "claim": claim.name,
         "statement": claim.says,
         "measured": measured.value,
         "measured_low": measured.low,
         "measured_high": measured.high,
-        "platform": evidence.platform,
+        "platform": evidence.results.name,
         "verdict": verdict,
         "reason": reason,
         "aside": aside,
-        "test": claim.test,
-        "tolerance": claim.tolerance,
     }
 
 
 def _compare(claim: Claim, measured: Estimate, evidence: Evidence) -> tuple[str, str]:
     found = _found(measured, evidence)
-    if lack := _lack(claim, evidence):
-        return "needs_platform", f"{found}; {lack}."
+    if missing := _missing(claim, evidence):
+        return "needs_platform", f"{found}; {missing}."
     if evidence.disturbed:
         return "inconclusive", f"{found}; a disturbed timing decides nothing."
     if evidence.timed_once:
@@ -95,27 +94,27 @@ def _relation(claim: Claim, holds: bool) -> str:
     return f"{'no ' if holds else ''}more than {slack} {side} {stated}"
 
 
-def _lack(claim: Claim, evidence: Evidence) -> str | None:
+def _missing(claim: Claim, evidence: Evidence) -> str | None:
     """What this run lacks to judge the claim. Ratios and trends need nothing."""
     if claim.needs is None:
         return None
     if claim.needs == "threads":
-        short = "threads" in evidence.departures
+        short = "threads" in evidence.deviations
         return "scaling depends on the paper's thread count" if short else None
-    cpu = evidence.ledger.machines[claim.needs]
-    if cpu not in evidence.results.topologies[evidence.platform]["cpu"]:
+    cpu = evidence.results.claims.machines[claim.needs]
+    if cpu not in evidence.results.topology["cpu"]:
         return f"the figure belongs to the paper's {claim.needs} ({cpu})"
-    return "the figure needs the paper's sizes, widths and threads" if evidence.departures else None
+    return "the figure needs the paper's sizes, widths and threads" if evidence.deviations else None
 
 
 def _found(measured: Estimate, evidence: Evidence) -> str:
     value, low, high = measured
     interval = f" (95% interval {low:.4g} to {high:.4g})" if low < high else ""
-    cpu = evidence.results.topologies[evidence.platform]["cpu"]
-    departures = "; ".join(evidence.departures.values())
+    cpu = evidence.results.topology["cpu"]
+    deviations = "; ".join(evidence.deviations.values())
     disturbed = ", ".join(sorted(evidence.disturbed))
     return (
         f"Measured {value:.4g}{interval} on {cpu}"
-        + (f" ({departures})" if departures else "")
+        + (f" ({deviations})" if deviations else "")
         + (f", with {disturbed} disturbed" if disturbed else "")
     )

@@ -1,126 +1,93 @@
-"""One knob at a time: tile, prefetch distance, vectorising, strata, page placement."""
-
-import pandas as pd
-from matplotlib.figure import Figure
+"""One setting at a time: tile, prefetch distance, vectorisation, strata, page placement."""
 
 from spmm_cy.analysis.statistics import STRATA
-from spmm_study.report.figures.curves import curves, draw, draw_bar, draw_envelope
-from spmm_study.report.figures.style import (
-    GREY,
-    MARGIN_INCHES,
-    PANEL_INCHES,
-    ROW_INCHES,
-    WIDTH_LABEL,
-    Look,
-    Row,
-    doubling_axis,
-    plain,
-    platform_rows,
-    setting,
-)
-from spmm_study.report.results import Results, count
+from spmm_study.report.figures.curves import curves, draw, draw_by_width, draw_envelope, quartiles
+from spmm_study.report.figures.plot import Plot
+from spmm_study.report.figures.style import BLACK, GREY, printable, shared_settings, y_from_zero
+from spmm_study.report.results import listed, plural
 
 
-def tile(figure: Figure, results: Results) -> None:
-    for row in platform_rows(figure, results):
-        _against_knob(row, "tile", "tile (columns)")
+def tile(plot: Plot) -> None:
+    _against_knob(plot, "tile", "tile (columns)")
 
 
-def prefetch_distance(figure: Figure, results: Results) -> None:
-    for row in platform_rows(figure, results):
-        _against_knob(row, "distance", "distance (entries ahead)")
-        _mark_idle_distances(row)
-
-
-def _mark_idle_distances(row: Row) -> None:
+def prefetch_distance(plot: Plot) -> None:
     """The kernels look ahead within a row, so a distance that no row exceeds prefetches nothing."""
-    distances = sorted(row.points.distance.dropna().unique())
-    longest = {p.matrix: row.results.matrix_of(p)["row_max"] for p in row.points.itertuples()}
+    distances = _against_knob(plot, "distance", "distance (entries ahead)")
+    longest = {p.matrix: plot.results.matrix_of(p)["row_max"] for p in plot.points.itertuples()}
     notes = [
-        f"On {plain(matrix)}, whose longest row has {entries:,} entries, "
-        f"nothing is prefetched at distance {', '.join(idle)}."
+        f"On {printable(matrix)}, whose longest row has {entries:,} entries, "
+        f"nothing is prefetched at distance {listed(too_far)}."
         for matrix, entries in longest.items()
-        if (idle := [str(distance) for distance in distances if distance >= max(entries, 1)])
+        if (too_far := [distance for distance in distances if distance >= max(entries, 1)])
     ]
     if notes:
-        row.figure.supxlabel("\n".join(notes), x=0.005, ha="left", fontsize=8.5)
-    for place, distance in enumerate(distances):
+        plot.figure.supxlabel("\n".join(notes), x=0.005, ha="left", fontsize=8.5)
+    for x, distance in enumerate(distances):
         if distance >= max(1, *longest.values()):
-            for ax in row.figure.axes:
-                ax.axvspan(place - 0.3, place + 0.3, color=GREY, alpha=0.2, linewidth=0)
+            for ax in plot.figure.axes:
+                ax.axvspan(x - 0.3, x + 0.3, color=GREY, alpha=0.2, linewidth=0)
 
 
-def _against_knob(row: Row, knob: str, label: str) -> None:
-    """A panel for each width. A kernel that lacks the knob is a level line."""
-    values = sorted(row.points[knob].dropna().unique())
-    points = row.points.assign(
-        place=[values.index(v) if pd.notna(v) else -1 for v in row.points[knob]]
-    )
+def _against_knob(plot: Plot, knob: str, label: str) -> list[int]:
+    """A panel for each width, in which a kernel without the knob is a horizontal line.
+
+    Returns the knob's values, which stand at x = 0, 1, and so on.
+    """
+    values = sorted(plot.points[knob].dropna().unique())
+    points = plot.points.assign(x=plot.points[knob].rank(method="dense") - 1)
     widths, lines = sorted(points.n.unique()), list(curves(points, ["n", knob]))
-    panels = row.panels(len(widths), sharey=True)
+    panels = plot.panels(len(widths), sharey=True)
     for ax, n in zip(panels, widths, strict=True):
         for curve in lines:
-            at_width = curve.points[curve.points.n == n]
-            if at_width[knob].count():
-                draw(ax, curve, "place", n=n)
-            elif not at_width.empty:
-                level: Look = curve.look | {"marker": ""}
-                ax.axhline(at_width.gflops.max(), label=curve.label, **level)
+            own = curve.points[curve.points.n == n]
+            if own[knob].count():
+                draw(ax, curve._replace(points=own), "x")
+            elif len(own):
+                ax.axhline(own.gflops.max(), label=curve.label, **curve.line).set_marker("")
         ax.set_xticks(range(len(values)), map(str, values))
         ax.set(xlabel=label, title=f"n = {n}")
-    panels[0].set(ylabel="GFLOP/s", ylim=(0, 1.05 * panels[0].get_ylim()[1]))
-    row.legend()
+    y_from_zero(panels[0], "GFLOP/s")
+    plot.legend()
+    return values
 
 
-def simd(figure: Figure, results: Results) -> None:
-    _as_bars(figure, results)
+def bars(plot: Plot) -> None:
+    """A bar for each configuration of each kernel, and a panel for each width and thread count."""
+    case = ["n", "threads"]
+    configurations, cases = list(curves(plot.points, case)), plot.points.groupby(case)
+    plot.height = 1.2 + 0.24 * len(configurations)
+    panels = plot.panels(len(cases), sharey=True)
+    for ax, (_, points) in zip(panels, cases, strict=True):
+        for y, each in enumerate(configurations):
+            if len(best := points[points.index.isin(each.points.index)].nsmallest(1, "seconds")):
+                (low,), (high,), (rate,) = *quartiles(best), best.gflops
+                ax.barh(y, rate, color=each.line["color"], height=0.7)
+                ax.plot([low, high], [y, y], color=BLACK, linewidth=0.9)
+                ax.text(high, y, f" {rate:.3g}", va="center", fontsize=7.5)
+        ax.set(xlabel="GFLOP/s", title=shared_settings(points, case) if len(cases) > 1 else "")
+        ax.margins(x=0.08 * (1 + len(cases) / 2))
+        ax.grid(axis="y", visible=False)
+    panels[0].set_yticks(range(len(configurations)), [each.label for each in configurations])
+    panels[0].set_ylim(len(configurations) - 0.4, -0.6)
 
 
-def placement(figure: Figure, results: Results) -> None:
-    _as_bars(figure, results)
-
-
-def _as_bars(figure: Figure, results: Results) -> None:
-    """A bar for each way of running each kernel, and a panel for each width and team."""
-    cell = ["n", "threads"]
-    most = len(list(curves(results.points, cell)))
-    for row in platform_rows(figure, results, inches=1.2 + 0.24 * most):
-        ways, cells = list(curves(row.points, cell)), row.points.groupby(cell)
-        panels = row.panels(len(cells), sharey=True)
-        for ax, (_, points) in zip(panels, cells, strict=True):
-            for place, way in enumerate(ways):
-                if len(shown := way.points[way.points.index.isin(points.index)]):
-                    draw_bar(ax, place, shown)
-            ax.set(xlabel="GFLOP/s", title=setting(points, cell) if len(cells) > 1 else "")
-            ax.margins(x=0.08 * (1 + len(cells) / 2))
-            ax.grid(axis="y", visible=False)
-        panels[0].set_yticks(range(len(ways)), [way.label for way in ways])
-        panels[0].set_ylim(len(ways) - 0.4, -0.6)
-
-
-def strata(figure: Figure, results: Results) -> None:
-    """Whole matrices above, a stratum alone below; all on the most threads, and on one."""
-    alone = results.points.stratum.notna().any()
-    for row in platform_rows(figure, results, inches=ROW_INCHES * (1.7 if alone else 1)):
-        whole = row.points[row.points.stratum.isna()].groupby(["matrix", "threads"])
-        parts = _in_stratum_order(row.points[row.points.stratum.notna()])
-        levels = [level for level in (whole, parts) if len(level)]
-        most = max(map(len, levels))
-        row.make_room(across=MARGIN_INCHES + PANEL_INCHES * most)
-        grid = row.figure.add_gridspec(len(levels), most)
-        for down, level in enumerate(levels):
-            for across, ((matrix, threads), points) in enumerate(level):
-                ax = row.figure.add_subplot(grid[down, across])
-                for curve in curves(points, ["n"]):
-                    draw(ax, curve, "n")
-                draw_envelope(ax, row, points)
-                ax.set(title=f"{plain(matrix, 20)}\n{count(threads, 'thread')}", ylim=(0, None))
-                ax.set_ylabel("" if across else "GFLOP/s")
-                doubling_axis(ax, points.n, WIDTH_LABEL, most_labels=5)
-        row.legend(below=True)
-
-
-def _in_stratum_order(points: pd.DataFrame) -> list[tuple[tuple[str, int], pd.DataFrame]]:
-    """The strata that were timed alone, on the most threads, shortest rows first."""
-    groups = points[points.threads == points.threads.max()].groupby(["matrix", "threads"])
-    return sorted(groups, key=lambda group: list(STRATA).index(group[1].stratum.iloc[0]))
+def strata(plot: Plot) -> None:
+    """Above, whole matrices on each thread count. Below, each stratum on the most threads."""
+    whole, parts = plot.points[plot.points.stratum.isna()], plot.points.dropna(subset="stratum")
+    parts = parts[parts.threads == parts.threads.max()]
+    parts = parts.sort_values("stratum", key=lambda s: s.map(list(STRATA).index), kind="stable")
+    by = ["matrix", "threads"]
+    rows = [row for row in (whole.groupby(by), parts.groupby(by, sort=False)) if len(row)]
+    columns = max(map(len, rows))
+    plot.widen(columns)
+    plot.height *= 1.7 if len(parts) else 1
+    grid = plot.figure.add_gridspec(len(rows), columns)
+    for i, row in enumerate(rows):
+        for j, ((matrix, threads), points) in enumerate(row):
+            ax = plot.figure.add_subplot(grid[i, j])
+            draw_by_width(ax, points, max_ticks=5)
+            draw_envelope(ax, plot.results, points)
+            ax.set_title(f"{printable(matrix, 20)}\n{plural(threads, 'thread')}")
+            y_from_zero(ax, "" if j else "GFLOP/s")
+    plot.legend(below=True)

@@ -1,57 +1,72 @@
-"""Timed points as lines: one for each way of running a kernel, with the spread of its rounds."""
+"""Timed points as lines: one for each configuration of a kernel, with the spread of its rounds."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 from matplotlib.axes import Axes
 
 from spmm_study.models.ceilings import GIGA
 from spmm_study.models.registry import stratum_published
-from spmm_study.report.figures.style import DASHES, INK, MARKERS, Look, Row, colour, in_words
+from spmm_study.report.figures import style
 from spmm_study.report.points import fastest, knob_names
+from spmm_study.report.results import PlatformResults
 
-PROBLEM = ["matrix", "dtype", "n", "threads", "placement", "binding"]
+CASE = ["matrix", "dtype", "n", "threads", "placement", "binding"]
 
 
-@dataclass(frozen=True)
-class Curve:
+class Curve(NamedTuple):
     label: str
-    look: Look
+    line: dict[str, Any]  # keywords of Axes.plot
     points: pd.DataFrame
 
 
 def curves(points: pd.DataFrame, apart_from: Sequence[str]) -> Iterator[Curve]:
     """Splits the points by whatever varies but `apart_from`, so that any grid can be drawn."""
-    problems = _varying(points, PROBLEM, apart_from)
+
+    def varying(rows: pd.DataFrame, names: list[str]) -> list[str]:
+        return [name for name in names if name not in apart_from and rows[name].nunique() > 1]
+
+    cases = varying(points, CASE)
     seen: Counter[str] = Counter()
-    for kernel, of_kernel in points.groupby("kernel", sort=False):
-        ways = ["build", *knob_names(of_kernel.knobs)]
-        varying = [*_varying(of_kernel, ways, apart_from), *problems]
-        for key, curve in of_kernel.groupby(["kernel", *varying], dropna=False):
-            words = map(in_words, varying, key[1:])
-            look = {
-                "color": colour(kernel),
-                "marker": MARKERS[seen.total() % len(MARKERS)],
-                "linestyle": DASHES[seen[kernel] % len(DASHES)],
+    for kernel, own in points.groupby("kernel", sort=False):
+        names = [*varying(own, ["build", *knob_names(own.knobs)]), *cases]
+        for key, curve in own.groupby(["kernel", *names], dropna=False):
+            line = {
+                "color": style.colour(kernel),
+                "marker": style.marker(seen.total()),
+                "linestyle": style.dashes(seen[kernel]),
             }
             seen[kernel] += 1
-            yield Curve(", ".join([kernel, *words]), look, curve)
+            yield Curve(", ".join([kernel, *map(style.setting_label, names, key[1:])]), line, curve)
 
 
-def draw(ax: Axes, curve: Curve, x: str, y: str = "gflops", **only: Any) -> None:
+def draw(ax: Axes, curve: Curve, x: str, y: str = "gflops") -> None:
     """A rate against x, with bars from the first to the third quartile. Seeds give their best."""
-    points = curve.points
-    for name, value in only.items():
-        points = points[points[name] == value]
-    if points.empty:
+    points = fastest(curve.points, [x]).sort_values(x)
+    xs = points[x].to_numpy(float)
+    ax.plot(xs, points[y].to_numpy(float), label=curve.label, **curve.line)
+    ax.vlines(xs, *quartiles(points, y), color=curve.line["color"], linewidth=0.9)
+
+
+def draw_by_width(ax: Axes, points: pd.DataFrame, y: str = "gflops", max_ticks: int = 12) -> None:
+    """Every curve of the points against n."""
+    for curve in curves(points, ["n"]):
+        draw(ax, curve, "n", y)
+    style.log2_axis(ax, points.n, style.WIDTH_LABEL, max_ticks)
+
+
+def draw_envelope(ax: Axes, results: PlatformResults, points: pd.DataFrame) -> None:
+    """What Stratum-Roofline, as published, predicts at each width."""
+    if results.machine is None:
         return
-    points = fastest(points, [x]).sort_values(x)
-    xs, rate = points[x].to_numpy(float), points[y].to_numpy(float)
-    ax.plot(xs, rate, label=curve.label, **curve.look)
-    ax.vlines(xs, *quartiles(points, y), color=curve.look["color"], linewidth=0.9)
+    widths, rates = fastest(points, ["n"]).sort_values("n"), []
+    for point in widths.itertuples():
+        seconds = stratum_published(point._asdict(), results.matrix_of(point), results.machine)
+        rates.append(point.problem.flops / seconds / GIGA if seconds else 0.0)
+    label = "Stratum-Roofline as published"
+    ax.plot(widths.n, rates, "_--", color=style.BLACK, linewidth=0.9, label=label)
 
 
 def quartiles(points: pd.DataFrame, rate: str = "gflops") -> tuple[Any, Any]:
@@ -59,38 +74,7 @@ def quartiles(points: pd.DataFrame, rate: str = "gflops") -> tuple[Any, Any]:
     return amount / points.seconds_q3.to_numpy(float), amount / points.seconds_q1.to_numpy(float)
 
 
-def draw_bar(ax: Axes, place: int, points: pd.DataFrame) -> None:
-    """The fastest point's GFLOP/s as a level bar, with its quartiles and its figure."""
-    best = points.nsmallest(1, "seconds")
-    (low,), (high,), (rate,) = *quartiles(best), best.gflops
-    ax.barh(place, rate, color=colour(best.kernel.iloc[0]), height=0.7)
-    ax.plot([low, high], [place, place], color=INK, linewidth=0.9)
-    ax.text(high, place, f" {rate:.3g}", va="center", fontsize=7.5)
-
-
 def on_papers_threads(points: pd.DataFrame, threads: int) -> pd.DataFrame:
     """The points that a claim reads: on the paper's thread count, or else on the most below it."""
     within = points.threads[points.threads <= threads]
     return points[points.threads == (within.max() if len(within) else points.threads.min())]
-
-
-def published_gflops(row: Row, points: pd.DataFrame) -> list[float]:
-    """What Stratum-Roofline, as published, predicts for each of the points."""
-    machine = row.results.machines[row.platform]
-    seconds = (
-        (point, stratum_published(point._asdict(), row.results.matrix_of(point), machine))
-        for point in points.itertuples()
-    )
-    return [point.problem.flops / time / GIGA if time else 0.0 for point, time in seconds]
-
-
-def draw_envelope(ax: Axes, row: Row, points: pd.DataFrame) -> None:
-    if row.platform not in row.results.machines:
-        return
-    widths = fastest(points, ["n"]).sort_values("n")
-    label = "Stratum-Roofline as published"
-    ax.plot(widths.n, published_gflops(row, widths), "_--", color=INK, linewidth=0.9, label=label)
-
-
-def _varying(points: pd.DataFrame, names: Sequence[str], apart_from: Sequence[str]) -> list[str]:
-    return [name for name in names if name not in apart_from and points[name].nunique() > 1]
