@@ -141,10 +141,10 @@ def _statistics(study, key):
 def _plan(study, experiment, cores, users):
     matrices = {key: _statistics(study, key) for key in experiment.values("matrix")}
     points = [
-        point.cell._asdict()
+        point.case._asdict()
         | {"kernel": point.kernel, "build": point.build, "knobs": dict(point.knobs)}
-        | {"matrix": matrices[point.cell.matrix]["name"]}
-        | {"seed": matrices[point.cell.matrix]["seed"]}
+        | {"matrix": matrices[point.case.matrix]["name"]}
+        | {"seed": matrices[point.case.matrix]["seed"]}
         for point in experiment.points(cores)
     ]
     if experiment.name.startswith(("peers", "width")):
