@@ -1,3 +1,4 @@
+import gc
 from functools import cache
 
 import pytest
@@ -14,7 +15,9 @@ def paper_folder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def paper(paper_folder):
     """The paper study on a laptop and on an fx700, with a user's badly named matrices."""
-    return write_study(paper_folder, "paper", {"laptop": LAPTOP, "fx700": FX700}, HOSTILE)
+    results = write_study(paper_folder, "paper", {"laptop": LAPTOP, "fx700": FX700}, HOSTILE)
+    gc.freeze()  # or every later collection walks its many objects, and the imports'
+    return results
 
 
 @pytest.fixture(scope="session")

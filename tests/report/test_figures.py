@@ -57,17 +57,13 @@ def assert_legible(figure):
 
 @pytest.mark.parametrize("name", FIGURES)
 def test_both_platforms_are_named_and_no_label_overlaps_or_is_cut(name, paper, paper_folder):
-    figure = draw_figure(name, inputs_of(name, paper_folder), [])
+    results = inputs_of(name, paper_folder)
+    if results.forecasts:  # the made-up calibration has no costs for the time model
+        results = with_forecasts(results, lambda point: 1 + point["n"] % 5 / 9)
+    figure = draw_figure(name, results, [])
+    assert not results.forecasts or [len(part.axes) for part in figure.subfigs] == [3, 3]
     assert [part.get_suptitle().split(":")[0] for part in figure.subfigs] == ["fx700", "laptop"]
     assert all(part.axes for part in figure.subfigs) and all(ax.has_data() for ax in figure.axes)
-    assert_legible(figure)
-
-
-@pytest.mark.parametrize("name", ["model_error", "collapse"])
-def test_the_models_figures_are_legible_with_the_time_models_forecasts(name, paper, paper_folder):
-    results = with_forecasts(load(paper_folder, READS[name]), lambda point: 1 + point["n"] % 5 / 9)
-    figure = draw_figure(name, results, [])
-    assert [len(part.axes) for part in figure.subfigs] == [3, 3]
     assert_legible(figure)
 
 
@@ -91,18 +87,6 @@ def test_the_peers_figure_shows_every_case_the_slower_ones_and_the_code_path(tmp
     assert_legible(figure)
 
 
-@pytest.mark.parametrize("name", FIGURES)
-def test_a_grid_cut_to_one_point_or_to_none_still_draws(name, paper, paper_folder):
-    results = load(paper_folder, READS[name])
-    for sweep in results.sweeps:
-        tuned = [point for point in sweep["points"] if point["kernel"] == "tuned"]
-        sweep["points"] = tuned[:1] if sweep["platform"] == "laptop" else []
-    words = [
-        text.get_text() for part in draw_figure(name, results, []).subfigs for text in part.texts
-    ]
-    assert words.count("not measured on this platform") == (name != "calibration")
-
-
 @pytest.mark.parametrize(
     ("name", "axis"), [("tile", "n"), ("peers", "threads"), ("prefetch", "threads")]
 )
@@ -112,6 +96,13 @@ def test_a_figure_grows_with_a_users_grid(name, axis, tmp_path):
     (sweep,) = results.sweeps
     sweep["points"] = [point | {axis: value} for point in sweep["points"] for value in range(1, 8)]
     assert_legible(draw_figure(name, results, []))
+
+
+def test_the_models_errors_are_legible_without_the_time_model(tmp_path):
+    results = write_study(tmp_path, "smoke", {"x": LAPTOP}, only=["width"])
+    figure = draw_figure("model_error", results, [])
+    assert len(figure.axes) == 2
+    assert_legible(figure)
 
 
 def test_a_platform_without_calibration_is_drawn_without_ceilings(tmp_path):

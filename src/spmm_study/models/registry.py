@@ -14,8 +14,8 @@ from spmm_study.models.roofline import roofline_seconds, stratum_published_secon
 
 Record = Mapping[str, Any]
 
-# (a planned point, its matrix's statistics, the machine) -> seconds. None of them holds a timing
-# of the product, so no model can see the answer.
+# (a planned point, its matrix's statistics, the machine) -> seconds. None of the three holds
+# a timing of the product.
 Model = Callable[[Record, Record, Machine], float]
 
 

@@ -23,16 +23,14 @@ RISKS = ["risk_observed", "risk_low", "risk_high", "risk_predicted", "noise_floo
 
 def steps_by_seed(results: Results) -> pd.DataFrame:
     """A row for each step on each seed. Its `risk` is empty where the model has no prediction."""
-    points = _points(results)
+    points, threshold = _points(results), results.collapse_threshold
     points = points[points.matrix == points.original]
     predicted = predicted_points(results)
     by_point = {each.point: each for each in predicted[predicted.model == STRATUM].itertuples()}
 
     def row(axis: str, before: Any, after: Any) -> dict[str, Any]:
         ends = [by_point[end.Index] for end in (before, after) if end.Index in by_point]
-        risk = math.nan
-        if len(ends) == 2:
-            risk = collapse_risk(ends[0], ends[1], results.collapse_threshold)
+        risk = collapse_risk(ends[0], ends[1], threshold) if len(ends) == 2 else math.nan
         return dict(after._asdict()) | {
             "axis": axis,
             AXES[axis]: None,
@@ -45,7 +43,7 @@ def steps_by_seed(results: Results) -> pd.DataFrame:
     rows = [row(axis, *step) for axis, moving in AXES.items() for step in _steps(points, moving)]
     table = pd.DataFrame(rows, columns=[*STEP, "seed", "change", "risk", *AFTER])
     table = table.astype({"n": "Int64", "threads": "Int64", "change": float, "risk": float})
-    return table.assign(collapsed=table.change < -results.collapse_threshold)
+    return table.assign(collapsed=table.change < -threshold)
 
 
 def control_steps(results: Results) -> pd.DataFrame:
@@ -69,14 +67,10 @@ def collapse_table(results: Results) -> pd.DataFrame:
         risk_predicted=("risk", "mean"),
         **{name: (name, "median") for name in ["change", *AFTER]},
     ).reset_index()
-    low, high = wilson(table.collapses, table.draws)
+    table["risk_low"], table["risk_high"] = wilson(table.collapses, table.draws)
     floors = control_steps(results).groupby(JOB).collapsed.mean().to_dict()
-    table = table.assign(
-        risk_low=low,
-        risk_high=high,
-        noise_floor=[floors.get(job, math.nan) for job in table[JOB].itertuples(index=False)],
-        threshold=results.collapse_threshold,
-    )
+    table["noise_floor"] = [floors.get(job, math.nan) for job in table[JOB].itertuples(index=False)]
+    table["threshold"] = results.collapse_threshold
     above = (table.risk_low > table.noise_floor).astype("boolean")
     table["above_noise"] = above.mask(table.noise_floor.isna())
     return table[[*STEP, "threshold", "draws", "collapses", *RISKS, "change", *AFTER]]

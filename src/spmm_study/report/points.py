@@ -60,14 +60,14 @@ def settings_text(knobs: Mapping[str, Any]) -> str:
 
 
 def whole_numbers(frame: pd.DataFrame) -> pd.DataFrame:
-    """Keeps a count a count where some rows lack it: tile 16, not 16.0."""
+    """Keeps an integer column whole where some rows lack a value: tile 16, not 16.0."""
     found = [name for name in frame if name in COUNTS and frame[name].dtype == float]
     return frame.astype(dict.fromkeys(found, "Int64"))
 
 
-def fastest(points: pd.DataFrame, by: list[str], seconds: str = "seconds") -> pd.DataFrame:
+def fastest(points: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """The fastest row of each group, in the points' own order."""
-    return points.sort_values(seconds, kind="stable").drop_duplicates(by).sort_index()
+    return points.sort_values("seconds", kind="stable").drop_duplicates(by).sort_index()
 
 
 def _row(sweep: Record, point: Record, matrix: Record) -> dict[str, Any]:

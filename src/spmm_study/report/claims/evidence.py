@@ -1,6 +1,7 @@
 """A claim's formula evaluated on one platform's measurements."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -113,7 +114,7 @@ class Evidence:
             return evaluate(self.results.claims.by_name[name].measure, self._lookup)
         return self.results.claims.series[name]
 
-    def _by_width(self, series: Record, metric: Any) -> Any:
+    def _by_width(self, series: Record, metric: Callable[..., Any]) -> Any:
         values = {}
         for n, points in _by_n(self._select(series)).items():
             times = [self._times(point, series["statistic"]) for point in points]

@@ -52,10 +52,7 @@ def _by_threads(axes: list[Axes], table: pd.DataFrame) -> None:
 
 
 def _by_working_set(left: Axes, right: Axes, table: pd.DataFrame) -> None:
-    for ax, probe, by in (
-        (left, "read_bandwidth", "threads"),
-        (right, "latency", "huge_pages"),
-    ):
+    for ax, probe, by in (left, "read_bandwidth", "threads"), (right, "latency", "huge_pages"):
         shown = table[table.probe == probe]
         for dashes, (value, curve) in zip(DASHES, shown.groupby(by), strict=False):
             label = plural(value, "thread") if ax is left else f"{('small', 'huge')[value]} pages"
