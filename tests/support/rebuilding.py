@@ -72,7 +72,7 @@ def python_with(package):
 
     It is an environment of its own, since an editable install's import hook precedes any path.
     """
-    folder = package.with_name("environment")
+    folder = package.with_name(".venv-rebuilt")  # from any other name, Snakemake goes to ./run
     venv.create(folder, clear=True, symlinks=True)
     known = [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
     (own,) = folder.glob("lib/python*/site-packages")
