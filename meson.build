@@ -10,20 +10,21 @@ py = import('python').find_installation(pure: false)
 cc = meson.get_compiler('c')
 
 subdir('src/spmm_cy/core')
+subdir('src/spmm_cy/formats')
 subdir('src/spmm_cy/kernels')
 subdir('src/spmm_cy/analysis')
 subdir('src/spmm_cy/io')
 
-# The Python modules. C sources and headers stay behind: only the sdist needs them.
+# The Python modules and their types. Only the sdist needs the other sources.
+list_other_sources = '''
+import os, pathlib
+root = pathlib.Path(os.environ["MESON_SOURCE_ROOT"], "src/spmm_cy")
+suffixes = ".build", ".c", ".h", ".pxd", ".pxi", ".pyx"
+print(*(file.relative_to(root) for file in root.rglob("*") if file.suffix in suffixes))
+'''
 install_subdir(
   'src/spmm_cy',
   install_dir: py.get_install_dir(),
   install_tag: 'python-runtime',
-  exclude_directories: [
-    'kernels/isa',
-    'kernels/papers',
-    'kernels/probes',
-    'core/simd',
-    'io/scanner',
-  ],
+  exclude_files: run_command(py, '-c', list_other_sources, check: true).stdout().split(),
 )

@@ -10,14 +10,14 @@ import spmm_cy
 
 pytestmark = pytest.mark.sanitized
 
-SUITES = ["tests/api", "tests/kernels", "tests/matrices"]
+SUITES = ["tests/api", "tests/formats", "tests/kernels", "tests/matrices"]
 OPTIONS = (
     "--capture=sys",  # or a finding's report is lost with the process
     "--ignore-glob=*/test_fuzz.py",  # which has a sanitized build of its own
     "-k=not test_processes.py or fork",  # the others are about settings, and each starts a Python
     "--durations=5",
 )
-POOL = "pool.c", "places.c", "openmp_team.c"
+POOL = "threads/pool.c", "threads/places.c", "threads/openmp_team.c"
 # What this CPU cannot run; and 64-bit indices, whose code is the same in the scalar kernels.
 UNSANITIZED = [f"SPMM_ISA_{isa}" for isa in ("avx2", "avx512") if isa not in spmm_cy.info()["isas"]]
 UNSANITIZED += [f"SPMM_ISA_avx*{INDEX64}"]
@@ -73,7 +73,7 @@ def test_the_thread_pool_has_no_data_race(need, tmp_path):
     need("gcc")
     folder, program = ROOT / "src/spmm_cy/core", tmp_path / "pool_stress"
     sources = [ROOT / "tests/support/pool_stress.c", *map(folder.joinpath, POOL)]
-    flags = "-O1", "-g", "-fsanitize=thread", "-fopenmp", f"-I{folder}"
+    flags = "-O1", "-g", "-fsanitize=thread", "-fopenmp", f"-I{folder}/threads"
     run("gcc", *flags, *sources, "-lm", "-o", program)
     for binding in ("false", "close"):
         assert run(program, OMP_PROC_BIND=binding) == "every task ran once\n"

@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.sparse import linalg
 
 import spmm_cy
-from spmm_cy.api.layouts import ROUND_TRIP
+from spmm_cy.api.storages import ROUND_TRIP
 from spmm_cy.generators import generate
 
 ROWS = 3000
@@ -46,7 +46,7 @@ def test_one_copy_in_each_direction_after_svds(A):
     assert size(A) < freed <= 2.2 * size(A)
 
 
-def test_a_second_layout_stays_only_where_widths_alternate(A):
+def test_a_second_format_stays_only_where_widths_alternate(A):
     P, narrow, wide = spmm_cy.plan(A), dense(1), dense(64)
     first = P @ narrow
     for _ in range(ROUND_TRIP):
@@ -97,7 +97,7 @@ def test_max_bytes_is_never_exceeded(A, copies, hint, tune):
 
 def test_a_plan_says_what_did_not_fit(A):
     P = spmm_cy.plan(A, 1, max_bytes=size(A) + 1000)
-    assert "no room for: gathers" in P.explain() and "layout: rows" in P.explain()
+    assert "no room for: SELL with gathers" in P.explain() and "format: CSR" in P.explain()
     assert "no room" in P.T.explain() and P.T.team(64, threads=2) == 2
 
 

@@ -225,8 +225,8 @@ def test_a_plan_of_integers_takes_new_values():
 
 def test_tuning_stored_without_the_reach_of_its_prefetch_is_kept(A):
     P = spmm_cy.plan(A, 64, tune=True)
-    load, (*head, tuned, from_csr) = P._held.__reduce__()
+    load, (*head, tuned, from_csr) = P._state.__reduce__()
     stored = ("rows", 32, 1, 0, False)  # a poor choice, which tuning anew would not make
-    held = load(*head, {form: {(64, False): stored} for form in tuned}, from_csr)
-    (prepared,) = held.snapshot.forms.values()
-    assert prepared.schedule(64, False) == (*stored, False)
+    state = load(*head, {form: {(64, False): stored} for form in tuned}, from_csr)
+    (packed,) = state.cache.copies.values()
+    assert packed.choices()[64, False] == (*stored, False)

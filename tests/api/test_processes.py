@@ -269,7 +269,7 @@ def test_a_fork_while_another_thread_prepares_the_plan():
         import signal, threading
         P, holding = spmm_cy.plan(small), threading.Event()
         def prepare():
-            with P._held.snapshot._lock:
+            with P._state.cache._lock:
                 holding.set()
                 threading.Event().wait()
         threading.Thread(target=prepare, daemon=True).start()

@@ -1,4 +1,4 @@
-"""Every layout and schedule of the tuned kernel, on every instruction set, against float64."""
+"""Every registered format and each kind of schedule, on every instruction set, against float64."""
 
 import itertools
 import os
@@ -10,12 +10,19 @@ from scipy import sparse
 
 import spmm_cy
 from spmm_cy.core import _core
-from spmm_cy.planner.schedule import Layout, Packing, Schedule
+from spmm_cy.core._core import Packing, Schedule
+from spmm_cy.formats import FORMATS
+from spmm_cy.formats.row_band_coo import RowBandCoo
 
 EMULATED = os.environ.get("SPMM_CY_TEST_EMULATED") == "1"
 ISAS = [spmm_cy.info()["isa"]] if os.environ.get("SPMM_CY_ISA") else spmm_cy.info()["isas"]
 WIDTHS = [*range(1, 131), 255, 256, 257, 511, 512, 513, 600]  # 512: a tile of the longest SVE
-KINDS = ["rows", "rows64", "sorted", "slices", "gathers", "sweeps"]
+BUILDERS = {format.name: format.build for format in FORMATS}
+BUILDERS["row-band COO"] = RowBandCoo(band_rows=7).build  # these matrices then have many bands
+BUILDERS["CSR, 64-bit"] = BUILDERS["CSR"]
+# What runs CSR's loop again, or has no tiles, needs fewer widths.
+FEW_WIDTHS = {"row-band COO": slice(3)}
+FEW_WIDTHS |= dict.fromkeys(["CSR, 64-bit", "reordered CSR"] * EMULATED, slice(None, None, 7))
 
 
 @pytest.fixture(autouse=True, params=ISAS)
@@ -46,33 +53,26 @@ def ragged(dtype, cols=23):
     return matrix([0, *range(18), 0, 0, *[3] * 9, 150, 0, 5], cols, dtype)
 
 
-def lay_out(A, kind):
-    index = np.int64 if kind == "rows64" else np.int32
+def build(A, kind):
+    index = np.int64 if "64-bit" in kind else np.int32
     arrays = A.indptr.astype(index), A.indices.astype(index), A.data
-    rows = _core.Rows(*map(guarded, arrays), A.shape[1])
-    assert rows.check(1) == np.diff(A.indptr).max(initial=0)
-    if kind == "sorted":  # any order has to give the same result
-        return _core.Sorted(rows, np.random.default_rng(4).permutation(A.shape[0]).astype(index))
-    if kind == "sweeps":
-        return _core.Swept(rows, 7)
-    return rows if kind.startswith("rows") else _core.Sliced(rows, kind == "gathers")
+    csr = _core.CsrStorage(*map(guarded, arrays), A.shape[1])
+    assert csr.check(1) == np.diff(A.indptr).max(initial=0)
+    return BUILDERS[kind](csr)
 
 
-def widths(kind, dtype, others):
-    """All that gathers take, which is up to half a vector; the few of sweeps; or `others`."""
-    if kind == "sweeps":
-        return [1, 2, 3]
-    half = _core.vector_bytes() // np.dtype(dtype).itemsize // 2
-    return range(1, min(4, max(half, 1)) + 1) if kind == "gathers" else others
+def widths(storage, wanted):
+    """Or all that it takes, if those are few."""
+    return wanted if storage.max_width >= max(wanted) else range(1, storage.max_width + 1)
 
 
 def dense(rows, n, dtype, seed=1):
     return guarded(np.random.default_rng(seed).uniform(-1, 1, (rows, n)).astype(dtype))
 
 
-def multiply(layout, X, Y, alpha=1.0, beta=0.0, threads=1, **knobs):
-    schedule = Schedule(Layout.ROWS, X.shape[1], Packing.DIRECT, 0, False)._replace(**knobs)
-    assert layout.multiply(X, Y, alpha, beta, threads, schedule)
+def multiply(storage, X, Y, alpha=1.0, beta=0.0, threads=1, **knobs):
+    schedule = Schedule(None, **{"panel": X.shape[1], "packing": Packing.DIRECT} | knobs)
+    assert storage.multiply(X, Y, alpha, beta, threads, schedule)
     return Y
 
 
@@ -87,13 +87,13 @@ def assert_product(Y, A, X, alpha=1.0, plus=0.0):
     assert (np.abs(Y - (alpha * (A @ X.astype(np.float64)) + plus)) <= bound).all()
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", BUILDERS)
 def test_every_width(kind, dtype):
     A = ragged(dtype)
-    layout = lay_out(A, kind)
-    for n in widths(kind, dtype, WIDTHS[:: 7 if EMULATED and kind in ("rows64", "sorted") else 1]):
+    storage = build(A, kind)
+    for n in widths(storage, WIDTHS[FEW_WIDTHS.get(kind, slice(None))]):
         X = dense(A.shape[1], n, dtype)
-        Y = multiply(layout, X, nans(A, n), prefetch=n % 3 * 5, far=n % 3 == 2)
+        Y = multiply(storage, X, nans(A, n), prefetch=n % 3 * 5, prefetch_l2=n % 3 == 2)
         assert_product(Y, A, X)
 
 
@@ -127,31 +127,33 @@ def test_csc_and_coo_give_the_same_bits_on_any_threads(order, dtype):
     A, lanes = matrix([14] * 2000, 300, dtype), _core.vector_bytes() // dtype().nbytes
     for n in (1, 7, lanes):
         X = dense(300, n, dtype)
-        alone, together = (scatter(A, order, np.int32, X, nans(A, n), team) for team in (1, 64))
+        alone, together = (
+            scatter(A, order, np.int32, X, nans(A, n), threads) for threads in (1, 64)
+        )
         assert_product(alone, A, X)
         assert np.array_equal(alone, together)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", BUILDERS)
 @pytest.mark.parametrize("cols", [50, 70_000], ids=["16-bit columns", "32-bit columns"])
 def test_many_windows_and_threads_give_the_same_bits(kind, cols, dtype):
     rng = np.random.default_rng(2)
     A = matrix(np.minimum(rng.zipf(1.5, 2500) - 1, 200), cols, dtype)
-    layout = lay_out(A, kind)
-    for n in widths(kind, dtype, [1, 3] if EMULATED else [1, 2, 3, 8, 20]):
+    storage = build(A, kind)
+    for n in widths(storage, [1, 2, 3] if EMULATED else [1, 2, 3, 8, 20]):
         X = dense(cols, n, dtype)
-        Y = multiply(layout, X, nans(A, n))
+        Y = multiply(storage, X, nans(A, n))
         assert_product(Y, A, X)
         for threads in (2, 3):
-            assert layout.team(n, threads) == threads
-            assert np.array_equal(multiply(layout, X, nans(A, n), threads=threads), Y)
+            assert storage.threads(n, threads) == threads
+            assert np.array_equal(multiply(storage, X, nans(A, n), threads=threads), Y)
 
 
-@pytest.mark.parametrize("kind", ["rows", "slices"] + ["sorted"] * (not EMULATED))
+@pytest.mark.parametrize("kind", ["CSR", "SELL"] + ["reordered CSR"] * (not EMULATED))
 @pytest.mark.parametrize("packing", Packing)
 def test_panels_packing_and_streaming(kind, packing, dtype):
     A = matrix([0, 1, 2, 9, 30] * (4 if EMULATED else 120), 31, dtype)
-    layout = lay_out(A, kind)
+    storage = build(A, kind)
     for n, panel in [
         (3, 3),
         (16, 16),
@@ -163,71 +165,82 @@ def test_panels_packing_and_streaming(kind, packing, dtype):
         (192, 192),
     ]:
         X = dense(31, n, dtype)
-        plain = multiply(layout, X, nans(A, n), panel=panel)
+        plain = multiply(storage, X, nans(A, n), panel=panel)
         assert_product(plain, A, X)
         for stream, order in itertools.product([False, True], "CF"):
             knobs = {"panel": panel, "packing": packing, "stream": stream, "prefetch": 4}
-            knobs["far"] = order == "C"
-            Y = multiply(layout, np.asarray(X, order=order), nans(A, n), threads=3, **knobs)
+            knobs["prefetch_l2"] = order == "C"
+            Y = multiply(storage, np.asarray(X, order=order), nans(A, n), threads=3, **knobs)
             assert np.array_equal(Y, plain)
 
 
-@pytest.mark.parametrize("skew", [16] if EMULATED else [8, 16, 32, 48], ids="{} bytes".format)
-def test_where_x_lies_changes_no_bit(skew, dtype):
+@pytest.mark.parametrize("offset", [16] if EMULATED else [8, 16, 32, 48], ids="{} bytes".format)
+def test_where_x_lies_changes_no_bit(offset, dtype):
     A, lanes = ragged(dtype), 64 // np.dtype(dtype).itemsize
-    layout = lay_out(A, "rows")
+    storage = build(A, "CSR")
     for n, gap in itertools.product(lanes * np.array([*range(1, 11), 16]), [0, lanes]):
         X, old = dense(A.shape[1], n, dtype), dense(A.shape[0], n, dtype, seed=5)
         poison = np.full((len(X) + 2) * (n + gap) + lanes, np.nan, dtype)
-        start = (skew - poison.ctypes.data) % 64 // poison.itemsize + n + gap
-        skewed = poison[start:][: len(X) * (n + gap)].reshape(len(X), -1)[:, :n]
-        skewed[:] = X
-        scaled = {"alpha": 0.5, "beta": 2.0, "prefetch": 3, "far": True}
+        start = (offset - poison.ctypes.data) % 64 // poison.itemsize + n + gap
+        misaligned = poison[start:][: len(X) * (n + gap)].reshape(len(X), -1)[:, :n]
+        misaligned[:] = X
+        scaled = {"alpha": 0.5, "beta": 2.0, "prefetch": 3, "prefetch_l2": True}
         for knobs in ({}, {"prefetch": 3, "stream": True}, scaled):
-            results = [multiply(layout, x, guarded(old), **knobs) for x in (X, skewed)]
+            results = [multiply(storage, x, guarded(old), **knobs) for x in (X, misaligned)]
             assert np.array_equal(*results)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", BUILDERS)
 def test_alpha_and_beta(kind, dtype):
     A = ragged(dtype)
-    layout = lay_out(A, kind)
-    for n in widths(kind, dtype, [1, 3, 16, 37, 140]):
+    storage = build(A, kind)
+    for n in widths(storage, [1, 3, 16, 37, 140]):
         X, old = dense(A.shape[1], n, dtype), dense(A.shape[0], n, dtype, seed=5)
-        assert_product(multiply(layout, X, nans(A, n), alpha=-2.0), A, X, -2.0)
-        Y = multiply(layout, X, guarded(old), alpha=0.5, beta=3.0, stream=True)
+        assert_product(multiply(storage, X, nans(A, n), alpha=-2.0), A, X, -2.0)
+        Y = multiply(storage, X, guarded(old), alpha=0.5, beta=3.0, stream=True)
         assert_product(Y, A, X, 0.5, 3.0 * old.astype(np.float64))
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", BUILDERS)
 @pytest.mark.parametrize("poison", [np.nan, np.inf])
 def test_nan_and_inf_reach_only_the_rows_that_use_them(kind, poison, dtype):
     A = ragged(dtype, cols=9)
     A.data[::7], A.data[3::7] = 0.0, -0.0  # a stored zero times Inf is NaN; padding is not
-    layout = lay_out(A, kind)
-    for n, column in itertools.product(widths(kind, dtype, [1, 3, 20]), [0, 4, 8]):
+    storage = build(A, kind)
+    for n, column in itertools.product(widths(storage, [1, 3, 20]), [0, 4, 8]):
         X = dense(9, n, dtype)
         X[column, 0] = poison
-        Y = multiply(layout, X, nans(A, n))
+        Y = multiply(storage, X, nans(A, n))
         np.testing.assert_allclose(Y, A @ X, atol=1e-3, equal_nan=True)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", BUILDERS)
 @pytest.mark.parametrize("shape", [(0, 0), (0, 4), (4, 0), (1, 1), (70, 5)])
 def test_a_matrix_without_entries(kind, shape, dtype):
-    layout = lay_out(sparse.csr_array(shape, dtype=dtype), kind)
-    for n in widths(kind, dtype, [1, 5, 40]):
+    storage = build(sparse.csr_array(shape, dtype=dtype), kind)
+    for n in widths(storage, [1, 5, 40]):
         X, Y = np.full((shape[1], n), np.nan, dtype), np.full((shape[0], n), np.nan, dtype)
-        assert (multiply(layout, X, Y) == 0).all()
+        assert (multiply(storage, X, Y) == 0).all()
 
 
-@pytest.mark.parametrize("kind", ["sorted", "slices", "gathers", "sweeps"])
-def test_a_layout_gives_back_the_arrays_that_it_was_made_from(kind, dtype):
+@pytest.mark.parametrize("kind", BUILDERS)
+def test_a_storage_gives_back_its_arrays_and_takes_new_values(kind, dtype):
     A = matrix(np.random.default_rng(3).geometric(0.2, 1500) - 1, 80_000, dtype)
-    for restored, original in zip(
-        lay_out(A, kind).arrays(), (A.indptr, A.indices, A.data), strict=True
-    ):
-        assert np.array_equal(restored, original)
+    storage, values = build(A, kind), A.data[::-1].copy()
+    renewed = storage.with_values(values)
+    assert all(map(np.array_equal, storage.arrays(), (A.indptr, A.indices, A.data)))
+    assert all(map(np.array_equal, renewed.arrays(), (A.indptr, A.indices, values)))
+
+
+@pytest.mark.parametrize("other", [np.complex64, np.int64, ">f8"])
+def test_a_type_is_not_mistaken_for_another_of_its_size(other):
+    A, schedule = ragged(np.float64), Schedule(None, 2, Packing.DIRECT)
+    X, Y = dense(A.shape[1], 2, np.float64), nans(A, 2)
+    for types in set(itertools.product([np.float64, other], repeat=3)) - {(np.float64,) * 3}:
+        values, x, y = map(np.ndarray.view, (A.data, X, Y), types)
+        storage = _core.CsrStorage(A.indptr, A.indices, values, A.shape[1])
+        assert not storage.multiply(x, y, 1.0, 0.0, 1, schedule)
+    assert np.isnan(Y).all()
 
 
 def test_a_huge_row_is_shared_out_and_keeps_its_bits(dtype):

@@ -99,5 +99,5 @@ def test_wrong_arguments(changed, complaint):
 def test_a_broken_matrix(array, place, value):
     broken = ragged()
     getattr(broken, array)[place] = value
-    with pytest.raises(ValueError, match=array):
+    with pytest.raises(ValueError, match="A is broken"):
         BUILD.bind("reference", broken, X, Y, 1)

@@ -15,7 +15,7 @@ import spmm_cy
 from spmm_cy import cli
 from spmm_cy.generators import generate
 from spmm_cy.hardware.topology import detect
-from spmm_cy.perfmodel.calibration import whole
+from spmm_cy.perfmodel.calibration import machine as calibration
 from spmm_cy.timing.monitor import Tally
 
 A = generate("power_law", rows=2000, per_row=12, seed=1)
@@ -144,7 +144,7 @@ def test_without_a_file_it_calibrates_once_and_again_if_the_cache_is_damaged(
 
 
 def test_a_disturbed_calibration_warns_when_it_is_made_and_when_it_is_used(machine, monkeypatch):
-    monkeypatch.setattr(whole, "calibrate", lambda *_: with_quality(machine, 1))
+    monkeypatch.setattr(calibration, "measure_machine", lambda *_: with_quality(machine, 1))
     with pytest.warns(RuntimeWarning, match="disturbed: .* waited for a core"):
         disturbed = spmm_cy.calibrate()
     with pytest.warns(RuntimeWarning, match="disturbed"):
@@ -154,7 +154,7 @@ def test_a_disturbed_calibration_warns_when_it_is_made_and_when_it_is_used(machi
 def test_a_bad_calibration_never_replaces_a_good_one_in_the_cache(run, machine, monkeypatch):
     def calibrate(disturbed, effort):
         measured = with_quality(machine, disturbed, effort)
-        monkeypatch.setattr(whole, "calibrate", lambda *_: measured)
+        monkeypatch.setattr(calibration, "measure_machine", lambda *_: measured)
         _, out, err = run("calibrate --json")
         assert ("warning: The calibration was disturbed" in err) == bool(disturbed)
         return spmm_cy.Machine.load(json.loads(out)["calibration"]) == measured

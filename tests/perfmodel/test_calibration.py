@@ -10,22 +10,22 @@ from spmm_cy.hardware.machine import Machine, Probe
 from spmm_cy.hardware.topology import detect
 from spmm_cy.kernels import _baselines
 from spmm_cy.perfmodel.calibration import ceilings
-from spmm_cy.perfmodel.calibration.ceilings import RECIPES, calibrate
+from spmm_cy.perfmodel.calibration.ceilings import PROBES, measure_ceilings
 
 
 @pytest.fixture(scope="module")
 def machine():
-    return calibrate("here", effort="tiny", threads=2, provenance={"commit": "abc"})
+    return measure_ceilings("here", effort="tiny", threads=2, provenance={"commit": "abc"})
 
 
 @pytest.mark.parametrize("isa", _baselines.isas())
 def test_every_probe_on_every_instruction_set(isa, monkeypatch):
     monkeypatch.setenv("SPMM_CY_ISA", isa)
     affinity = os.sched_getaffinity(0)
-    machine = calibrate(effort="tiny", threads=2)
+    machine = measure_ceilings(effort="tiny", threads=2)
     assert machine.isa == isa
-    assert {probe.probe for probe in machine.probes} >= set(RECIPES)
-    for probe in (probe for probe in machine.probes if probe.probe in RECIPES):
+    assert {probe.probe for probe in machine.probes} >= set(PROBES)
+    for probe in (probe for probe in machine.probes if probe.probe in PROBES):
         assert 0 < min(probe.samples) <= max(probe.samples) == probe.value < float("inf")
     assert os.sched_getaffinity(0) == affinity
 
@@ -55,8 +55,8 @@ def test_hardware_threads_come_after_cores(tmp_path, monkeypatch):
 
 def test_all_cores_are_found_when_openmp_has_pinned_the_caller():
     script = (
-        "from spmm_cy.perfmodel.calibration.ceilings import calibrate;"
-        "print(len(set(calibrate(effort='tiny').provenance['cpus'])))"
+        "from spmm_cy.perfmodel.calibration.ceilings import measure_ceilings;"
+        "print(len(set(measure_ceilings(effort='tiny').provenance['cpus'])))"
     )
     bound = os.environ | {"OMP_PROC_BIND": "close", "OMP_PLACES": "cores"}
     assert int(subprocess.check_output([sys.executable, "-c", script], env=bound)) == detect().cores

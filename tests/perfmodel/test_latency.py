@@ -9,7 +9,7 @@ import pytest
 from spmm_cy.hardware import pages
 from spmm_cy.hardware.machine import Machine, Probe
 from spmm_cy.hardware.topology import detect
-from spmm_cy.perfmodel.calibration.ceilings import calibrate
+from spmm_cy.perfmodel.calibration.ceilings import measure_ceilings
 from spmm_cy.perfmodel.calibration.latency import PAUSES, Chain
 from spmm_cy.perfmodel.queueing import Queue
 
@@ -25,7 +25,7 @@ def test_a_chain_is_one_cycle_through_every_line_with_no_steady_stride(line_byte
 
 
 def test_calibration_has_curves_by_working_set_page_size_and_load():
-    affinity, machine = os.sched_getaffinity(0), calibrate(effort="tiny", threads=2)
+    affinity, machine = os.sched_getaffinity(0), measure_ceilings(effort="tiny", threads=2)
     assert os.sched_getaffinity(0) == affinity
     for size in 2**15, 2**22:
         assert machine.value("read_bandwidth", 1, working_set_bytes=size) > 0

@@ -1,42 +1,54 @@
 """The planner's choices follow from the matrix and the machine, for machines that we lack too."""
 
 from dataclasses import replace
+from functools import cache
 
+import numpy as np
 import pytest
 
 import spmm_cy
-from spmm_cy.analysis.reuse import Reuse, line_reuse
+from spmm_cy.analysis.problem import Problem
+from spmm_cy.core._core import CsrStorage, Packing
 from spmm_cy.generators import generate
 from spmm_cy.hardware import topology
+from spmm_cy.hardware.machine import Machine
 from spmm_cy.hardware.topology import Cache, Topology
-from spmm_cy.perfmodel.profile import Profile
-from spmm_cy.planner.choice import candidates, choose
-from spmm_cy.planner.schedule import Layout, Packing, Problem, Target
+from spmm_cy.planner.choice import analyse, candidates, choose
 
 MIB = 1 << 20
 CACHES = Cache(1, 32768, 1), Cache(2, MIB, 1), Cache(3, 32 * MIB, 2)
-DESKTOP = Target(Topology("x86", "x86_64", 2, 64, 4096, CACHES, ((0, 1),), 1 << 34), "avx2", 32)
+DESKTOP = Machine.uncalibrated(
+    Topology("x86", "x86_64", 2, 64, 4096, CACHES, ((0, 1),), 1 << 34), "avx2", 32
+)
 GROUPS = tuple(tuple(range(first, first + 12)) for first in range(0, 48, 12))
-A64FX = Target(
+A64FX = Machine.uncalibrated(
     Topology("A64FX", "aarch64", 48, 256, 65536, topology.A64FX[1], GROUPS, 1 << 35), "sve", 64
 )
 
 
-def problem(generator, rows, n, **changes):
-    A = generate(generator, rows=rows, per_row=32, seed=0)
-    reuse = Reuse.of(A.indices, rows, samples=4096)
-    return replace(Problem(rows, rows, A.nnz, n, 4, reuse), **changes)
+GATHERS = "SELL with gathers"
+
+
+@cache
+def analysed(generator, rows, per_row):
+    A = generate(generator, rows=rows, per_row=per_row, seed=0)
+    return analyse(CsrStorage(A.indptr, A.indices, A.data, rows))
+
+
+def problem(generator, rows, n, per_row=32):
+    return replace(analysed(generator, rows, per_row), n=n)
+
+
+def format_for(*case, machine=DESKTOP):
+    return choose(problem(*case), machine).format.name
 
 
 @pytest.mark.parametrize(
-    ("target", "layouts"),
-    [
-        (DESKTOP, ["gathers", "gathers", "slices", "rows"]),
-        (A64FX, ["gathers", "slices", "slices", "rows"]),
-    ],
+    ("machine", "formats"),
+    [(DESKTOP, [GATHERS, GATHERS, "SELL", "CSR"]), (A64FX, [GATHERS, "SELL", "SELL", "CSR"])],
 )
-def test_the_layout_follows_the_width(target, layouts):
-    assert [choose(problem("banded", 2000, n), target).layout for n in (2, 4, 8, 256)] == layouts
+def test_the_format_follows_the_width(machine, formats):
+    assert [format_for("banded", 2000, n, machine=machine) for n in (2, 4, 8, 256)] == formats
 
 
 def test_scattered_columns_get_panels_and_a_band_does_not():
@@ -50,59 +62,44 @@ def test_a_xeon_streams_only_if_tuning_finds_that_faster():
     band = problem("banded", 100_000, 256)
     chosen = choose(band, xeon)
     assert not chosen.stream and choose(band, DESKTOP).stream
-    assert chosen._replace(stream=True) in list(candidates(band, xeon))
+    assert replace(chosen, stream=True) in list(candidates(band, xeon))
 
 
-@pytest.mark.parametrize("target", [DESKTOP, A64FX])
-def test_shuffled_rows_are_sorted_for_a_wide_product(target):
-    profile = Profile.of(generate("clustered", rows=100_000, per_row=16, seed=0), blocks=[])
-    sizes = profile.rows, profile.cols, profile.nnz
-    layouts = [
-        choose(Problem(*sizes, n, 4, profile.plan_reuse, False, profile.sorted.plan_reuse), target)
-        for n in (1, 64)
-    ]
-    assert [schedule.layout for schedule in layouts] == ["gathers", "sorted"]
+@pytest.mark.parametrize("machine", [DESKTOP, A64FX])
+def test_shuffled_rows_are_reordered_for_a_wide_product(machine):
+    formats = [format_for("clustered", 100_000, n, 16, machine=machine) for n in (1, 64)]
+    assert formats == [GATHERS, "reordered CSR"]
 
 
-def test_only_a_narrow_product_with_scattered_columns_is_swept():
-    def swept(generator, rows, per_row, n=1, target=DESKTOP):
-        A = generate(generator, rows=rows, per_row=per_row, seed=0)
-        reuse, lines = Reuse.of(A.indices, rows, samples=4096), line_reuse(A.indices, rows)
-        return choose(Problem(rows, rows, A.nnz, n, 4, reuse, line_reuse=lines), target).layout
-
-    assert swept("uniform", 200_000, 16) is Layout.SWEEPS
-    assert swept("uniform", 200_000, 16, n=4) is Layout.GATHERS
-    assert swept("banded", 200_000, 16) is Layout.GATHERS
-    assert swept("uniform", 35_000, 16) is Layout.GATHERS  # X stays near
-    assert swept("uniform", 600_000, 2) is Layout.GATHERS  # a band would use little of X
-    assert swept("uniform", 200_000, 16, target=A64FX) is Layout.GATHERS  # too few bands for all
+def test_only_a_narrow_product_with_scattered_columns_gets_row_bands():
+    assert format_for("uniform", 200_000, 1, 16) == "row-band COO"
+    assert format_for("uniform", 200_000, 4, 16) == GATHERS
+    assert format_for("banded", 200_000, 1, 16) == GATHERS
+    assert format_for("uniform", 35_000, 1, 16) == GATHERS  # X stays in cache
+    assert format_for("uniform", 600_000, 1, 2) == GATHERS  # a band would use little of X
+    assert format_for("uniform", 200_000, 1, 16, machine=A64FX) == GATHERS  # too few bands for all
 
 
 def test_short_rows_with_a_large_result_are_written_in_order():
-    def layout(rows):
-        A = generate("banded", rows=rows, per_row=3, seed=0)
-        reuse = Reuse.of(A.indices, rows, samples=4096)
-        return choose(Problem(rows, rows, A.nnz, 16, 4, reuse), DESKTOP).layout
-
-    assert [layout(5000), layout(500_000)] == ["slices", "rows"]
+    assert [format_for("banded", rows, 16, 3) for rows in (5000, 500_000)] == ["SELL", "CSR"]
 
 
-def test_only_a_product_from_memory_prefetches_far():
+def test_only_a_product_from_memory_prefetches_into_l2():
     small, large = (choose(problem("banded", rows, 64), DESKTOP) for rows in (2000, 200_000))
-    assert not small.far and large.far and large.prefetch > 32
+    assert not small.prefetch_l2 and large.prefetch_l2 and large.prefetch > 32
 
 
 def test_panels_are_whole_lines_on_the_a64fx():
     assert {s.panel for s in candidates(problem("uniform", 2000, 200), A64FX)} == {64, 128, 200}
 
 
-@pytest.mark.parametrize("target", [DESKTOP, A64FX])
+@pytest.mark.parametrize("machine", [DESKTOP, A64FX])
 @pytest.mark.parametrize("n", [2, 16, 100, 1000])
-def test_strided_x_is_always_packed_and_a_one_shot_product_stays_in_csr(target, n):
-    huge = Problem(10**7, 10**7, 10**8, n, 8, reuse=None, strided=True)
-    schedules = list(candidates(huge, target))
+def test_strided_x_is_always_packed_and_a_one_shot_product_stays_in_csr(machine, n):
+    huge = Problem(10**7, 10**7, 10**8, n, np.dtype(np.float64), strided=True)
+    schedules = list(candidates(huge, machine))
     assert schedules
-    assert all(s.packing is not Packing.DIRECT and s.layout is Layout.ROWS for s in schedules)
+    assert all(s.packing is not Packing.DIRECT and s.format.name == "CSR" for s in schedules)
 
 
 @pytest.mark.parametrize("n", [16, 64, 256])
@@ -116,8 +113,8 @@ def test_an_affinity_mask_changes_no_choice(n):
 
 def test_a_plan_explains_each_width_that_it_has_met():
     P = spmm_cy.plan(generate("uniform", rows=2000, per_row=8, seed=0), n=1)
-    assert "n = 1," in P.explain() and "layout: gathers" in P.explain()
-    assert "layout: rows" in P.explain(300) and "n = 300," in P.explain()
+    assert "n = 1," in P.explain() and f"format: {GATHERS}" in P.explain()
+    assert "format: CSR" in P.explain(300) and "n = 300," in P.explain()
 
 
 def test_the_topology_is_read_from_the_system(tmp_path):

@@ -47,9 +47,9 @@ class Loop:
 
 
 def analyse(python, package, folder):
-    (library,) = package.glob("spmm_cy/core/_core*.so")
+    libraries = [*package.glob("spmm_cy/core/*.so"), *package.glob("spmm_cy/formats/*/*.so")]
     loops = []
-    for (label, n), blocks in executed(python, [library], PRODUCTS, folder):
+    for (label, n), blocks in executed(python, libraries, PRODUCTS, folder):
         code = _inner_loop(blocks)
         entries = sum(bool(FMA.match(line)) for line in code) * LANES / n
         loops.append(Loop(label, n, code, entries, _cycles(code, folder) / entries))

@@ -1,4 +1,4 @@
-"""The size of a product, and what is known of its matrix."""
+"""The size of a product, what is known of its matrix, and how a kernel goes through it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -22,13 +22,36 @@ class Problem:
     dtype: np.dtype[Any] = FLOAT32
     strided: bool = False  # the rows of X are not contiguous, so it has to be packed
     reuse: Reuse | None = None  # None for a one-shot product, which has no time to analyse A
-    analyses: Mapping[str, Any] = field(default_factory=dict)  # by format: see Format.analyse
+    analyses: Mapping[str, Any] = field(default_factory=dict)  # see Format.analyse
 
     @property
     def itemsize(self) -> int:
         return self.dtype.itemsize
 
     @property
+    def row_bytes(self) -> int:
+        """Of X, and of Y."""
+        return self.n * self.itemsize
+
+    @property
     def flops(self) -> int:
         """Useful work only: padding never counts."""
         return 2 * self.nnz * self.n
+
+
+@dataclass(frozen=True)
+class AccessPattern:
+    """How a kernel goes through the matrix, as far as the time model cares."""
+
+    n: int
+    panel: int  # columns in each pass
+    itemsize: int
+    threads: int
+    share: float  # of the entries, that the busiest thread has
+    row_share: float  # and of the rows
+    packed: float = 0  # how many times each column of X is copied
+    index_bytes: int = 4
+    reordered: bool = False  # rows come in the order of their columns, so Y's are scattered
+    band: int | None = None  # so many rows read X from end to end, and add to Y in memory
+    streams_y: bool = False  # Y is written without being read
+    column_block: int | None = None  # A's columns are taken so many at a time

@@ -12,8 +12,6 @@ from . import _reuse
 
 CAPACITIES = 2.0 ** np.arange(0, 40, 0.25)
 PLAN_SAMPLES = 4096  # enough to choose a schedule by
-LINE_BLOCK = 16  # rows of the narrowest X in a usual cache line
-FEW_COLUMNS = 32768  # a narrow X of no more rows stays near a core, however it is used
 MIN_BLOCKS = 32  # sampled, however often each is used
 
 
@@ -42,6 +40,13 @@ class Reuse:
         curve = np.minimum(beyond[: np.count_nonzero(beyond)], 1 - first_uses).round(5)
         return cls(first_uses, tuple(curve.tolist()))
 
+    def to_dict(self) -> dict[str, Any]:
+        return {"first_uses": self.first_uses, "beyond": list(self.beyond)}
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> Self:
+        return cls(fields["first_uses"], tuple(fields["beyond"]))
+
     def misses(self, capacity: float) -> float:
         """The share of entries whose column was used before, but has left such a cache."""
         place = max(0, bisect_right(_CAPACITIES, capacity) - 1)
@@ -49,10 +54,3 @@ class Reuse:
 
 
 _CAPACITIES = CAPACITIES.tolist()
-
-
-def line_reuse(indices: NDArray[Any], cols: int) -> Reuse | None:
-    """Of a narrow X's cache lines, as a plan samples it."""
-    if cols <= FEW_COLUMNS:
-        return None
-    return Reuse.of(indices, cols, samples=PLAN_SAMPLES, block=LINE_BLOCK)

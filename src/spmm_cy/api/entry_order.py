@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .sparse import Array, Csr
+from ..core.sparse import Array, Csr
 
 
 class EntryOrder:

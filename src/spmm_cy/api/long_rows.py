@@ -1,24 +1,24 @@
-"""Rows too long for one thread."""
+"""CsrStorage too long for one thread."""
 
 from typing import Self
 
 import numpy as np
 
 from ..core import _core
-from ..planner.schedule import Schedule
-from .sparse import Array, Csr
+from ..core._core import Schedule
+from ..core.sparse import Array, Csr
 
 PIECE = 4096  # entries
 
 
-def longest_whole_row(nnz: int) -> int:
-    """A longer row could hold up a large team. The team's size has no say, so that the order of a
-    sum, and with it every bit of the result, is the same for any team."""
+def max_row_length(nnz: int) -> int:
+    """A longer row could hold up many threads. Their number has no say, so that the order of a sum,
+    and with it every bit of the result, is the same for any number."""
     return max(4 * PIECE, nnz // 64)
 
 
 class LongRows:
-    """The rows that the main layout skips, cut into pieces that are multiplied as rows of their
+    """The rows that a format's kernel skips, cut into pieces that are multiplied as rows of their
     own and then added up."""
 
     def __init__(self, csr: Csr, rows: Array, starts: Array, ends: Array) -> None:
@@ -28,8 +28,7 @@ class LongRows:
         stops = np.cumsum([len(row) for row in cuts])
         self.spans = [slice(s - len(row), s - 1) for s, row in zip(stops, cuts, strict=True)]
         indptr = np.concatenate(cuts).astype(csr.indptr.dtype)
-        self.pieces = _core.Rows(indptr, csr.indices, csr.values, csr.cols)
-        self.pieces.skip_rows_over(PIECE)
+        self.pieces = _core.CsrStorage(indptr, csr.indices, csr.values, csr.cols, PIECE)
         self.nbytes = indptr.nbytes  # that are its own
 
     @classmethod
@@ -43,9 +42,9 @@ class LongRows:
         indices, values = (np.concatenate([a[span] for span in spans]) for a in self.csr[1:3])
         indptr = np.r_[0, np.cumsum(self.ends - self.starts)].astype(indices.dtype)
         csr = Csr(indptr, indices, values, self.csr.cols)
-        twin = type(self)(csr, self.rows, indptr[:-1], indptr[1:])
-        twin.nbytes = twin.pieces.nbytes
-        return twin
+        new = type(self)(csr, self.rows, indptr[:-1], indptr[1:])
+        new.nbytes = new.pieces.nbytes
+        return new
 
     def restore(self, csr: Csr) -> None:
         """Writes these rows' entries into arrays that lack them."""

@@ -1,24 +1,25 @@
-"""The matrix that a plan holds, in each precision and orientation that it has been asked for."""
+"""The matrix that a plan holds, in each number type and orientation that it has been asked for."""
 
 import copy
 from typing import Any, Self
 
 from ..core import _core
-from ..planner.explanation import explain
+from ..core._core import KERNEL_TYPES
+from ..core.sparse import Array, Coo, Csr
+from .conversion import transposed
 from .locks import Lock
-from .oneshot import multiply_csr, multiply_entries
-from .operands import TUNED_TYPES, DType, width_of
-from .packed_matrix import Choices, Prepared
-from .sparse import Array, Csr, Entries, transposed
+from .oneshot import multiply_coo, multiply_csr
+from .operands import DType, width_of
+from .packed_matrix import Choices, PackedMatrix
 
-Form = tuple[DType, bool]  # the precision, and whether it is transposed
-Schedules = dict[Form, Choices]
+Key = tuple[DType, bool]  # the number type, and whether it is transposed
+Schedules = dict[Key, Choices]
 
 SAMPLE_WIDTHS = 1, 16, 256  # explained by a plan that knows of no width yet
 
 
-class Snapshot:
-    """Its values never change: new ones make a new snapshot, which inherits the choices.
+class MatrixCache:
+    """Its values never change: new ones make a new cache, which inherits the choices.
 
     `csr` is checked and compact, and is the caller's to change afterwards.
     """
@@ -28,18 +29,18 @@ class Snapshot:
     ) -> None:
         self.shape, self.dtype, self.nnz = csr.shape, csr.values.dtype, len(csr.indices)
         self.n, self.tune, self.max_bytes = n, tune, max_bytes
-        self.forms: dict[Form, Prepared] = {}
-        # For the matrix and for its transpose, in their own type: see Prepared.ready.
-        self.ready: list[dict[int, Any]] = [{}, {}]
-        self._too_large: set[Form] = set()
+        self.copies: dict[Key, PackedMatrix] = {}
+        # For the matrix and for its transpose, in their own type: see PackedMatrix.fast_path.
+        self.fast_path: list[dict[int, Any]] = [{}, {}]
+        self._too_large: set[Key] = set()
         self._inherited, self._lock = schedules, Lock()
-        self._exact: Csr | None = None  # of a type that the kernels do not hold
-        if self.dtype in TUNED_TYPES:
+        self._scipy_only: Csr | None = None  # a matrix of a type that has no kernels
+        if self.dtype in KERNEL_TYPES:
             own, lent = (self.dtype, False), csr._replace(indptr=_core.copy(csr.indptr))
-            self.forms[own] = Prepared(lent, tune, schedules.get(own, {}), n, max_bytes)
-            self.forms[own].layouts.copy_arrays()
+            self.copies[own] = PackedMatrix(lent, tune, schedules.get(own, {}), n, max_bytes)
+            self.copies[own].storages.copy_arrays()
         else:
-            self._exact = csr.copy()
+            self._scipy_only = csr.copy()
         if max_bytes is not None and self.nbytes > max_bytes:
             raise ValueError(
                 f"max_bytes is {max_bytes:,}, but the plan's copy of A takes {self.nbytes:,} "
@@ -48,15 +49,15 @@ class Snapshot:
 
     def with_values(self, values: Array) -> Self:
         with self._lock:
-            twin, own = copy.copy(self), (self.dtype, False)
-            twin._lock, twin.ready, twin._too_large = Lock(), [{}, {}], self._too_large.copy()
-            twin._exact = self._exact and self._exact._replace(values=values.copy())
-            csr = self.csr()._replace(values=values) if self.forms.keys() - {own} else None
-            twin.forms = {
-                form: prepared.with_values(_as_form(csr, form).values if csr else values)
-                for form, prepared in self.forms.items()
+            new, own = copy.copy(self), (self.dtype, False)
+            new._lock, new.fast_path, new._too_large = Lock(), [{}, {}], self._too_large.copy()
+            new._scipy_only = self._scipy_only and self._scipy_only._replace(values=values.copy())
+            csr = self.csr()._replace(values=values) if self.copies.keys() - {own} else None
+            new.copies = {
+                key: packed.with_values(_converted(csr, key).values if csr else values)
+                for key, packed in self.copies.items()
             }
-            return twin
+            return new
 
     def with_entries(self, csr: Csr) -> Self:
         """For the same pattern in another order, which has to be laid out again."""
@@ -65,64 +66,54 @@ class Snapshot:
     @property
     def nbytes(self) -> int:
         with self._lock:
-            exact = self._exact.nbytes if self._exact else 0
-            return exact + sum(prepared.layouts.nbytes for prepared in self.forms.values())
+            exact = self._scipy_only.nbytes if self._scipy_only else 0
+            return exact + sum(packed.storages.nbytes for packed in self.copies.values())
 
     def csr(self) -> Csr:
-        """Its arrays may be those that the snapshot holds."""
+        """Its arrays may be those that the cache holds."""
         with self._lock:
-            return self._exact or self.forms[self.dtype, False].layouts.csr()
+            return self._scipy_only or self.copies[self.dtype, False].storages.csr()
 
     def schedules(self) -> Schedules:
-        """In plain types, so that a pickle depends on none of our classes."""
         known = dict(self._inherited)
         with self._lock:
-            for form, prepared in self.forms.items():
-                plain = {
-                    width: (str(layout), panel, int(packing), *rest)
-                    for width, (layout, panel, packing, *rest) in prepared.schedules.items()
-                }
-                known[form] = {**known.get(form, {}), **plain}
+            for key, packed in self.copies.items():
+                known[key] = {**known.get(key, {}), **packed.choices()}
         return known
 
     def multiply(
-        self, form: Form, threads: int, X: Array, Y: Array, alpha: float, beta: float
+        self, key: Key, threads: int, X: Array, Y: Array, alpha: float, beta: float
     ) -> int:
-        """As the layouts' own: 0 if the operands do not suit."""
-        dtype, is_transposed = form
+        """As Storage.multiply: 0 if the operands do not suit."""
+        dtype, is_transposed = key
         with self._lock:
-            prepared = self._prepared(form)
-            multiply = prepared and prepared.multiplier(*width_of(X), threads, self._room())
-            if prepared and dtype == self.dtype:
-                self.ready[is_transposed] = prepared.ready
+            packed = self._packed(key)
+            multiply = packed and packed.multiplier(*width_of(X), threads, self._room())
+            if packed and dtype == self.dtype:
+                self.fast_path[is_transposed] = packed.fast_path
         if multiply:
             return multiply(X, Y, alpha, beta)
-        csr = _as_form(self.csr(), (dtype, False))
+        csr = _converted(self.csr(), (dtype, False))
         if is_transposed:
-            as_csc = Entries(csr.indices, csr.indptr, True, csr.values)
-            return multiply_entries(as_csc, threads, X, Y, alpha, beta)
+            as_csc = Coo(csr.indices, csr.indptr, True, csr.values)
+            return multiply_coo(as_csc, threads, X, Y, alpha, beta)
         return multiply_csr(csr, threads, X, Y, alpha, beta)
 
-    def team(self, form: Form, n: int, threads: int) -> int:
+    def threads(self, key: Key, n: int, threads: int) -> int:
         with self._lock:
-            if prepared := self._prepared(form):
-                return prepared.layouts.any().team(n, threads)
-            return _core.Rows(*_as_form(self.csr(), (form[0], False))).team(n, threads)
+            if packed := self._packed(key):
+                return packed.storages.any().threads(n, threads)
+            return _core.CsrStorage(*_converted(self.csr(), (key[0], False))).threads(n, threads)
 
-    def explain(self, form: Form, n: int | None) -> list[str]:
+    def explain(self, key: Key, n: int | None) -> list[str]:
         with self._lock:
-            if not (prepared := self._prepared(form)):
+            if not (packed := self._packed(key)):
                 return ["max_bytes leaves no room for this copy of A, so it runs as spmm does."]
-            widths = sorted(prepared.schedules) if n is None else [(n, False)]
+            widths = sorted(packed.schedules) if n is None else [(n, False)]
             widths = widths or [(n, False) for n in SAMPLE_WIDTHS]
-            schedules = {width: prepared.schedule(*width, self._room()) for width in widths}
-            lines = [
-                explain(s, prepared.problem(*w), prepared.target) for w, s in schedules.items()
-            ]
-            if prepared.too_large:
-                lines.append(
-                    f"max_bytes leaves no room for: {', '.join(sorted(prepared.too_large))}."
-                )
+            lines = [packed.explain(*width, self._room()) for width in widths]
+            if names := sorted(format.name for format in packed.too_large):
+                lines.append(f"max_bytes leaves no room for: {', '.join(names)}.")
         if self.tune:
             lines.append(
                 "Each schedule was the fastest of its candidates when they were timed here."
@@ -132,23 +123,23 @@ class Snapshot:
     def _room(self) -> int | None:
         return None if self.max_bytes is None else self.max_bytes - self.nbytes
 
-    def _prepared(self, form: Form) -> Prepared | None:
+    def _packed(self, key: Key) -> PackedMatrix | None:
         """None if `max_bytes` leaves no room for it."""
-        if form not in self.forms and form not in self._too_large:
+        if key not in self.copies and key not in self._too_large:
             room = self._room()
-            if room is None or self.nnz * (form[0].itemsize + 4) <= room:
-                csr = _as_form(self.csr(), form)
-                prepared = Prepared(csr, self.tune, self._inherited.get(form, {}))
-                if room is None or prepared.layouts.nbytes <= room:
-                    if not form[1]:  # a transpose has arrays of its own
-                        prepared.layouts.copy_arrays()
-                    self.forms[form] = prepared
-                    return prepared
-            self._too_large.add(form)
-        return self.forms.get(form)
+            if room is None or self.nnz * (key[0].itemsize + 4) <= room:
+                csr = _converted(self.csr(), key)
+                packed = PackedMatrix(csr, self.tune, self._inherited.get(key, {}))
+                if room is None or packed.storages.nbytes <= room:
+                    if not key[1]:  # a transpose has arrays of its own
+                        packed.storages.copy_arrays()
+                    self.copies[key] = packed
+                    return packed
+            self._too_large.add(key)
+        return self.copies.get(key)
 
 
-def _as_form(csr: Csr, form: Form) -> Csr:
-    dtype, is_transposed = form
+def _converted(csr: Csr, key: Key) -> Csr:
+    dtype, is_transposed = key
     csr = csr._replace(values=csr.values.astype(dtype, copy=False))
     return transposed(csr) if is_transposed else csr

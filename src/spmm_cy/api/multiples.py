@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
-from .sparse import Array
+from ..core.sparse import Array
 
 
 class Scalable(LinearOperator):  # type: ignore[misc]

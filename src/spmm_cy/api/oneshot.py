@@ -6,24 +6,25 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ..analysis.problem import Problem
 from ..core import _core, runtime
+from ..core._core import KERNEL_TYPES, Schedule
+from ..core.sparse import Array, Coo, Csr
 from ..planner.choice import choose
-from ..planner.schedule import Problem, Schedule
-from .long_rows import LongRows, longest_whole_row
+from .conversion import as_row, checked_csr, shape_of, to_coo, to_csr
+from .long_rows import LongRows, max_row_length
 from .operands import (
-    TUNED_TYPES,
     DType,
     as_dense,
     product_type,
-    run_tuned,
+    run_kernels,
     scale_into,
     stacked,
     thread_count,
     width_of,
 )
-from .sparse import Array, Csr, Entries, as_row, checked_csr, shape_of, to_csr, to_entries
 
-Arrays = TypeVar("Arrays", Csr, Entries)
+Arrays = TypeVar("Arrays", Csr, Coo)
 
 
 def spmm(
@@ -65,52 +66,51 @@ def spmm(
         return scale_into(out, Y.take(0, axis=max(Y.ndim - 2, 0)), alpha, beta)
 
     rows, cols = shape_of(A)
-    X, team = as_dense(X, cols), thread_count(threads)
+    X, max_threads = as_dense(X, cols), thread_count(threads)
     if X.ndim > 2:
         return scale_into(out, stacked(partial(spmm, A, threads=threads), X), alpha, beta)
     dtype = product_type(A.dtype, X.dtype)
-    if dtype not in TUNED_TYPES:
+    if dtype not in KERNEL_TYPES:
         return scale_into(out, checked_csr(A).to_scipy() @ X, alpha, beta)
 
     row_bytes = width_of(X)[0] * dtype.itemsize
     if A.format in ("csc", "coo") and _core.scatter_pays(np.size(A.data), row_bytes):
-        multiply = partial(_multiply_or_refuse, A, _apart(to_entries(A), dtype, out), team)
+        multiply = partial(_multiply_or_refuse, A, _unaliased(to_coo(A), dtype, out), max_threads)
     else:
-        multiply = partial(multiply_csr, _apart(to_csr(A, team), dtype, out), team)
-    return run_tuned(multiply, rows, X, dtype, out, alpha, beta)
+        multiply = partial(
+            multiply_csr, _unaliased(to_csr(A, max_threads), dtype, out), max_threads
+        )
+    return run_kernels(multiply, rows, X, dtype, out, alpha, beta)
 
 
 def multiply_csr(csr: Csr, threads: int, X: Array, Y: Array, alpha: float, beta: float) -> int:
-    layout, nnz = _core.Rows(*csr), len(csr.indices)
-    longest = layout.check(threads)
+    n, strided = width_of(X)
+    schedule, limit = _schedule(*csr.shape, len(csr.indices), n, X.dtype, strided)
+    storage = _core.CsrStorage(*csr, limit)
+    longest = storage.check(threads)
     if longest < 0:
         csr.refuse()
-    n, strided = width_of(X)
-    schedule, limit = _schedule(len(Y), csr.cols, nnz, n, X.itemsize, strided)
-    layout.skip_rows_over(limit)
-    used = layout.multiply(X, Y, alpha, beta, threads, schedule)
+    used = storage.multiply(X, Y, alpha, beta, threads, schedule)
     if used and longest > limit:
         LongRows.of(csr, limit).add_to(Y, X, alpha, threads, schedule)
     return used
 
 
-def multiply_entries(
-    entries: Entries, threads: int, X: Array, Y: Array, alpha: float, beta: float
-) -> int:
+def multiply_coo(coo: Coo, threads: int, X: Array, Y: Array, alpha: float, beta: float) -> int:
     X = np.ascontiguousarray(X) if width_of(X)[1] else X
-    return _core.scatter(*entries, X, Y, alpha, beta, threads)
+    return _core.scatter(*coo, X, Y, alpha, beta, threads)
 
 
 def _multiply_or_refuse(
-    A: Any, entries: Entries, threads: int, X: Array, Y: Array, alpha: float, beta: float
+    A: Any, coo: Coo, threads: int, X: Array, Y: Array, alpha: float, beta: float
 ) -> int:
-    used = multiply_entries(entries, threads, X, Y, alpha, beta)
+    used = multiply_coo(coo, threads, X, Y, alpha, beta)
     if not used and Y.flags.c_contiguous:
         to_csr(A, threads).check()  # which says what is broken, if anything is
     return used
 
 
-def _apart(A: Arrays, dtype: DType, out: Any) -> Arrays:
+def _unaliased(A: Arrays, dtype: DType, out: Any) -> Arrays:
     """In the product's type, and with no array that writing `out` would change."""
     A = A._replace(values=A.values.astype(dtype, copy=False))
     overlap = out is not None and any(np.may_share_memory(out, field) for field in A)
@@ -119,8 +119,8 @@ def _apart(A: Arrays, dtype: DType, out: Any) -> Arrays:
 
 @lru_cache(maxsize=1024)
 def _schedule(
-    rows: int, cols: int, nnz: int, n: int, itemsize: int, strided: bool = False
+    rows: int, cols: int, nnz: int, n: int, dtype: DType, strided: bool = False
 ) -> tuple[Schedule, int]:
     """And the longest row that runs whole."""
-    problem = Problem(rows, cols, nnz, max(n, 1), itemsize, reuse=None, strided=strided)
-    return choose(problem, runtime.target()), longest_whole_row(nnz)
+    problem = Problem(rows, cols, nnz, max(n, 1), dtype, strided)
+    return choose(problem, runtime.this_machine()), max_row_length(nnz)

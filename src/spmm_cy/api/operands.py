@@ -11,10 +11,10 @@ import numpy as np
 from scipy import sparse
 
 from ..core import _core
-from .sparse import Array
+from ..core.sparse import Array
 
 DType = np.dtype[Any]
-TUNED_TYPES = np.dtype(np.float32), np.dtype(np.float64)
+FLOAT32 = np.dtype(np.float32)
 
 # multiply(X, Y, alpha, beta): Y = alpha * A @ X + beta * Y, or 0 if X or Y does not suit.
 Multiply = Callable[[Array, Array, float, float], int]
@@ -53,7 +53,7 @@ def product_type(of_a: DType, of_x: DType) -> DType:
     if of_a.kind not in "biufc" or of_x.kind not in "biufc":
         raise TypeError(f"a matrix of {of_a} cannot multiply one of {of_x}")
     dtype = np.result_type(of_a, of_x)
-    return TUNED_TYPES[0] if dtype == np.float16 else dtype
+    return FLOAT32 if dtype == np.float16 else dtype
 
 
 def as_values(values: Array, dtype: DType) -> Array:
@@ -61,10 +61,10 @@ def as_values(values: Array, dtype: DType) -> Array:
     whole = values.dtype.kind in "biu" and dtype.kind in "biu"
     if not whole and not np.can_cast(values.dtype, dtype, "same_kind"):
         raise TypeError(f"a plan of {dtype} cannot hold values of {values.dtype}")
-    held = np.require(values, dtype, ["C", "A"])
-    if whole and (held != values).any():
-        raise ValueError(f"a plan of {dtype} cannot hold {values[held != values][0]}")
-    return held
+    stored = np.require(values, dtype, ["C", "A"])
+    if whole and (stored != values).any():
+        raise ValueError(f"a plan of {dtype} cannot hold {values[stored != values][0]}")
+    return stored
 
 
 def thread_count(threads: Any) -> int:
@@ -104,7 +104,7 @@ def check_out(out: Any, shape: tuple[int, ...], dtype: DType) -> None:
         raise ValueError("out is read-only")
 
 
-def run_tuned(
+def run_kernels(
     multiply: Multiply, rows: int, X: Array, dtype: DType, out: Array | None, alpha: Any, beta: Any
 ) -> Array:
     """Runs the kernels, through a copy of any operand that they cannot take as it is."""

@@ -1,4 +1,4 @@
-"""Plans: a matrix looked at once, to be multiplied many times."""
+"""Plans: a matrix analysed once, to be multiplied many times."""
 
 import warnings
 from dataclasses import dataclass, replace
@@ -10,21 +10,23 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
 from ..core import _core
+from ..core._core import KERNEL_TYPES
+from ..core.sparse import Array, Csr
+from .conversion import checked_csr, compact, transposed
 from .entry_order import EntryOrder, same_entries, same_pattern
-from .matrix_cache import Snapshot
+from .matrix_cache import MatrixCache
 from .multiples import Scalable
 from .operands import (
-    TUNED_TYPES,
+    FLOAT32,
     as_dense,
     as_values,
     positive_integer,
     product_type,
-    run_tuned,
+    run_kernels,
     scale_into,
     stacked,
     thread_count,
 )
-from .sparse import Array, Csr, checked_csr, compact, transposed
 
 PICKLE_FORMAT = 2  # version 1 has no max_bytes
 
@@ -32,57 +34,57 @@ PICKLE_FORMAT = 2  # version 1 has no max_bytes
 def plan(
     A: Any, n: int | None = None, *, tune: bool = False, max_bytes: int | None = None
 ) -> "Plan":
-    """Look at `A` once, and lay it out for fast products.
+    """Analyse `A` once, and store it for fast products.
 
     Parameters
     ----------
     A : SciPy sparse array or matrix
-        The plan is a snapshot: later changes to `A` do not reach it.
+        The plan has its own copy: later changes to `A` do not reach it.
     n : int, optional
-        The width to prepare for now. Any other is prepared for when it first comes.
+        The width to prepare for now. Any other is packed for when it first comes.
     tune : bool
         Time the candidate schedules for each width, at the cost of some tens of products. Without
         it, the choice follows from the matrix and the machine's caches, and is always the same.
     max_bytes : int, optional
-        The most that the plan may hold. It keeps A as CSR, and adds a layout or the transpose only
+        The most that the plan may hold. It keeps A as CSR, and adds a format or the transpose only
         if that fits. By default it holds one copy of A for each direction that it has multiplied.
     """
     width = None if n is None else positive_integer(n, "n")
     limit = None if max_bytes is None else positive_integer(max_bytes, "max_bytes")
-    snapshot = Snapshot(checked_csr(A), width, bool(tune), limit, {})
+    cache = MatrixCache(checked_csr(A), width, bool(tune), limit, {})
     order = EntryOrder(np.asarray(A.indices)[A.indptr[0] :]) if A.format == "csr" else None
-    return Plan(Held(snapshot, order), transposed=False)
+    return Plan(PlanState(cache, order), transposed=False)
 
 
 @dataclass
-class Held:
+class PlanState:
     """What a plan and its transpose share."""
 
-    snapshot: Snapshot
+    cache: MatrixCache
     order: EntryOrder | None  # of the CSR matrix that was planned; without one it takes no array
 
     def __deepcopy__(self, memo: object) -> Self:
-        """A snapshot's values never change, so copies can share it."""
+        """A cache's values never change, so copies can share it."""
         return replace(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Layouts depend on the CPU, so a pickle holds plain CSR and the results of tuning."""
-        snapshot, csr = self.snapshot, self.snapshot.csr()
+        """Formats depend on the CPU, so a pickle holds plain CSR and the results of tuning."""
+        cache, csr = self.cache, self.cache.csr()
         takes_arrays = self.order is not None and not self.order.was_sorted(lambda: csr)
-        tuned = snapshot.schedules() if snapshot.tune else {}
-        state = tuple(csr), snapshot.n, snapshot.tune, tuned, takes_arrays
-        return _unpickle, (PICKLE_FORMAT, snapshot.max_bytes, *state)
+        tuned = cache.schedules() if cache.tune else {}
+        fields = tuple(csr), cache.n, cache.tune, tuned, takes_arrays
+        return _unpickle, (PICKLE_FORMAT, cache.max_bytes, *fields)
 
 
-def _unpickle(version: int, *state: Any) -> Held:
+def _unpickle(version: int, *fields: Any) -> PlanState:
     if version > PICKLE_FORMAT:
         raise ValueError("this plan was pickled by a newer spmm_cy: upgrade to load it")
-    max_bytes = state[0] if version > 1 else None
-    arrays, n, tune, tuned, takes_arrays = state[-5:]
+    max_bytes = fields[0] if version > 1 else None
+    arrays, n, tune, tuned, takes_arrays = fields[-5:]
     csr = Csr(*arrays)
     csr.check()
-    snapshot = Snapshot(compact(csr), n, tune, max_bytes, tuned)
-    return Held(snapshot, EntryOrder() if takes_arrays else None)
+    cache = MatrixCache(compact(csr), n, tune, max_bytes, tuned)
+    return PlanState(cache, EntryOrder() if takes_arrays else None)
 
 
 class Plan(Scalable):
@@ -91,10 +93,10 @@ class Plan(Scalable):
     It is a `LinearOperator`, can be pickled, and may be used by several threads at once.
     """
 
-    def __init__(self, held: Held, transposed: bool) -> None:
-        snapshot = held.snapshot
-        super().__init__(snapshot.dtype, snapshot.shape[:: -1 if transposed else 1])
-        self._held, self._transposed = held, transposed
+    def __init__(self, state: PlanState, transposed: bool) -> None:
+        cache = state.cache
+        super().__init__(cache.dtype, cache.shape[:: -1 if transposed else 1])
+        self._state, self._transposed = state, transposed
 
     def matmul(
         self,
@@ -106,20 +108,20 @@ class Plan(Scalable):
         threads: int | None = None,
     ) -> Array:
         """`alpha * (A @ X) + beta * out`; the arguments are those of `spmm`."""
-        snapshot = self._held.snapshot
-        Y = _core.multiply_ready(snapshot.ready[self._transposed], X, out, alpha, beta, threads)
+        cache = self._state.cache
+        Y = _core.multiply_planned(cache.fast_path[self._transposed], X, out, alpha, beta, threads)
         if Y is not None:
             return Y
 
-        X, team = as_dense(X, self.shape[1]), thread_count(threads)
+        X, max_threads = as_dense(X, self.shape[1]), thread_count(threads)
         if X.ndim > 2:
             return scale_into(out, stacked(partial(self.matmul, threads=threads), X), alpha, beta)
-        dtype = product_type(snapshot.dtype, X.dtype)
-        if dtype not in TUNED_TYPES:
-            A = snapshot.csr().to_scipy()
+        dtype = product_type(cache.dtype, X.dtype)
+        if dtype not in KERNEL_TYPES:
+            A = cache.csr().to_scipy()
             return scale_into(out, (A.T if self._transposed else A) @ X, alpha, beta)
-        multiply = partial(snapshot.multiply, (dtype, self._transposed), team)
-        return run_tuned(multiply, self.shape[0], X, dtype, out, alpha, beta)
+        multiply = partial(cache.multiply, (dtype, self._transposed), max_threads)
+        return run_kernels(multiply, self.shape[0], X, dtype, out, alpha, beta)
 
     def update_values(self, values: Any) -> None:
         """Take new values for the same pattern, keeping the choices made. `P.T` follows.
@@ -127,7 +129,7 @@ class Plan(Scalable):
         `values` is a sparse matrix with entries in the same places; or, for the plan of a CSR
         matrix `A`, an array in the order that `A.data` had when it was planned.
         """
-        held, old = self._held, self._held.snapshot
+        state, old = self._state, self._state.cache
         if sparse.issparse(values):
             csr, new = old.csr(), checked_csr(values)
             if self._transposed:  # only now is it safe for SciPy to read
@@ -136,15 +138,15 @@ class Plan(Scalable):
             if not same_entries(new, csr):
                 if not same_pattern(new, csr):
                     raise ValueError("the new matrix has another pattern: make a new plan for it")
-                held.snapshot = old.with_entries(new._replace(values=as_values(values, old.dtype)))
-                held.order = None  # an array might now come in either order
+                state.cache = old.with_entries(new._replace(values=as_values(values, old.dtype)))
+                state.order = None  # an array might now come in either order
                 return
-        elif self._transposed or held.order is None:
+        elif self._transposed or state.order is None:
             raise ValueError(
                 "only the plan of a CSR matrix whose entries have kept their order takes an "
                 "array: pass the new matrix"
             )
-        elif was_sorted := held.order.was_sorted(old.csr):
+        elif was_sorted := state.order.was_sorted(old.csr):
             raise ValueError(
                 "SciPy has sorted A in place since it was planned, so A.data is in another order: "
                 "pass the new matrix, or call A.sort_indices() before plan(A)"
@@ -161,47 +163,47 @@ class Plan(Scalable):
             raise ValueError(
                 f"the plan has {old.nnz} entries, and the values the shape {values.shape}"
             )
-        held.snapshot = old.with_values(as_values(values, old.dtype))
+        state.cache = old.with_values(as_values(values, old.dtype))
 
     def explain(self, n: int | None = None) -> str:
-        """The layout and schedule for width `n`, and why; by default, for each width met so far."""
-        snapshot = self._held.snapshot
-        lines = [f"{self.shape[0]:,} x {self.shape[1]:,}, {snapshot.nnz:,} entries of {self.dtype}"]
-        dtype = product_type(snapshot.dtype, TUNED_TYPES[0])
-        if dtype not in TUNED_TYPES:
+        """The format and schedule for width `n`, and why; by default, for each width met so far."""
+        cache = self._state.cache
+        lines = [f"{self.shape[0]:,} x {self.shape[1]:,}, {cache.nnz:,} entries of {self.dtype}"]
+        dtype = product_type(cache.dtype, FLOAT32)
+        if dtype not in KERNEL_TYPES:
             return f"{lines[0]}\nSciPy's own loops multiply this type, in CSR, on one thread."
-        if dtype != snapshot.dtype:
+        if dtype != cache.dtype:
             lines.append("SciPy's own loops multiply it by integers. By floats:")
         width = None if n is None else positive_integer(n, "n")
-        return "\n".join([*lines, *snapshot.explain((dtype, self._transposed), width)])
+        return "\n".join([*lines, *cache.explain((dtype, self._transposed), width)])
 
     def tocsr(self) -> sparse.csr_array:
         """A copy of the matrix."""
-        csr = self._held.snapshot.csr()
+        csr = self._state.cache.csr()
         return (transposed(csr) if self._transposed else csr.copy()).to_scipy()
 
     def diagonal(self, k: int = 0) -> Array:
         """The entries `A[i, i + k]`."""
-        A = self._held.snapshot.csr().to_scipy()
+        A = self._state.cache.csr().to_scipy()
         return A.diagonal(-k if self._transposed else k)  # type: ignore[no-any-return]
 
     @property
     def nnz(self) -> int:
         """The stored entries, zeros and repeats among them."""
-        return self._held.snapshot.nnz
+        return self._state.cache.nnz
 
     @property
     def nbytes(self) -> int:
         """The memory that it holds, with what it has built for other widths and its transpose."""
-        return self._held.snapshot.nbytes
+        return self._state.cache.nbytes
 
     def team(self, n: int, threads: int | None = None) -> int:
         """The threads that a product of width `n` takes: a small one takes fewer than it may."""
-        dtype = product_type(self.dtype, TUNED_TYPES[0])
-        if dtype not in TUNED_TYPES:
+        dtype = product_type(self.dtype, FLOAT32)
+        if dtype not in KERNEL_TYPES:
             return 1
-        form, width = (dtype, self._transposed), positive_integer(n, "n")
-        return self._held.snapshot.team(form, width, thread_count(threads))
+        key, width = (dtype, self._transposed), positive_integer(n, "n")
+        return self._state.cache.threads(key, width, thread_count(threads))
 
     def __matmul__(self, X: Any) -> Any:
         return super().__matmul__(X) if isinstance(X, LinearOperator) else self.matmul(X)
@@ -215,10 +217,10 @@ class Plan(Scalable):
         return self._transpose().matmul(X.T).T
 
     def __copy__(self) -> "Plan":
-        return Plan(replace(self._held), self._transposed)
+        return Plan(replace(self._state), self._transposed)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Plan, (self._held, self._transposed)
+        return Plan, (self._state, self._transposed)
 
     # What LinearOperator builds its own methods on.
 
@@ -237,7 +239,11 @@ class Plan(Scalable):
         return self._transpose().matmul(X)
 
     def _transpose(self) -> "Plan":
-        return Plan(self._held, not self._transposed)
+        return Plan(self._state, not self._transposed)
 
     def _adjoint(self) -> LinearOperator:
         return super()._adjoint() if self.dtype.kind == "c" else self._transpose()
+
+
+# Pickles keep the module name that they have always had.
+Plan.__module__ = _unpickle.__module__ = "spmm_cy.product.plans"

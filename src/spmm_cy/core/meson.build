@@ -1,5 +1,5 @@
-# Each instruction set that this compiler can build, with its flags. Only the files that use the
-# vector vocabulary get them: all else is built for the baseline CPU.
+# Each instruction set that this compiler can build, slowest first, with its flags. Only the files
+# that use the SIMD layer get them: all else is built for the baseline CPU.
 isas = {'scalar': []}
 if host_machine.cpu_family() == 'x86_64'
   isas += {
@@ -19,13 +19,12 @@ elif host_machine.cpu_family() == 'aarch64'
   endif
 endif
 
-# For the files that choose among them: see simd/detect.h.
-has_isas = []
-foreach isa, flags : isas
-  has_isas += '-DSPMM_HAS_' + isa
-endforeach
-
-core_headers = include_directories('.')
+# Each variant of the kernels: the types that A, X and Y are stored in (types.h), the accumulator's
+# type, and the reduction (kernels/reductions/).
+variants = {
+  'f32': {'A': 'float32', 'X': 'float32', 'Y': 'float32', 'acc': 'float32', 'reduction': 'sum'},
+  'f64': {'A': 'float64', 'X': 'float64', 'Y': 'float64', 'acc': 'float64', 'reduction': 'sum'},
+}
 
 openmp = dependency('openmp', language: 'c', required: false)
 if not openmp.found()
@@ -37,42 +36,59 @@ endif
 
 # Skylake keeps a jump that touches a 32-byte boundary out of its cache of decoded instructions.
 padding = cc.get_supported_arguments('-Wa,-mbranches-within-32B-boundaries')
+common_flags = get_option('optimization') == 'plain' ? [] : ['-O' + get_option('optimization')]
+common_flags += get_option('c_args') + ['-fopenmp'] + padding
 
-# The same files, once for each instruction set and precision.
-kernels = ['rows.c', 'scatter.c', 'slices.c', 'gathers.c', 'sweeps.c', 'pack.c']
-compilations = []
+# A kernel is compiled once for each entry of `compilations`, and built.h lists them for C.
+compilations = {}
+listed = {'ISA': '', 'VARIANT': '', 'COMPILATION': '', 'FLAGS': ''}
 foreach isa, flags : isas
-  foreach precision, precision_flags : {'f32': [], 'f64': ['-DSPMM_FLOAT64']}
-    foreach index, sources : {'32': kernels, '64': ['rows.c', 'scatter.c']}
-      compilations += static_library(
-        '_'.join('tuned', isa, precision, 'i' + index),
-        sources,
-        c_args: flags + padding + precision_flags + ['-DSPMM_ISA_' + isa, '-DSPMM_INDEX' + index],
-        include_directories: core_headers,
-        gnu_symbol_visibility: 'hidden',
-      )
-    endforeach
+  line = ' '.join(common_flags + flags).replace('\\', '\\\\')
+  listed += {'ISA': listed['ISA'] + f' f(@isa@)', 'FLAGS': listed['FLAGS'] + f'@isa@:@line@' + '\\n'}
+  foreach name, variant : variants
+    args = flags + padding + ['-DSPMM_ISA_' + isa, '-DSPMM_VARIANT=' + name]
+    args += ['-DSPMM_A=' + variant['A'], '-DSPMM_X=' + variant['X'], '-DSPMM_Y=' + variant['Y']]
+    args += ['-DSPMM_' + variant['acc'].to_upper()]
+    args += ['-DSPMM_REDUCTION=<kernels/reductions/' + variant['reduction'] + '.h>']
+    compilations += {f'@name@_@isa@': args}
+    listed += {'COMPILATION': listed['COMPILATION'] + f' f(@name@_@isa@, __VA_ARGS__)'}
+  endforeach
+endforeach
+foreach name, variant : variants
+  types = ', '.join(variant['A'], variant['X'], variant['Y'])
+  listed += {'VARIANT': listed['VARIANT'] + f' f(@types@)'}
+endforeach
+built = configuration_data(
+  {
+    'FOR_EACH_ISA(f)': listed['ISA'],
+    'FOR_EACH_VARIANT(f)': listed['VARIANT'],
+    'FOR_EACH_COMPILATION(f, ...)': listed['COMPILATION'],
+    'ISA_COUNT': isas.keys().length(),
+    'VARIANT_COUNT': variants.keys().length(),
+  },
+)
+built.set_quoted('FLAGS', listed['FLAGS'])
+configure_file(output: 'built.h', configuration: built)
+core_headers = include_directories('.')
+
+by_index = files('kernels/csr.c', 'kernels/scatter.c')
+kernels = []
+foreach name, args : compilations
+  foreach bits, sources : {'32': by_index + files('kernels/pack.c'), '64': by_index}
+    kernels += static_library(
+      f'core_@name@_i@bits@',
+      sources,
+      c_args: args + ['-DSPMM_INDEX' + bits],
+      gnu_symbol_visibility: 'hidden',
+    )
   endforeach
 endforeach
 
-# For info(): a line of `isa:flags` for each instruction set.
-common = get_option('optimization') == 'plain' ? [] : ['-O' + get_option('optimization')]
-common += get_option('c_args') + ['-fopenmp'] + padding
-lines = []
-foreach isa, flags : isas
-  lines += isa + ':' + ' '.join(common + flags).replace('\\', '\\\\')
-endforeach
-recorded = configuration_data()
-recorded.set_quoted('FLAGS', '\\n'.join(lines))
-configure_file(output: 'flags.h', configuration: recorded)
-
 py.extension_module(
   '_core',
-  ['_core.pyx', 'openmp_team.c', 'places.c', 'pool.c', 'slicing.c'],
-  c_args: has_isas,
-  include_directories: core_headers,
+  ['_core.pyx', 'threads/openmp_team.c', 'threads/places.c', 'threads/pool.c'],
   dependencies: [openmp, dependency('threads'), cc.find_library('m')],
-  link_with: compilations,
+  link_with: kernels,
   install: true,
   subdir: 'spmm_cy/core',
 )

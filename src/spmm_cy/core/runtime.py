@@ -5,9 +5,9 @@ import warnings
 from importlib.metadata import version
 from typing import Any
 
+from ..hardware.machine import Machine
 from ..hardware.quotas import cpu_quota, restore_affinity
 from ..hardware.topology import detect
-from ..planner.schedule import Target
 from . import _core
 from .instruction_sets import choose_isa
 
@@ -29,7 +29,7 @@ def info() -> dict[str, Any]:
     """What a product would run on now.
 
     `isa` is the instruction set in use, `isas` those that both the CPU and this build have, and
-    `threads` the team of a large product that names no count. `flags` are those that the
+    `threads` the default for a large product. `flags` are those that the
     kernels of `isa` were compiled with.
     """
     return {
@@ -44,5 +44,6 @@ def info() -> dict[str, Any]:
     }
 
 
-def target() -> Target:
-    return Target(detect(), _core.current_isa(), _core.vector_bytes())
+def this_machine() -> Machine:
+    """As far as it is known without a calibration."""
+    return Machine.uncalibrated(detect(), _core.current_isa(), _core.vector_bytes())

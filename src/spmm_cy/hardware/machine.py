@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..files import write_json
 from .topology import Topology
 
 FORMAT = 1
@@ -31,8 +32,17 @@ class Machine:
     isa: str
     provenance: dict[str, Any]
     probes: tuple[Probe, ...]
-    # What the kernels cost here, for the time model: see measure/kernel_costs.py.
+    # What the kernels cost here, for the time model: see perfmodel/calibration/kernel_costs.py.
     kernels: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def uncalibrated(cls, topology: Topology, isa: str, vector_bytes: int) -> Self:
+        """Enough to plan for, but not to predict."""
+        return cls("local", topology, isa, {}, (), {"vector_bytes": vector_bytes})
+
+    @property
+    def vector_bytes(self) -> int:
+        return int(self.kernels["vector_bytes"])
 
     @property
     def disturbance(self) -> str | None:
@@ -60,9 +70,7 @@ class Machine:
 
     def save(self, path: str | Path) -> None:
         """Writes JSON, whole or not at all."""
-        partial = Path(f"{path}.partial")
-        partial.write_text(json.dumps(self.to_dict(), indent=1) + "\n")
-        partial.replace(path)
+        write_json(Path(path), self.to_dict())
 
     @classmethod
     def load(cls, path: str | Path) -> Self:

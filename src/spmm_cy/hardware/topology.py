@@ -32,6 +32,24 @@ class Topology:
     numa: tuple[tuple[int, ...], ...]  # the CPUs of each domain
     memory_bytes: int
 
+    @property
+    def l1(self) -> Cache:
+        return self.caches[0]
+
+    @property
+    def private_cache(self) -> Cache:
+        """The largest that a core has to itself: L2 on most CPUs, and L1 on the A64FX."""
+        return self.caches[-2]
+
+    @property
+    def llc(self) -> Cache:
+        return self.caches[-1]
+
+    @property
+    def all_cpus(self) -> int:
+        """Unlike `cores`, it is the same under any affinity mask."""
+        return sum(map(len, self.numa))
+
     def to_dict(self) -> dict[str, Any]:
         caches = [asdict(level) for level in self.caches]
         return asdict(self) | {"caches": caches, "numa": [list(cpus) for cpus in self.numa]}

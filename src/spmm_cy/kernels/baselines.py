@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from ..core.instruction_sets import choose_isa
+from ..core.sparse import Csr
 from . import _baselines
 from .registry import PAPER_KERNELS, Kernel
 
@@ -30,7 +31,7 @@ class Build:
     """
 
     library: ctypes.CDLL
-    isas: Sequence[str]  # for which it has the kernels that use the vocabulary, slowest first
+    isas: Sequence[str]  # for which it has the kernels that use the SIMD layer, slowest first
     plain_isa: str  # the widest that its flags let the compiler use in the other kernels
     openmp: bool
     path: Path  # of the library
@@ -139,10 +140,6 @@ def _check_operands(A: csr_array, X: NDArray[Any], Y: NDArray[Any]) -> None:
     if not Y.flags.writeable or any(np.may_share_memory(Y, other) for other in (X, A.data)):
         raise ValueError("Y must be writable, and overlap neither A nor X.")
 
-    starts, entries = A.indptr, min(len(A.indices), len(A.data))
-    if len(starts) != rows + 1 or starts[0] or starts[-1] > entries:
-        raise ValueError("A.indptr does not fit A's shape and entries.")
-    if (starts[1:] < starts[:-1]).any():
-        raise ValueError("A.indptr decreases.")
-    if starts[-1] and A.indices[: starts[-1]].view(np.uint32).max() >= cols:
-        raise ValueError(f"A.indices has a column outside 0 to {cols - 1}.")
+    if len(A.indptr) != rows + 1 or A.indptr[0]:
+        raise ValueError("A.indptr does not fit A's shape.")
+    Csr(A.indptr, A.indices, A.data, cols).check()

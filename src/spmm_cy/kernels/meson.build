@@ -18,7 +18,7 @@ endforeach
 py.extension_module(
   '_baselines',
   [files('_baselines.pyx'), compiled['once']],
-  c_args: has_isas,
+  include_directories: core_headers,
   link_whole: baselines_by_isa,
   dependencies: dependency('openmp', language: 'c'),
   install: true,

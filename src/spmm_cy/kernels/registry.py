@@ -4,7 +4,7 @@ The build runs this file to learn the sources, so it imports only the standard l
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass, field
 
 Setting = int | str
 
@@ -45,6 +45,10 @@ class Kernel:
     uses_simd: bool = False  # then it is compiled once for each instruction set
     # The four-byte words of working memory that it needs, given rows, cols, n and its knobs.
     scratch: Callable[..., int] = lambda **_: 0
+    uses_vocabulary: InitVar[bool] = False  # an older name of uses_simd
+
+    def __post_init__(self, uses_vocabulary: bool) -> None:
+        object.__setattr__(self, "uses_simd", self.uses_simd or uses_vocabulary)
 
     def resolve(self, knobs: Mapping[str, object]) -> dict[str, Setting]:
         """`knobs` with the defaults filled in, or a ValueError that says what is wrong."""

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from ..analysis.statistics import STRATA, describe
 from ..hardware.machine import Machine
-from .prediction import team_on, whole_number
+from .prediction import threads_on, whole_number
 from .profile import Profile
 from .risk import THRESHOLD, collapse_risk
 from .time_model import Prediction, forecast, settings
@@ -25,9 +25,9 @@ OF_MATRIX = ("rows", "cols", "nnz", "rows_empty", "row_mean", "row_cv", "row_ske
 
 def advise(A: csr_array, machine: Machine, n: int, threads: int | None, dtype: str) -> Record:
     """docs/advice.md describes the fields."""
-    n, threads = whole_number("the width", n), team_on(machine, threads)
+    n, threads = whole_number("the width", n), threads_on(machine, threads)
     profile, statistics = Profile.of(A), describe(A)
-    teams = _doublings(threads)
+    thread_counts = _doublings(threads)
 
     @cache
     def tuned(width: int, team: int) -> Prediction:
@@ -40,13 +40,13 @@ def advise(A: csr_array, machine: Machine, n: int, threads: int | None, dtype: s
     def fastest(ways: Sequence[Record]) -> Record | None:
         return min(ways, key=lambda each: each["seconds"], default=None)
 
-    ours = [way("tuned", "package", {}, team) for team in teams]
+    ours = [way("tuned", "package", {}, team) for team in thread_counts]
     calibrated = settings(machine) if dtype == "float32" else []
     main = [setting for setting in calibrated if setting.build == calibrated[0].build]
-    papers = [way(*setting, team) for team in teams for setting in main]
+    papers = [way(*setting, team) for team in thread_counts for setting in main]
     widths = sorted({n, *_doublings(max(WIDEST, 1 << n.bit_length()))})
     steps = [
-        *_steps("threads", {team: tuned(n, team) for team in teams}),
+        *_steps("threads", {team: tuned(n, team) for team in thread_counts}),
         *_steps("width", {width: tuned(width, threads) for width in widths}),
     ]
     topology = machine.topology
@@ -95,7 +95,7 @@ def as_text(advice: Mapping[str, Any]) -> str:
         for axis in ("width", "threads")
         for step in _risky(advice["steps"], axis)
     ]
-    title = f"Widths and teams at risk of losing over {THRESHOLD:.0%} with {expected['kernel']}:"
+    title = f"Steps in width or threads that may cost {expected['kernel']} over {THRESHOLD:.0%}:"
     risks = "\n".join([title, *(lines or [f"  none has a risk of {AT_RISK:.0%} or more"])])
     return "\n\n".join([aligned(list(about.items())), aligned(strata), aligned(ways), risks])
 

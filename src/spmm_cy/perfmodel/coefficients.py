@@ -6,14 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..formats import Format
 from ..hardware.machine import Machine
-from ..planner.schedule import Layout
 from .features import STREAMS, TERMS, Vector
 
 # The costs that do not grow with the width.
 FIXED = np.isin(TERMS, ["call", "change_learnt", "change_missed", *STREAMS])
-# `sorted` runs the loop of `rows`. `sweeps` has no probe, and like `gathers` no loop over a row.
-BORROWED_LOOPS = {Layout.SORTED: Layout.ROWS, Layout.SWEEPS: Layout.GATHERS}
 
 
 class Setting(NamedTuple):
@@ -22,10 +20,10 @@ class Setting(NamedTuple):
     knobs: dict[str, Any]
 
 
-def tuned_setting(layout: Layout, prefetch: bool, aligned: bool) -> Setting:
-    """Each of tuned's inner loops has costs of its own."""
-    loop = BORROWED_LOOPS.get(layout, layout)
-    knobs = {"layout": str(loop), "prefetch": int(prefetch), "aligned": int(aligned)}
+def tuned_setting(format: Format, prefetch: bool, aligned: bool) -> Setting:
+    """Each of a plan's inner loops has costs of its own. "layout" is the machine file's word."""
+    key = format.calibrated_as or format.key
+    knobs = {"layout": key, "prefetch": int(prefetch), "aligned": int(aligned)}
     return Setting("tuned", "package", knobs)
 
 
@@ -34,8 +32,14 @@ def calibrated_settings(machine: Machine) -> list[Setting]:
 
 
 def costs_of(machine: Machine, wanted: Setting, n: int, threads: int) -> Vector:
-    """From the nearest calibrated setting, on lines between its widths and its thread counts."""
-    distances = [_distance(wanted, setting) for setting in calibrated_settings(machine)]
+    """From the nearest calibrated setting, interpolated between widths and thread counts."""
+    known = calibrated_settings(machine)
+    if (key := wanted.knobs.get("layout")) and all(s.knobs.get("layout") != key for s in known):
+        raise ValueError(
+            f"A plan would use the storage format {key!r}, for which the calibration of "
+            f"{machine.platform} has no costs. Calibrate again."
+        )
+    distances = [_distance(wanted, setting) for setting in known]
     by_threads: dict[int, dict[int, Vector]] = defaultdict(dict)
     for point in machine.kernels["settings"][int(np.argmin(distances))]["costs"]:
         by_threads[point["threads"]][point["n"]] = np.array([point["ns"][t] for t in TERMS]) * 1e-9

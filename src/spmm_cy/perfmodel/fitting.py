@@ -18,21 +18,21 @@ def first_guess(row_bytes: int) -> Vector:
     return np.array([1e-9 * ns for ns in (*overhead, *entries, *gathers, 0.01, 0.01, 0.02)])
 
 
-def fit(demands: Vector, measured: Vector, prior: Vector, trust: float) -> Vector:
+def fit(features: Vector, measured: Vector, prior: Vector, trust: float) -> Vector:
     """The positive costs that best give the probes' times, in relative error.
 
-    `demands` has a row for each probe. `trust` weighs a cost's distance from the prior against a
+    `features` has a row for each probe. `trust` weighs a cost's distance from the prior against a
     probe's error, both as logarithms: it settles the costs that the probes cannot tell apart.
     """
     together = np.array([np.isin(TERMS, family) * reach for family, reach in FAMILIES.items()])
     pull = trust * np.linalg.inv(np.linalg.cholesky(np.eye(len(TERMS)) + together.T @ together))
 
     def errors(change: Vector) -> Vector:
-        predicted = demands @ (prior * np.exp(change))
+        predicted = features @ (prior * np.exp(change))
         return np.concatenate([np.log(predicted / measured), pull @ change])
 
     def slopes(change: Vector) -> Vector:
-        parts = demands * prior * np.exp(change)
+        parts = features * prior * np.exp(change)
         return np.vstack([parts / parts.sum(axis=1, keepdims=True), pull])
 
     best = scipy.optimize.least_squares(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..api.sparse import to_csr
+from ..api.conversion import to_csr
 from ..hardware.machine import Machine
 from ..hardware.topology import detect
 from ..kernels.registry import LARGEST, PAPER_KERNELS
@@ -25,12 +25,12 @@ def calibrate(*, effort: str = "full") -> Machine:
     What other work disturbs is taken again. If too much of it stays disturbed, this warns.
     """
     from ..timing import monitor  # only those who calibrate pay for these
-    from .calibration import whole  # only those who calibrate pay for these
+    from .calibration.machine import measure_machine  # only those who calibrate pay for these
 
     if effort not in EFFORTS:
         raise ValueError(f"The effort {effort!r} is none of: {', '.join(EFFORTS)}.")
     budget = 0 if effort == "tiny" else monitor.RETAKE_BUDGET
-    machine = whole.calibrate("local", detect(), effort, {}, budget)
+    machine = measure_machine("local", detect(), effort, {}, budget)
     warn_if_disturbed(machine)
     return machine
 
@@ -64,7 +64,7 @@ def predict(
         machine = Machine.load(os.fspath(machine))
     if not isinstance(machine, Machine):
         raise TypeError("machine must be what spmm_cy.calibrate() gave, or the path of its file")
-    n, threads = whole_number("n", n), team_on(machine, threads)
+    n, threads = whole_number("n", n), threads_on(machine, threads)
     csr = to_csr(A)
     csr.check()
     types = ["float32"] if kernel in PAPER_KERNELS else ["float32", "float64"]
@@ -77,7 +77,7 @@ def predict(
     return forecast(profile, machine, n=n, threads=threads, kernel=kernel, dtype=dtype)
 
 
-def team_on(machine: Machine, threads: int | None) -> int:
+def threads_on(machine: Machine, threads: int | None) -> int:
     cores = machine.topology.cores
     team = cores if threads is None else whole_number("threads", threads)
     if team > cores:

@@ -1,19 +1,23 @@
 """All that the time model needs to know of a matrix, in a few kilobytes."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from scipy.sparse import csr_array
 
-from ..analysis.reordering import sorted_order
-from ..analysis.reuse import PLAN_SAMPLES, Reuse, line_reuse
+from ..analysis.problem import Problem
+from ..analysis.reordering import by_middle_column, is_shuffled
+from ..analysis.reuse import Reuse
 from ..analysis.statistics import STRATA
+from ..api.conversion import compact, to_csr
+from ..core._core import CsrStorage
+from ..planner.choice import analyse
 
 BLOCKS = 1, 2, 4, 8, 16, 32, 64  # rows of X that one cache line may hold
-PARTS = 192  # most team sizes divide it
+PARTS = 192  # most thread counts divide it
 NEIGHBOURHOOD = 256  # first uses this close in time, of adjacent rows of X, make a stream
 
 
@@ -28,20 +32,24 @@ class Profile:
     entries_before: tuple[int, ...]  # each of PARTS equal runs of rows, and the end
     in_order: float  # the share of the columns that are first met next to their neighbour
     reuse: dict[int, Reuse]  # by block
-    plan_reuse: Reuse  # the coarser curve from which `plan` chooses
-    sorted: Self | None = None  # as `plan` may reorder the rows, if they are shuffled
-    line_reuse: Reuse | None = None  # the other curve that `plan` reads
+    # What `plan` would find, and choose by.
+    plan_reuse: Reuse | None = None
+    analyses: Mapping[str, Any] = field(default_factory=dict)
+    reordered: Self | None = None  # with the rows sorted, if they are shuffled
 
     @classmethod
     def of(cls, A: csr_array, blocks: Sequence[int] = BLOCKS, samples: int = 1 << 18) -> Self:
         """Of a valid CSR matrix."""
-        profile, order = cls._as_it_is(A, blocks, samples), sorted_order(A.indptr, A.indices)
-        if order is None:
-            return profile
-        return replace(profile, sorted=cls._as_it_is(A[order], blocks, samples))
+        problem, reordered = analyse(CsrStorage(*compact(to_csr(A)))), None
+        if is_shuffled(A.indptr, A.indices):
+            reordered = cls._counted(A[by_middle_column(A.indptr, A.indices)], blocks, samples)
+        own = cls._counted(A, blocks, samples)
+        return replace(
+            own, plan_reuse=problem.reuse, analyses=problem.analyses, reordered=reordered
+        )
 
     @classmethod
-    def _as_it_is(cls, A: csr_array, blocks: Sequence[int], samples: int) -> Self:
+    def _counted(cls, A: csr_array, blocks: Sequence[int], samples: int) -> Self:
         (rows, cols), lengths, indices = A.shape, np.diff(A.indptr), A.indices[: A.nnz]
         return cls(
             rows=int(rows),
@@ -50,15 +58,17 @@ class Profile:
             longest_row=int(lengths.max(initial=0)),
             length_changes=int(np.count_nonzero(lengths[1:] != lengths[:-1])),
             stratum_entries=tuple(
-                int(lengths.sum(where=(least <= lengths) & (lengths <= most)))
-                for least, most in STRATA.values()
+                int(lengths.sum(where=(low <= lengths) & (lengths <= high)))
+                for low, high in STRATA.values()
             ),
             entries_before=tuple(A.indptr[np.arange(PARTS + 1) * rows // PARTS].tolist()),
             in_order=_in_order(indices, cols),
             reuse={b: Reuse.of(indices, cols, samples=samples, block=b) for b in blocks},
-            plan_reuse=Reuse.of(indices, cols, samples=PLAN_SAMPLES),
-            line_reuse=line_reuse(indices, cols),
         )
+
+    def problem(self, n: int, dtype: DTypeLike = "float32") -> Problem:
+        size = self.rows, self.cols, self.nnz, n, np.dtype(dtype)
+        return Problem(*size, reuse=self.plan_reuse, analyses=self.analyses)
 
     def busiest_share(self, threads: int) -> float:
         """Of the entries, when threads take equal runs of rows."""
@@ -67,23 +77,27 @@ class Profile:
         return busiest / self.nnz if self.nnz else 1 / threads
 
     def to_dict(self) -> dict[str, Any]:
-        reuse = {str(block): asdict(curve) for block, curve in self.reuse.items()}
-        return asdict(self) | {"reuse": reuse, "sorted": self.sorted and self.sorted.to_dict()}
+        return asdict(self)
 
     @classmethod
-    def from_dict(cls, fields: dict[str, Any]) -> Self:
-        def curve(saved: dict[str, Any]) -> Reuse:
-            return Reuse(saved["first_uses"], tuple(saved["beyond"]))
-
+    def from_dict(cls, saved: dict[str, Any]) -> Self:
+        saved = saved if "analyses" in saved else _migrated(saved)
         typed: dict[str, Any] = {
-            "stratum_entries": tuple(fields["stratum_entries"]),
-            "entries_before": tuple(fields["entries_before"]),
-            "reuse": {int(block): curve(saved) for block, saved in fields["reuse"].items()},
-            "plan_reuse": curve(fields["plan_reuse"]),
-            "sorted": cls.from_dict(fields["sorted"]) if fields.get("sorted") else None,
-            "line_reuse": curve(fields["line_reuse"]) if fields.get("line_reuse") else None,
+            "stratum_entries": tuple(saved["stratum_entries"]),
+            "entries_before": tuple(saved["entries_before"]),
+            "reuse": {int(block): Reuse.from_dict(each) for block, each in saved["reuse"].items()},
+            "plan_reuse": saved["plan_reuse"] and Reuse.from_dict(saved["plan_reuse"]),
+            "reordered": saved["reordered"] and cls.from_dict(saved["reordered"]),
         }
-        return cls(**fields | typed)
+        return cls(**saved | typed)
+
+
+def _migrated(saved: dict[str, Any]) -> dict[str, Any]:
+    """Older results, which can still be redrawn, have a field for each analysis."""
+    saved = saved.copy()
+    reordered, lines = saved.pop("sorted", None), saved.pop("line_reuse", None)
+    curves = {"reordered_reuse": reordered and reordered["plan_reuse"], "line_reuse": lines}
+    return saved | {"reordered": reordered, "analyses": {k: v for k, v in curves.items() if v}}
 
 
 def _in_order(indices: NDArray[Any], cols: int) -> float:

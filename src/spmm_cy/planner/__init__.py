@@ -1,1 +1,1 @@
-"""From a matrix, a machine and a width to a layout and a schedule, without running anything."""
+"""From a matrix, a machine and a width to a storage format and a schedule."""

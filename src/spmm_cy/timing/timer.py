@@ -1,4 +1,4 @@
-"""Times one call: warm, repeated to a least time, with what the threads did meanwhile."""
+"""Times one call: warm, repeated to fill a minimum time, with what the threads did meanwhile."""
 
 import contextlib
 import math
@@ -11,9 +11,34 @@ from pathlib import Path
 
 # A call this long goes through many times what the caches hold, so a warm call would only cost.
 LONG_SECONDS = 0.1
-# A thread counts as one of the team if it ran for this share of a sample.
+# A sweep repeats a shorter call so often that one warm call is too few to match it.
+SHORT_SECONDS = 2e-3
+# A thread counts as working if it ran for this share of a sample.
 WORKING_SHARE = 0.1
 OPENMP = "openmp"  # the pool of the papers' kernels. `tuned` and each peer have their own
+
+
+def seconds_per_call(call: Callable[[], object], repeats: int = 1) -> float:
+    start = time.perf_counter()
+    for _ in range(repeats):
+        call()
+    return (time.perf_counter() - start) / repeats
+
+
+def repeats_to_fill(min_seconds: float, seconds_each: float) -> int:
+    return math.ceil(min_seconds / max(seconds_each, 1e-8))
+
+
+def warm_seconds(
+    call: Callable[[], object], min_seconds: float, cold_from: float = math.inf
+) -> float:
+    """One sample. A first call that takes `cold_from` seconds or more is the sample itself."""
+    seconds = seconds_per_call(call)
+    if seconds < SHORT_SECONDS:
+        seconds = seconds_per_call(call)
+    if seconds < cold_from:
+        seconds = seconds_per_call(call, repeats_to_fill(min_seconds, seconds))
+    return seconds
 
 
 @dataclass(frozen=True)
@@ -27,6 +52,8 @@ class Sample:
 
 @dataclass
 class Timer:
+    """A series of samples, each with the same repeats."""
+
     call: Callable[[], object]
     least_seconds: float
     latest_seconds: float = 0.0
@@ -39,28 +66,24 @@ class Timer:
             self.call()
         sample = self._sample()
         while not self.samples and sample.seconds * self.repeats < self.least_seconds:
-            self.repeats = math.ceil(1.1 * self.least_seconds / max(sample.seconds, 1e-8))
+            self.repeats = repeats_to_fill(1.1 * self.least_seconds, sample.seconds)
             sample = self._sample()
         self.latest_seconds = sample.seconds
         return sample
 
     def _sample(self) -> Sample:
-        call, repeats = self.call, range(self.repeats)
         usage = resource.getrusage(resource.RUSAGE_SELF)
         threads = thread_ids()
         opened = time.perf_counter()
         before = cpu_seconds(threads)
-        start = time.perf_counter()
-        for _ in repeats:
-            call()
-        elapsed = time.perf_counter() - start
+        seconds = seconds_per_call(self.call, self.repeats)
         spent = [total - before[thread] for thread, total in cpu_seconds(threads).items()]
         window = time.perf_counter() - opened
         after = resource.getrusage(resource.RUSAGE_SELF)
         return Sample(
-            seconds=elapsed / self.repeats,
+            seconds=seconds,
             busy_cores=sum(spent) / window,
-            working_threads=max(1, sum(seconds > WORKING_SHARE * window for seconds in spent)),
+            working_threads=max(1, sum(each > WORKING_SHARE * window for each in spent)),
             page_faults=after.ru_minflt + after.ru_majflt - usage.ru_minflt - usage.ru_majflt,
             context_switches=after.ru_nvcsw + after.ru_nivcsw - usage.ru_nvcsw - usage.ru_nivcsw,
         )
@@ -69,12 +92,17 @@ class Timer:
 _last_pool: str | None = None
 
 
-def hand_over(pool: str) -> None:
+def pool_of(kernel: str, threads: int) -> str | None:
+    """The thread pool of the library's kernel or one of the papers'; None on one thread."""
+    return None if threads == 1 else "tuned" if kernel.startswith("tuned") else OPENMP
+
+
+def hand_over(pool: str | None) -> None:
     """Call it before a thread pool works: the last one's threads would compete with it."""
     global _last_pool
-    if pool != _last_pool:
+    if pool not in (None, _last_pool):
         wait_until_quiet()
-    _last_pool = pool
+        _last_pool = pool
 
 
 def wait_until_quiet(patience_seconds: float = 0.3) -> None:

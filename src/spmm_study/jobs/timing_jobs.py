@@ -13,7 +13,7 @@ from spmm_cy.generators import generate
 from spmm_cy.hardware.machine import Machine
 from spmm_cy.hardware.quotas import memory_limit
 from spmm_cy.kernels.baselines import PACKAGE, RECORD
-from spmm_cy.perfmodel.calibration import whole
+from spmm_cy.perfmodel.calibration.machine import measure_machine
 from spmm_cy.perfmodel.profile import Profile
 from spmm_cy.timing.control import CONTROL_MATRIX
 from spmm_study import result_files
@@ -38,7 +38,7 @@ def write_machine_file(
     platform = output.parent
     topology, builds = node.register(platform, threads), _build_folders(build_files)
     with _archived(platform, output, fingerprint) as content:
-        content |= whole.calibrate(platform.name, topology, effort, builds, retake_budget).to_dict()
+        content |= measure_machine(platform.name, topology, effort, builds, retake_budget).to_dict()
 
 
 def write_point_list(

@@ -1,4 +1,4 @@
-/* The vocabulary in AVX2 and FMA: 256 bits. */
+/* The SIMD layer in AVX2 and FMA: 256 bits. */
 #include "x86.h"
 
 #define ISA avx2
@@ -54,12 +54,12 @@ INLINE void vec_store_part(real *p, vec v, int count, int span) {
 
 INLINE void vec_stream(real *p, vec v) { stream256(p, v); }
 
-/* The only skew is half a vector. */
-#define VEC_SKEWS true
-INLINE vec vec_load_ends(const real *p, int width, int skew) {
+/* The only shift is half a vector. */
+#define VEC_SPLITS_LINES true
+INLINE vec vec_load_ends(const real *p, int width, int shift) {
     return join128(load128(p + width, LANES128), load128(p + LANES128, LANES128));
 }
-INLINE vec vec_splice(vec a, vec b, int skew) { return REAL(_mm256_permute2f128)(a, b, 0x21); }
+INLINE vec vec_splice(vec a, vec b, int shift) { return REAL(_mm256_permute2f128)(a, b, 0x21); }
 
 INLINE vec vec_gather(const real *x, int n, const void *i, int bits, int width) {
     return gather256(x, n, i, bits, width, 0);

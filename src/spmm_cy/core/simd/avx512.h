@@ -1,4 +1,4 @@
-/* The vocabulary in AVX-512 (F, VL and DQ): 512 bits, and masks that cost nothing. */
+/* The SIMD layer in AVX-512 (F, VL and DQ): 512 bits, and masks that cost nothing. */
 #include "x86.h"
 
 #define ISA avx512
@@ -72,13 +72,13 @@ INLINE void vec_stream(real *p, vec v) {
     stream256(p + 2 * LANES128, high256(v));
 }
 
-#define VEC_SKEWS true
-INLINE vec vec_load_ends(const real *p, int width, int skew) {
-    vec head = REAL(_mm512_maskz_loadu)(lanes_in(~0u << skew), p);
-    return REAL(_mm512_mask_loadu)(head, first_lanes(skew), p + width);
+#define VEC_SPLITS_LINES true
+INLINE vec vec_load_ends(const real *p, int width, int shift) {
+    vec head = REAL(_mm512_maskz_loadu)(lanes_in(~0u << shift), p);
+    return REAL(_mm512_mask_loadu)(head, first_lanes(shift), p + width);
 }
-INLINE vec vec_splice(vec a, vec b, int skew) {
-    words from = (words){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} + skew * WORDS;
+INLINE vec vec_splice(vec a, vec b, int shift) {
+    words from = (words){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} + shift * WORDS;
     return (vec)_mm512_permutex2var_ps((__m512)a, (__m512i)from, (__m512)b);
 }
 

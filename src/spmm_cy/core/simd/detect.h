@@ -1,7 +1,4 @@
-/* Which instruction sets this CPU has, and its operating system saves the registers of.
- *
- * The build defines SPMM_HAS_<isa> for each set that it compiled, so FOR_EACH_ISA(f) expands to
- * f(scalar) f(avx2) ...: the sets in this build, slowest first. */
+/* Which instruction sets this CPU has, and its operating system saves the registers of. */
 #pragma once
 
 #include <stdbool.h>
@@ -28,16 +25,4 @@ static inline bool cpu_runs_neon(void) { return true; }
 static inline bool cpu_runs_sve(void) { return getauxval(AT_HWCAP) >> 22 & 1; /* HWCAP_SVE */ }
 #else
 static inline bool cpu_runs_sve(void) { return false; }
-#endif
-
-#if defined(SPMM_HAS_avx512)
-#define FOR_EACH_ISA(f) f(scalar) f(avx2) f(avx512)
-#elif defined(SPMM_HAS_avx2)
-#define FOR_EACH_ISA(f) f(scalar) f(avx2)
-#elif defined(SPMM_HAS_sve)
-#define FOR_EACH_ISA(f) f(scalar) f(neon) f(sve)
-#elif defined(SPMM_HAS_neon)
-#define FOR_EACH_ISA(f) f(scalar) f(neon)
-#else
-#define FOR_EACH_ISA(f) f(scalar)
 #endif

@@ -1,4 +1,4 @@
-/* The vocabulary in NEON: 128 bits, on every 64-bit Arm. */
+/* The SIMD layer in NEON: 128 bits, on every 64-bit Arm. */
 #include <arm_neon.h>
 
 #define ISA neon

@@ -1,4 +1,4 @@
-/* The vocabulary in plain C, one lane wide: for any CPU, and the easiest place to read it. */
+/* The SIMD layer in plain C, one lane wide: for any CPU, and the easiest place to read it. */
 #define ISA scalar
 #define VEC_CHAINS 4
 #define VECS_PER_LINE 8
@@ -23,5 +23,7 @@ INLINE vec vec_spread(vec v, int first, int width) { return v; }
 INLINE vec vec_add(vec a, vec b) { return a + b; }
 INLINE vec vec_mul(vec a, vec b) { return a * b; }
 INLINE vec vec_fma(vec a, vec b, vec c) { return a * b + c; }
-INLINE vec vec_fma_unpadded(vec a, vec b, vec c) { return is_padding(&a) ? c : a * b + c; }
+INLINE vec vec_fma_unpadded(vec a, vec b, vec c) {
+    return is_padding(&a, sizeof a) ? c : a * b + c;
+}
 INLINE real vec_sum(vec v) { return v; }

@@ -1,4 +1,4 @@
-/* The vocabulary in SVE, for any vector length from 128 to 2048 bits. */
+/* The SIMD layer in SVE, for any vector length from 128 to 2048 bits. */
 #include <arm_sve.h>
 
 #define ISA sve

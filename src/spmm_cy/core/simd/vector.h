@@ -1,4 +1,4 @@
-/* The vector vocabulary. A kernel is written once in these words, and compiled once for each
+/* The SIMD layer. A kernel is written once with these functions, and compiled once for each
  * instruction set (-DSPMM_ISA_avx2, ...) and precision (-DSPMM_FLOAT64 or not).
  *
  *   real, vec                          a number, and a register of them. SVE's has no size, so a
@@ -10,10 +10,10 @@
  *   vec_store_part(p, v, count, span)  load as zero, and their memory is not touched. `span` is a
  *                                      constant bound on count, or VEC_ANY_SPAN: it lets a narrower
  *                                      access stand in, which crosses fewer cache lines
- *   vec_load_ends(p, width, skew)      the aligned vec at p, but with its first `skew` lanes from
- *                                      p + width. A skew is a multiple of 16 bytes
- *   vec_splice(a, b, skew)             the lanes of a from `skew` on, and then the first of b
- *   vec_stream(p, v)                   a store past the caches, to a multiple of 16 bytes;
+ *   vec_load_ends(p, width, shift)     the aligned vec at p, but with its first `shift` lanes from
+ *                                      p + width. A shift is a multiple of 16 bytes
+ *   vec_splice(a, b, shift)            the lanes of a from `shift` on, and then the first of b
+ *   vec_stream(p, v)                   a non-temporal store, to a multiple of 16 bytes;
  *   vec_stream_fence()                 other threads see it after this
  *   vec_gather(x, n, i, bits, width)   rows i[0], i[1], ... of x, which has n columns, side by side
  *                                      in pieces of `width` lanes: a power of two from n to half a
@@ -25,10 +25,10 @@
  *   vec_sum(v)                         of the lanes, in a fixed order
  *   prefetch_l1(p), prefetch_l2(p)     the two hints that the A64FX obeys
  *
- *   VEC_CHAINS                         independent sums that a loop which also loads needs
+ *   VEC_CHAINS                         independent accumulators that a loop which also loads needs
  *   VECS_PER_LINE                      vectors that one prefetch brings in
- *   VEC_SKEWS                          whether NumPy's alignment often splits a vec over two
- *                                      lines. Only then are there the two words with a `skew`
+ *   VEC_SPLITS_LINES                   whether NumPy's alignment often splits a vec over two
+ *                                      lines. Only then are there the two functions with a `shift`
  */
 #pragma once
 
@@ -55,23 +55,24 @@ typedef uint32_t real_bits;
 #define BY_PRECISION(float32, float64) float32
 #endif
 
-#define VEC_ANY_SPAN 64 /* the lanes of the longest SVE vector */
+#define MAX_LANES 64 /* of the longest SVE vector */
+#define VEC_ANY_SPAN MAX_LANES
 
-/* A layout fills its gaps with -0.0, and stores a matrix's own zeros as +0.0. Gaps have to be told
+/* A format pads with -0.0, and stores a matrix's own zeros as +0.0. Padding has to be told
  * from zeros because 0 * Inf is NaN. */
 #define PADDING_BITS ((real_bits)1 << (8 * sizeof(real) - 1))
 
-INLINE bool is_padding(const real *value) {
-    real_bits bits;
-    memcpy(&bits, value, sizeof bits);
-    return bits == PADDING_BITS;
+INLINE bool is_padding(const void *value, const size_t size) {
+    union { uint32_t narrow; uint64_t wide; } bits;
+    memcpy(&bits, value, size);
+    return size == 4 ? bits.narrow == UINT32_C(1) << 31 : bits.wide == UINT64_C(1) << 63;
 }
 
 /* 32-bit indices lie among 16-bit ones, so with one lane they may start at any even address. */
-typedef uint32_t far_index __attribute__((aligned(2)));
+typedef uint32_t wide_index_t __attribute__((aligned(2)));
 
 INLINE size_t index_at(const void *indices, int bits, int64_t i) {
-    return bits == 16 ? ((const uint16_t *)indices)[i] : ((const far_index *)indices)[i];
+    return bits == 16 ? ((const uint16_t *)indices)[i] : ((const wide_index_t *)indices)[i];
 }
 
 INLINE void prefetch_l1(const void *p) { __builtin_prefetch(p, 0, 3); }
@@ -89,8 +90,8 @@ INLINE void prefetch_l2(const void *p) { __builtin_prefetch(p, 0, 2); }
 #include "scalar.h"
 #endif
 
-#ifndef VEC_SKEWS
-#define VEC_SKEWS false
-#define vec_load_ends(p, width, skew) (__builtin_unreachable(), vec_zero())
-#define vec_splice(a, b, skew) (__builtin_unreachable(), vec_zero())
+#ifndef VEC_SPLITS_LINES
+#define VEC_SPLITS_LINES false
+#define vec_load_ends(p, width, shift) (__builtin_unreachable(), vec_zero())
+#define vec_splice(a, b, shift) (__builtin_unreachable(), vec_zero())
 #endif

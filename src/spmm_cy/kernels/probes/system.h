@@ -11,7 +11,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "../../core/simd/detect.h"
+#include "built.h"
+#include "simd/detect.h"
 
 static void wait_for_team(void) {
 #pragma omp barrier

@@ -16,6 +16,7 @@ from ...kernels import _baselines
 from ...kernels.baselines import Build
 from ...timing.monitor import Monitor
 from ...timing.placement import untouched
+from ...timing.timer import repeats_to_fill
 from .latency import Latencies
 
 MIB = 2**20
@@ -27,7 +28,7 @@ MIN_BYTES = 16384  # holds every chain of a probe at the longest vector length
 class Effort:
     samples: int
     sample_seconds: float
-    most_bytes: float  # a cap on the working set, under which "memory" may be a cache
+    max_bytes: float  # a cap on the working set, under which "memory" may be a cache
 
 
 EFFORTS = {
@@ -39,22 +40,22 @@ LARGEST_CURVE_BYTES = 1024 * MIB
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ProbeSpec:
     loop: str  # in kernels/probes/probes.c
     unit: str
     from_memory: bool
 
 
-RECIPES = {
-    "triad": Recipe("triad", "GB/s", from_memory=True),
-    "fma_peak": Recipe("fma", "GFLOP/s", from_memory=False),
-    "bandwidth": Recipe("triad", "GB/s", from_memory=True),
-    "read_bandwidth": Recipe("read", "GB/s", from_memory=True),
-    "l1_load": Recipe("read", "GB/s", from_memory=False),
+PROBES = {
+    "triad": ProbeSpec("triad", "GB/s", from_memory=True),
+    "fma_peak": ProbeSpec("fma", "GFLOP/s", from_memory=False),
+    "bandwidth": ProbeSpec("triad", "GB/s", from_memory=True),
+    "read_bandwidth": ProbeSpec("read", "GB/s", from_memory=True),
+    "l1_load": ProbeSpec("read", "GB/s", from_memory=False),
 }
 
 
-def calibrate(
+def measure_ceilings(
     platform: str = "local",
     *,
     threads: int | None = None,
@@ -77,13 +78,13 @@ def calibrate(
 
     probes = []
     for name, domain, team in schedule(cpus, topology):
-        recipe = RECIPES[name]
-        if recipe.from_memory:
-            size = int(min(memory_set(topology), EFFORTS[effort].most_bytes)) // len(team)
+        spec = PROBES[name]
+        if spec.from_memory:
+            size = int(min(memory_set(topology), EFFORTS[effort].max_bytes)) // len(team)
         else:
-            size = topology.caches[0].size_bytes // 2 // topology.caches[0].shared_by
-        rates = monitor.ceiling(partial(_sample, recipe.loop, team, size, EFFORTS[effort]))
-        probes.append(Probe(name, len(team), domain, max(rates), recipe.unit, rates))
+            size = topology.l1.size_bytes // 2 // topology.l1.shared_by
+        rates = monitor.ceiling(partial(_sample, spec.loop, team, size, EFFORTS[effort]))
+        probes.append(Probe(name, len(team), domain, max(rates), spec.unit, rates))
     probes += _curves(cpus, topology, EFFORTS[effort], monitor)
 
     notes = {"started": started, "effort": effort, "cpus": cpus} | dict(provenance or {})
@@ -94,7 +95,7 @@ def schedule(cpus: list[int], topology: Topology) -> Iterator[tuple[str, int | N
     """Each probe with its domain and CPUs: a growing team, and then each NUMA domain alone."""
     yield "triad", None, cpus[:1]
     counts = sorted({2**power for power in range(len(cpus).bit_length())} | {len(cpus)})
-    for name in [name for name in RECIPES if name != "triad"]:
+    for name in [name for name in PROBES if name != "triad"]:
         for count in counts:
             yield name, None, cpus[:count]
         for domain, members in enumerate(topology.numa):
@@ -116,7 +117,7 @@ def cores_first(cpus: Sequence[int], topology: Topology) -> list[int]:
 
 def memory_set(topology: Topology) -> int:
     """Bytes enough that the caches hardly help: STREAM's rule of four times their size, twice."""
-    last = topology.caches[-1]
+    last = topology.llc
     cached = last.size_bytes * math.ceil(topology.cores / last.shared_by)
     return min(max(8 * cached, 256 * MIB), topology.memory_bytes // 8)
 
@@ -128,7 +129,7 @@ def _curves(
     brief = replace(
         effort, samples=min(effort.samples, 3), sample_seconds=effort.sample_seconds / 5
     )
-    memory = int(min(memory_set(topology), effort.most_bytes))
+    memory = int(min(memory_set(topology), effort.max_bytes))
     doublings = (min(memory, LARGEST_CURVE_BYTES) // MIN_BYTES).bit_length()
     sizes = [MIN_BYTES << doubling for doubling in range(doublings)]
     for count in sorted({1, len(cpus)}):
@@ -169,5 +170,5 @@ def _sample(loop: str, cpus: list[int], bytes_each: int, effort: Effort) -> tupl
     run("fill", 1)
     repeats = 1
     while (seconds := run(loop, repeats)[1]) < effort.sample_seconds:
-        repeats = math.ceil(repeats * 1.2 * effort.sample_seconds / max(seconds, 1e-6))
+        repeats = repeats_to_fill(1.2 * effort.sample_seconds, max(seconds, 1e-6) / repeats)
     return tuple(run(loop, repeats)[0] for _ in range(effort.samples))

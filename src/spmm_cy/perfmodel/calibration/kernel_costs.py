@@ -5,38 +5,35 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from math import ceil, log
+from math import log
 from pathlib import Path
-from time import perf_counter
 from typing import Any
 
 import numpy as np
 
+from ...analysis.problem import AccessPattern
 from ...api.plans import plan
-from ...core import _core
+from ...core.runtime import this_machine
 from ...generators import generate
 from ...hardware.machine import Machine
 from ...kernels.baselines import Build
-from ...planner.choice import team_size
-from ...planner.schedule import Problem, Target
 from ...timing.control import CONTROL_MATRIX, CONTROL_WIDTH
 from ...timing.monitor import Monitor
 from ...timing.placement import place
-from ...timing.timer import OPENMP, hand_over
+from ...timing.timer import OPENMP, hand_over, pool_of, warm_seconds
 from .. import fitting, time_model
 from ..coefficients import Setting
-from ..features import TERMS, Vector, Walk, block_of, demands
+from ..features import TERMS, Vector, block_of, features
 from ..profile import Profile
 from ..queueing import Queue
-from .probe_matrices import Shape, held_out, shapes
-from .probe_products import Workshop
+from .probe_matrices import ProbeMatrix, held_out, probe_matrices
+from .probe_products import ProbeFactory
 
 MIB = 2**20
 MAX_ROUNDS = 12
 TRUST = 0.1  # in a prior cost: see fitting.fit
 CHECK_SECONDS = 2e-3  # a sample of a held-out matrix
 LARGEST_WARM = 1e-2  # seconds; a longer product flushes the caches by itself
-LARGEST_REPEATED = 2e-3  # a sweep repeats a shorter one so often that one warm call is too few
 
 
 @dataclass(frozen=True)
@@ -45,7 +42,7 @@ class Effort:
     seconds: float  # more rounds are added while all fit; building the probes does not count
     widths: tuple[int, ...]
     other_widths: tuple[int, ...]  # for settings other than `reference` and `tuned`
-    most_bytes: float  # of a probe; all together take some fifty times as much
+    max_bytes: float  # of a probe; all together take some fifty times as much
     scale: float  # of the held-out matrices
 
 
@@ -60,18 +57,12 @@ EFFORTS = {
 class Timed:
     call: Callable[[], object]
     samples: list[float] = field(default_factory=list)
-    least_seconds: float = 2e-4
-    pool: str | None = OPENMP  # or None, on one thread
+    min_seconds: float = 2e-4
+    pool: str | None = OPENMP
 
     def take(self) -> float:
-        if self.pool:
-            hand_over(self.pool)
-        seconds = self._run(1)
-        if seconds < LARGEST_REPEATED:
-            seconds = self._run(1)
-        if seconds < LARGEST_WARM:
-            seconds = self._run(ceil(self.least_seconds / seconds))
-        return seconds
+        hand_over(self.pool)
+        return warm_seconds(self.call, self.min_seconds, cold_from=LARGEST_WARM)
 
     def typical(self) -> float:
         """A median would jump between a shared machine's two speeds. Only stalls are left out."""
@@ -80,17 +71,11 @@ class Timed:
             np.exp(np.log(ordered[ordered < 1.5 * ordered[(len(ordered) - 1) // 2]]).mean())
         )
 
-    def _run(self, repeats: int) -> float:
-        start = perf_counter()
-        for _ in range(repeats):
-            self.call()
-        return (perf_counter() - start) / repeats
-
 
 @dataclass(frozen=True)
 class Trial:
     setting: Setting
-    matrix: Shape | Profile  # a probe, or a matrix that is held out
+    matrix: ProbeMatrix | Profile  # a probe, or a matrix that is held out
     n: int
     threads: int
     timed: Timed
@@ -101,20 +86,20 @@ def add_kernel_costs(
 ) -> Machine:
     """Call it in a process whose threads are pinned."""
     budget, topology = EFFORTS[effort], machine.topology
-    budget = replace(budget, most_bytes=min(budget.most_bytes, topology.memory_bytes / 120))
-    shop = Workshop(build_folders, Target(topology, _core.current_isa(), _core.vector_bytes()))
-    teams = sorted({1, min(topology.cores, len(topology.numa[0])), topology.cores})
-    main = list(_probes(shop, budget, teams, main=True))
-    others = list(_probes(shop, budget, teams, main=False))
-    checks, control = list(_checks(shop, budget, teams)), _control(topology.cores)
+    budget = replace(budget, max_bytes=min(budget.max_bytes, topology.memory_bytes / 120))
+    factory = ProbeFactory(build_folders, replace(this_machine(), topology=topology))
+    thread_counts = sorted({1, min(topology.cores, len(topology.numa[0])), topology.cores})
+    main = list(_probes(factory, budget, thread_counts, main=True))
+    others = list(_probes(factory, budget, thread_counts, main=False))
+    checks, control = list(_checks(factory, budget, thread_counts)), _control(topology.cores)
     _take_rounds(main + checks, others, control, budget, monitor or Monitor(budget=0))
 
     kernels = {
-        "vector_bytes": shop.target.vector_bytes,
+        "vector_bytes": factory.machine.vector_bytes,
         "control_seconds": control.typical(),
         "rounds": len(main[0].timed.samples),
         "log_spread": 0.0,
-        "settings": _fit_all(machine, shop, main, others),
+        "settings": _fit_all(machine, factory, main, others),
     }
     spread = _log_spread(replace(machine, kernels=kernels), checks)
     return replace(machine, kernels=kernels | {"log_spread": spread})
@@ -148,38 +133,39 @@ def _neighbours(trial: Trial) -> tuple[int, ...]:
     return trial.threads, trial.n, trial.matrix.rows, trial.matrix.cols
 
 
-def _probes(shop: Workshop, effort: Effort, teams: list[int], main: bool) -> Iterator[Trial]:
-    for threads in teams:
+def _probes(
+    factory: ProbeFactory, effort: Effort, thread_counts: list[int], main: bool
+) -> Iterator[Trial]:
+    for threads in thread_counts:
         for n in effort.widths if main else effort.other_widths:
-            settings = list(shop.main_settings(n) if main else shop.other_settings(threads))
-            for shape, for_all in shapes(
-                shop.target.topology, n, threads, effort.most_bytes
+            settings = list(factory.main_settings(n) if main else factory.other_settings(threads))
+            for probe, for_all in probe_matrices(
+                factory.machine.topology, n, threads, effort.max_bytes
             ).items():
                 for setting in settings if main or for_all else ():
                     timed = Timed(
-                        shop.bind(setting, shape, n, threads), pool=_pool(setting, threads)
+                        factory.bind(setting, probe, n, threads),
+                        pool=pool_of(setting.kernel, threads),
                     )
-                    yield Trial(setting, shape, n, threads, timed)
+                    yield Trial(setting, probe, n, threads, timed)
 
 
-def _checks(shop: Workshop, effort: Effort, teams: list[int]) -> Iterator[Trial]:
-    reference, tuned = Setting("reference", shop.main, {}), Setting("tuned", None, {})
+def _checks(factory: ProbeFactory, effort: Effort, thread_counts: list[int]) -> Iterator[Trial]:
+    reference, tuned = Setting("reference", factory.main, {}), Setting("tuned", None, {})
     for A in held_out(effort.scale):
         profile = Profile.of(A)
         for n in sorted({1, 4, 16, 64, 256} & set(effort.widths)):
             P = plan(A, n)
-            for threads in {teams[0], teams[-1]}:
-                X, Y = shop.operands(A.shape, n, threads)
+            for threads in {thread_counts[0], thread_counts[-1]}:
+                X, Y = factory.operands(A.shape, n, threads)
                 for setting, call in (
-                    (reference, shop.bind_paper_kernel(reference, A, n, threads)),
+                    (reference, factory.bind_paper_kernel(reference, A, n, threads)),
                     (tuned, partial(P.matmul, X, out=Y, threads=threads)),
                 ):
-                    timed = Timed(call, least_seconds=CHECK_SECONDS, pool=_pool(setting, threads))
+                    timed = Timed(
+                        call, min_seconds=CHECK_SECONDS, pool=pool_of(setting.kernel, threads)
+                    )
                     yield Trial(setting, profile, n, threads, timed)
-
-
-def _pool(setting: Setting, threads: int) -> str | None:
-    return None if threads == 1 else "tuned" if setting.kernel == "tuned" else OPENMP
 
 
 def _control(threads: int) -> Timed:
@@ -190,27 +176,25 @@ def _control(threads: int) -> Timed:
 
 
 def _fit_all(
-    machine: Machine, shop: Workshop, main: list[Trial], others: list[Trial]
+    machine: Machine, factory: ProbeFactory, main: list[Trial], others: list[Trial]
 ) -> list[dict[str, Any]]:
     topology, queue = machine.topology, Queue.of(machine)
 
     @cache
-    def profile(shape: Shape, block: int) -> Profile:
-        return Profile.of(shop.matrix(shape), [block], samples=1 << 15)
+    def profile(probe: ProbeMatrix, block: int) -> Profile:
+        return Profile.of(factory.matrix(probe), [block], samples=1 << 15)
 
     def counts(trial: Trial) -> Vector:
         """Stretched by the load that the probe made, so that the costs are those of an idle bus."""
-        assert isinstance(trial.matrix, Shape)
+        assert isinstance(trial.matrix, ProbeMatrix)
         n, threads = trial.n, trial.threads
         matrix = profile(trial.matrix, block_of(4 * n, topology))
-        walk = Walk(n, n, 4, threads, 1 / threads, 1 / threads)
+        access = AccessPattern(n, n, 4, threads, 1 / threads, 1 / threads)
         if trial.setting.kernel == "tuned":
-            team = team_size(Problem(matrix.rows, matrix.cols, matrix.nnz, n, 4, None), threads)
-            schedule = shop.schedule(trial.setting, trial.matrix, n)
-            sliced = schedule.layout != "rows"
-            walk = Walk(n, n, 4, team, 1 / team, 1 / team, sliced=sliced, streams_y=schedule.stream)
-        plain = demands(matrix, walk, topology)
-        return time_model.under_load(plain, plain, walk, machine, queue, trial.timed.typical())
+            schedule = factory.schedule(trial.setting, trial.matrix, n)
+            access = time_model.access_of_plan(schedule, matrix.problem(n), threads)
+        plain = features(matrix, access, topology)
+        return time_model.under_load(plain, plain, access, machine, queue, trial.timed.typical())
 
     groups = defaultdict(list)
     for trial in main + others:

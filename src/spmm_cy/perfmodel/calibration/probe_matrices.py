@@ -13,7 +13,7 @@ from ..features import levels
 FLOAT = 4
 
 
-class Shape(NamedTuple):
+class ProbeMatrix(NamedTuple):
     rows: int
     cols: int
     length: int  # of a row; on average, if they are ragged
@@ -38,40 +38,44 @@ class Shape(NamedTuple):
         return csr_array((values, indices, indptr), shape=(self.rows, self.cols))
 
 
-def shapes(topology: Topology, n: int, threads: int, most_bytes: float) -> dict[Shape, bool]:
+def probe_matrices(
+    topology: Topology, n: int, threads: int, max_bytes: float
+) -> dict[ProbeMatrix, bool]:
     """Each probe, and whether it is among the few that every setting is timed on."""
     first, own, shared, last = levels(topology, threads)
-    row_bytes, team = n * FLOAT, max(2, threads)
-    entries = team * 60_000 // (1 + n // 16)  # some tens of microseconds
+    row_bytes, workers = n * FLOAT, max(2, threads)
+    entries = workers * 60_000 // (1 + n // 16)  # some tens of microseconds
     near = max(4, int(first.size / 4 / row_bytes))  # columns whose X stays in the first cache
-    beyond = min(2 * last.size, most_bytes)
+    beyond = min(2 * last.size, max_bytes)
 
     def rows(length: int) -> int:
-        return max(team * 8, min(entries // length, int(team * own.size / 4 / row_bytes)))
+        return max(workers * 8, min(entries // length, int(workers * own.size / 4 / row_bytes)))
 
-    probes = {Shape(max(team * 8, 1000 * team // (1 + n // 8)), near, 12): False}  # a call
+    probes = {
+        ProbeMatrix(max(workers * 8, 1000 * workers // (1 + n // 8)), near, 12): False
+    }  # a call
     for length in (1, 5, 16, 64, 256):
-        probes[Shape(rows(length), near, length, ragged=length > 16)] = length in (5, 16, 256)
-    probes[Shape(min(rows(8), 2500 * threads), near, 8, ragged=True)] = False
+        probes[ProbeMatrix(rows(length), near, length, ragged=length > 16)] = length in (5, 16, 256)
+    probes[ProbeMatrix(min(rows(8), 2500 * threads), near, 8, ragged=True)] = False
     for length in (3, 12):
-        many = min(team * 90_000 // length, int(shared.size / 2 / row_bytes))
-        probes[Shape(many, near, length, ragged=True)] = length == 3
+        many = min(workers * 90_000 // length, int(shared.size / 2 / row_bytes))
+        probes[ProbeMatrix(many, near, length, ragged=True)] = length == 3
 
     sizes = own.size / 4, 3 * own.size, 1.5 * shared.size, 2 * beyond
     for size in sorted({min(size, 2 * beyond) for size in sizes}):
         # Enough entries to use every line thrice; or, from memory, to flush the last cache.
         touched = min(3 * size, beyond) / max(row_bytes, topology.line_bytes)
         cols = max(1, int(size / row_bytes))
-        probes[Shape(max(rows(24), int(touched / 24)), cols, 24)] = size != 1.5 * shared.size
+        probes[ProbeMatrix(max(rows(24), int(touched / 24)), cols, 24)] = size != 1.5 * shared.size
     for size in (own.size, shared.size):
         cols = max(1, min(int(min(size, beyond) / row_bytes), 1 << 17))
-        probes[Shape(max(rows(12), cols // 2), cols, 12, ragged=True, skewed=True)] = False
+        probes[ProbeMatrix(max(rows(12), cols // 2), cols, 12, ragged=True, skewed=True)] = False
 
     for size in (shared.size / 2, 2 * shared.size, beyond):
         for length in (3, 24):
-            count = int(min(size * last.copies, most_bytes) / (8 * length + 4 + 2 * row_bytes))
+            count = int(min(size * last.copies, max_bytes) / (8 * length + 4 + 2 * row_bytes))
             if length > 3 or n >= 4:  # or its rows would be very many, and tell nothing new
-                shape = Shape(count, count, length, ragged=length == 3, band=32 * length)
+                shape = ProbeMatrix(count, count, length, ragged=length == 3, band=32 * length)
                 probes[shape] = length == 3 and size == 2 * shared.size
     return probes
 

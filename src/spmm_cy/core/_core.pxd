@@ -1,0 +1,42 @@
+"""What a format's compiled module may use of the core."""
+
+from libc.stdint cimport int64_t
+
+from spmm_cy.core.operands cimport Csr, CsrKernels, Multiply, Partition
+
+ctypedef void Task(void *job, int64_t task, int thread) noexcept nogil
+
+ctypedef struct Kernel:
+    const void *matrix  # the format's own struct
+    Multiply *multiply
+    Multiply *narrow  # for a panel of up to NARROW_BYTES
+    Partition *partition  # or NULL, if the units are of equal work
+    int64_t units
+    bint contiguous_x  # it needs the rows of X with no gaps between them
+
+
+cdef class Storage:
+    cdef Kernel kernel
+    cdef int isa, variant
+    cdef readonly int64_t rows, cols, nnz
+    cdef readonly int64_t max_width  # of X
+    cdef readonly int64_t products  # so far
+    cdef readonly bint skips_long_rows
+
+    cdef int lanes(self) noexcept
+    cdef void bind(self, Multiply **table, const void *matrix, int64_t units) noexcept
+    cpdef int multiply(self, X, Y, double alpha, double beta, int64_t threads, schedule) except -1
+
+
+cdef class CsrStorage(Storage):
+    cdef Csr csr
+    cdef const CsrKernels *kernels
+    cdef readonly object indptr, indices, values, row_order
+
+    cpdef int64_t check(self, int64_t threads) except -2
+
+
+cdef void *address(array) except? NULL
+cdef int threads_for(int64_t entries) noexcept
+cdef int parallel_for(Task *run, void *job, int64_t tasks, int threads) noexcept nogil
+cdef int parallel_first_touch(Task *run, void *job, int64_t tasks, int threads) noexcept nogil

@@ -1,0 +1,106 @@
+# Which compilation of a kernel runs: by instruction set, and by variant.
+
+cdef extern from "dispatch.h" nogil:
+    """
+    #include "simd/detect.h"
+    #include "types.h"
+
+    typedef int Lanes(void);
+    KERNEL_TABLE(const CsrKernels, csr32) KERNEL_TABLE(const CsrKernels, csr64)
+    KERNEL_TABLE(const ScatterKernels, scatter32) KERNEL_TABLE(const ScatterKernels, scatter64)
+    KERNEL_TABLE(Pack, pack) KERNEL_TABLE(Lanes, lanes)
+
+    #define LIST_TYPE(type) [TAG_##type] = {#type, sizeof(type)},
+    static const struct NumberType { const char *name; int size; }
+        number_types[] = {FOR_EACH_TYPE(LIST_TYPE)};
+    enum { TYPE_COUNT = sizeof number_types / sizeof *number_types };
+
+    #define LIST_VARIANT(a, x, y) {TAG_##a, TAG_##x, TAG_##y},
+    static const struct Variant { int a, x, y; } variants[] = {FOR_EACH_VARIANT(LIST_VARIANT)};
+
+    #define LIST_ISA(isa) {#isa, cpu_runs_##isa},
+    static const struct Isa { const char *name; bool (*cpu_runs)(void); }
+        isas[] = {FOR_EACH_ISA(LIST_ISA)};
+
+    #ifdef __clang__
+    #define COMPILER __VERSION__
+    #else
+    #define COMPILER "GCC " __VERSION__
+    #endif
+    """
+    ctypedef int Lanes() noexcept nogil
+    const CsrKernels **csr32_table
+    const CsrKernels **csr64_table
+    const ScatterKernels **scatter32_table
+    const ScatterKernels **scatter64_table
+    Pack **pack_table
+    Lanes **lanes_table
+
+    struct NumberType:
+        const char *name
+        int size
+    struct Variant:  # the tags of the stored types
+        int a, x, y
+    struct Isa:
+        const char *name
+        bint (*cpu_runs)() noexcept nogil
+    const NumberType *number_types
+    const Variant *variants
+    const Isa *isas
+    enum: TYPE_COUNT, VARIANT_COUNT, ISA_COUNT
+
+    const char *COMPILER
+    const char *FLAGS
+    bint cpu_runs_sve()
+
+compiler = COMPILER.decode()
+isa_flags = dict([line.split(":", 1) for line in FLAGS.decode().splitlines()])
+isa_numbers = {isas[i].name.decode(): i for i in range(<int>ISA_COUNT) if isas[i].cpu_runs()}
+sve_left_out = cpu_runs_sve() and "sve" not in isa_numbers
+
+cdef int chosen_isa = 0
+cdef int avx2 = isa_numbers.get("avx2", -1), avx512 = isa_numbers.get("avx512", -1)
+cdef list dtypes = [np.dtype(number_types[tag].name.decode()) for tag in range(<int>TYPE_COUNT)]
+cdef dict tags = {dtype: tag for tag, dtype in enumerate(dtypes)}
+
+
+cdef int tag_of(array) except -2:
+    """Or -1 for a type that no kernel knows."""
+    return tags.get(array.dtype, -1)
+
+
+cdef int find_variant(int a, int x, int y) noexcept:
+    """Or -1 if there is none for these tags."""
+    cdef int v
+    for v in range(<int>VARIANT_COUNT):
+        if variants[v].a == a and variants[v].x == x and variants[v].y == y:
+            return v
+    return -1
+
+
+# The types that a product's three operands may all have.
+KERNEL_TYPES = tuple([dtype for dtype, tag in tags.items() if find_variant(tag, tag, tag) >= 0])
+
+
+cdef inline int compilation(int isa, int variant) noexcept nogil:
+    return isa * VARIANT_COUNT + variant
+
+
+cdef int narrow_isa(int isa) noexcept:
+    """Intel's cores slow down for AVX-512, so AVX2 takes the rows of X that fit its vectors."""
+    return avx2 if isa == avx512 else isa
+
+
+def use_isa(name):
+    """Matrices stored from now on are multiplied with this instruction set."""
+    global chosen_isa
+    chosen_isa = isa_numbers[name]
+
+
+def current_isa():
+    return isas[chosen_isa].name.decode()
+
+
+def vector_bytes():
+    cdef int float32 = tags[np.dtype(np.float32)]
+    return 4 * lanes_table[compilation(chosen_isa, find_variant(float32, float32, float32))]()

@@ -1,0 +1,83 @@
+# The usual products, which need nothing converted. Many take less time than checking their operands
+# in Python would. Each gives the result; or None, having done nothing, and the caller looks closer.
+
+from scipy.sparse import coo_array, coo_matrix, csc_array, csc_matrix, csr_array, csr_matrix
+
+
+cdef int64_t plain_width(X, out, alpha, beta, threads) except -1:
+    """The columns of X, or 0 if any argument is unusual."""
+    if type(X) is not ndarray or type(alpha) is not float or type(beta) is not float:
+        return 0
+    if threads is not None and not (type(threads) is int and 0 < threads < 1 << 20):
+        return 0
+    if beta != 0 if out is None else type(out) is not ndarray or out.ndim != X.ndim:
+        return 0
+    cdef View x
+    cdef int tag = tag_of(X)
+    if tag < 0 or not view_dense(X, tag, &x) or x.column_stride != 1:
+        return 0
+    return x.columns
+
+
+def multiply_planned(dict by_width, X, out, alpha, beta, threads):
+    """By a plan, which has a storage and a schedule for each width that it has met."""
+    entry = by_width.get(plain_width(X, out, alpha, beta, threads))
+    if entry is None:
+        return None
+    cdef Storage storage = entry[0]
+    Y = new_result(storage.rows, X.shape, X.dtype) if out is None else out
+    if storage.multiply(X, Y, alpha, beta, threads or 0, entry[1]):
+        return Y
+
+
+cdef bint is_plain_vector(array, dtype) except -1:
+    if type(array) is not ndarray or array.dtype != dtype or array.ndim != 1:
+        return False
+    flags = array.flags
+    return flags.c_contiguous and flags.aligned
+
+
+cdef bint are_plain_indices(first, second) except -1:
+    index = int32 if is_plain_vector(first, int32) else int64
+    return (index is int32 or is_plain_vector(first, int64)) and is_plain_vector(second, index)
+
+
+def multiply_scipy(A, X, alpha, threads, schedule_for):
+    """By a SciPy matrix. For CSR, schedule_for(rows, cols, nnz, n, dtype) is called for a
+    schedule, and for the longest row that it takes."""
+    cdef int64_t n = plain_width(X, None, alpha, 0.0, threads)
+    kind = type(A)
+    cdef bint csr = kind is csr_array or kind is csr_matrix
+    cdef bint csc = kind is csc_array or kind is csc_matrix
+    if n == 0 or not (csr or csc or kind is coo_array or kind is coo_matrix):
+        return None
+    values, shape = A.data, A.shape
+    if len(shape) != 2 or len(X) != shape[1] or not is_plain_vector(values, X.dtype):
+        return None
+    if not (csr or scatter_pays(len(values), n * X.itemsize)):
+        return None
+    if csr or csc:
+        indptr, indices = A.indptr, A.indices
+        if not are_plain_indices(indptr, indices) or len(indptr) != shape[csc] + 1:
+            return None
+        if csc:
+            return multiply_coo(indices, indptr, True, values, shape[0], X, alpha, threads or 0)
+        storage = CsrStorage(indptr, indices, values, shape[1])
+        return multiply_csr(storage, X, n, alpha, threads or 0, schedule_for)
+    row, col = A.row, A.col
+    if are_plain_indices(row, col) and len(row) == len(col) == len(values):
+        return multiply_coo(row, col, False, values, shape[0], X, alpha, threads or 0)
+
+
+cdef multiply_csr(CsrStorage A, X, int64_t n, double alpha, int64_t threads, schedule_for):
+    schedule, max_row_length = schedule_for(A.rows, A.cols, A.nnz, n, X.dtype)
+    if 0 <= A.check(threads) <= max_row_length:
+        Y = new_result(A.rows, X.shape, X.dtype)
+        if A.multiply(X, Y, alpha, 0, threads, schedule):
+            return Y
+
+
+cdef multiply_coo(row, col, bint compressed, values, rows, X, double alpha, int64_t threads):
+    Y = new_result(rows, X.shape, X.dtype)
+    if scatter(row, col, compressed, values, X, Y, alpha, 0, threads):
+        return Y

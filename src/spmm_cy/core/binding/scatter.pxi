@@ -1,0 +1,167 @@
+# CSC and COO, multiplied in place. Two threads must not add to one row of Y, so the work is cut
+# in two ways. Chunks of the entries each have a Y of their own, and these are summed in order; the
+# thread count has no say in how many there are. Threads that are left over share a chunk by ranges
+# of rows, which changes the order of no sum.
+
+cdef enum:
+    SAMPLES_PER_RANGE = 128  # at most; of row indices, to give ranges equal numbers of entries
+    PARTIAL_PASSES = 3  # over a chunk's own Y: one to clear it, and two to add it
+    PARTIAL_BYTES = 1 << 24
+    CACHED_BYTES = 1 << 18  # X and Y of this size need no prefetch
+    MAX_SCATTER_BYTES = 512  # bytes in a row of X
+    FEW_ENTRIES = 10000
+
+cdef int64_t cpus = os.cpu_count() or 1
+
+ctypedef struct Scatter:
+    Coo A
+    const ScatterKernels *kernels
+    Dense dense
+    int64_t itemsize, blocks, chunks, ranges, parts
+    Span *used  # the rows of each block
+    int64_t *edges  # of the ranges
+    char *partials  # the Y of each chunk but the first
+    int64_t partial_bytes
+    bint broken
+    Signals signals
+
+
+cdef void find_rows_task(void *shared, int64_t part, int thread) noexcept nogil:
+    cdef Scatter *job = <Scatter *>shared
+    cdef int64_t block
+    for block in range(job.blocks * part // job.parts, job.blocks * (part + 1) // job.parts):
+        if not job.kernels.find_rows(&job.A, block, job.used + block):
+            set_flag(&job.broken)
+
+
+cdef int ascending(const void *a, const void *b) noexcept nogil:
+    cdef int64_t left = (<const int64_t *>a)[0], right = (<const int64_t *>b)[0]
+    return (left > right) - (left < right)
+
+
+cdef void cut_ranges(Scatter *job, bint wide_index) noexcept nogil:
+    cdef int64_t each = min(<int64_t>SAMPLES_PER_RANGE, job.blocks // job.ranges + 15), i, j
+    if job.ranges > 1:
+        for i in range(each * job.ranges):
+            j = job.A.nnz * (2 * i + 1) // (2 * each * job.ranges)
+            job.edges[i] = index_at(job.A.row, wide_index, j)
+        qsort(job.edges, each * job.ranges, sizeof(int64_t), ascending)
+    for i in range(1, job.ranges):
+        job.edges[i] = job.edges[i * each]
+    job.edges[0], job.edges[job.ranges] = 0, job.A.rows
+
+
+cdef void scatter_task(void *shared, int64_t task, int thread) noexcept nogil:
+    cdef Scatter *job = <Scatter *>shared
+    cdef int64_t chunk = task // job.ranges, block
+    cdef Span own = Span(job.edges[task % job.ranges], job.edges[task % job.ranges + 1]), used
+    cdef Dense dense = job.dense
+    if chunk:
+        dense.y, dense.ldy, dense.beta = job.partials + (chunk - 1) * job.partial_bytes, dense.n, 0
+
+    cdef int64_t scaled = own.begin  # a row is scaled just before its first use, and so in cache
+    for block in range(job.blocks * chunk // job.chunks, job.blocks * (chunk + 1) // job.chunks):
+        used = job.used[block]
+        if used.begin < own.end and own.begin < used.end:
+            if interrupted(&job.signals, thread):
+                return
+            if scaled < min(used.end, own.end):
+                job.kernels.scale_rows(&dense, Span(scaled, min(used.end, own.end)))
+                scaled = min(used.end, own.end)
+            job.kernels.scatter(&job.A, &dense, block, used, own)
+    job.kernels.scale_rows(&dense, Span(scaled, own.end))
+
+
+cdef void sum_task(void *shared, int64_t part, int thread) noexcept nogil:
+    cdef const Scatter *job = <const Scatter *>shared
+    cdef Span rows = Span(job.A.rows * part // job.parts, job.A.rows * (part + 1) // job.parts)
+    cdef Dense dense = job.dense
+    cdef int64_t partial
+    for partial in range(job.chunks - 1):
+        dense.x = job.partials + partial * job.partial_bytes
+        job.kernels.add_rows(&dense, rows)
+
+
+cdef int64_t affordable_chunks(const Scatter *job) noexcept:
+    """Their Ys cost less to clear and to sum than their entries do, and together are small, or no
+    larger than A's values."""
+    cdef int64_t in_entries = 1 + PARTIAL_PASSES * min(job.A.rows, job.partial_bytes // 32)
+    cdef int64_t room = max(<int64_t>PARTIAL_BYTES, job.A.nnz * job.itemsize)
+    return min(job.A.nnz // in_entries, room // job.partial_bytes)
+
+
+cdef int run_scatter(Scatter *job, bint wide_index, int threads) noexcept nogil:
+    job.parts = threads if job.A.nnz > 4 * THREAD_WORK else 1
+    parallel_for(find_rows_task, job, job.parts, job.parts)
+    if job.broken:
+        return 0
+    cut_ranges(job, wide_index)
+    threads = parallel_for(scatter_task, job, job.chunks * job.ranges, threads)
+    if job.chunks > 1 and not job.signals.raised:
+        job.parts = min(threads, 1 + job.chunks * job.partial_bytes // (8 * THREAD_WORK))
+        parallel_for(sum_task, job, job.parts, job.parts)
+    return threads
+
+
+cpdef bint scatter_pays(int64_t nnz, int64_t row_bytes) noexcept:
+    """CSR writes each row of Y once, which repays a conversion if the rows are long."""
+    return row_bytes <= MAX_SCATTER_BYTES or nnz <= FEW_ENTRIES
+
+
+cpdef int scatter(
+    row, col, bint compressed, values, X, Y, double alpha, double beta, int64_t max_threads
+) except -1:
+    """Y = alpha * A @ X + beta * Y. Returns the threads used; or 0, having done nothing, if X or Y
+    does not suit, or A is broken.
+
+    A's arrays are contiguous and aligned, with one type of index. If it is `compressed`, `col` has
+    CSC's pointers, one more than X has rows; if not, the three arrays are equally long."""
+    cdef Scatter job
+    cdef View x, y
+    cdef int variant = find_variant(tag_of(values), tag_of(X), tag_of(Y))
+    if not view_operands(variant, X, Y, &x, &y) or x.column_stride != 1:
+        return 0
+
+    cdef bint wide_index = row.itemsize == 8
+    cdef int compiled = compilation(chosen_isa, variant)
+    job.kernels = (scatter64_table if wide_index else scatter32_table)[compiled]
+    job.itemsize, job.broken = y.itemsize, False
+    job.A = Coo(
+        row=address(row), col=address(col), indptr=NULL, values=address(values),
+        rows=y.rows, cols=x.rows, nnz=min(len(row), len(values)),
+    )
+    cdef Csr transpose
+    cdef const CsrKernels *checks = (csr64_table if wide_index else csr32_table)[compiled]
+    if compressed:
+        transpose.indptr, transpose.rows, transpose.nnz = job.A.col, x.rows, job.A.nnz
+        if checks.longest_row(&transpose) < 0 or col[0] != 0:
+            return 0
+        job.A.indptr, job.A.nnz = job.A.col, col[x.rows]
+    job.dense = Dense(
+        x=x.start, y=y.start, n=x.columns, ldx=x.row_stride, ldy=y.row_stride, alpha=alpha,
+        beta=beta, prefetch=(x.rows + y.rows) * x.columns * job.itemsize > CACHED_BYTES,
+        stream=False, prefetch_l2=False,
+    )
+
+    cdef int64_t work = work_of(job.A.nnz + y.rows, x.columns * x.itemsize)
+    cdef int64_t useful = min(work // THREAD_WORK, job.A.nnz)
+    cdef int threads = thread_count(max_threads, useful)
+    job.blocks = (job.A.nnz + BLOCK_ENTRIES - 1) // BLOCK_ENTRIES
+    job.partial_bytes = (y.rows * x.columns * job.itemsize // PANEL_ALIGNMENT + 1) * PANEL_ALIGNMENT
+    job.chunks = max(1, min(cpus, useful, job.blocks, affordable_chunks(&job)))
+    job.ranges = max(1, threads // job.chunks)
+    cdef int64_t partials = (job.chunks - 1) * job.partial_bytes
+    scratch = borrow_scratch(
+        partials + job.blocks * sizeof(Span) + job.ranges * SAMPLES_PER_RANGE * sizeof(int64_t)
+    )
+    job.partials = <char *>address(scratch)
+    job.used = <Span *>(job.partials + partials)
+    job.edges = <int64_t *>(job.used + job.blocks)
+    job.signals = signals_during(work)
+    if work < THREAD_WORK:
+        threads = run_scatter(&job, wide_index, threads)
+    else:
+        with nogil:
+            threads = run_scatter(&job, wide_index, threads)
+    return_scratch(scratch)
+    return -1 if job.signals.raised else threads

@@ -1,0 +1,81 @@
+# A sparse matrix in some storage format, and the schedule by which it multiplies one width.
+
+@cython.dataclasses.dataclass(frozen=True)
+cdef class Schedule:
+    format: object
+    panel: int64_t  # columns of X in one pass over the matrix
+    packing: Packing
+    prefetch: cython.int = 0  # entries ahead, or 0
+    stream: cython.bint = False  # write Y with non-temporal stores
+    prefetch_l2: cython.bint = False  # L2 can wait for more lines at once than L1
+
+
+cdef class Storage:
+    """A format's subclass has `nbytes`, `arrays` and `with_values`, as _core.pyi describes them.
+    In Cython it binds a kernel, and in Python it defines `run`."""
+
+    def __init__(self, Storage source):
+        self.rows, self.cols, self.nnz = source.rows, source.cols, source.nnz
+        self.isa, self.variant, self.max_width = source.isa, source.variant, INT64_MAX
+
+    cdef int lanes(self) noexcept:
+        return lanes_table[compilation(self.isa, self.variant)]()
+
+    cdef void bind(self, Multiply **table, const void *matrix, int64_t units) noexcept:
+        self.kernel.matrix, self.kernel.units, self.skips_long_rows = matrix, units, True
+        self.kernel.multiply = table[compilation(self.isa, self.variant)]
+        self.kernel.narrow = table[compilation(narrow_isa(self.isa), self.variant)]
+
+    def threads(self, int64_t n, int64_t threads):
+        """How many a product of this width takes, of at most `threads`, or by default."""
+        if self.kernel.multiply == NULL:
+            return 1
+        cdef int64_t row_bytes = n * number_types[variants[self.variant].x].size
+        return thread_count(threads, useful_threads(self.rows, self.nnz, row_bytes))
+
+    cpdef int multiply(self, X, Y, double alpha, double beta, int64_t threads, schedule) except -1:
+        """Y = alpha * A @ X + beta * Y. Returns the threads used; or 0, having done nothing, if
+        the operands' types, shapes or strides do not suit, or they overlap."""
+        cdef Job job
+        cdef View x, y
+        if not view_operands(self.variant, X, Y, &x, &y):
+            return 0
+        if x.rows != self.cols or y.rows != self.rows or x.columns > self.max_width:
+            return 0
+        if y.rows == 0 or y.columns == 0:
+            return 1
+        self.products += 1
+        if self.kernel.multiply == NULL:
+            self.run(X, Y, alpha, beta)
+            return 1
+
+        cdef Schedule how = <Schedule?>schedule
+        job.kernel, job.pack = self.kernel, pack_table[compilation(self.isa, self.variant)]
+        job.dense = Dense(
+            x=x.start, y=y.start, n=x.columns, ldx=x.row_stride, ldy=y.row_stride, alpha=alpha,
+            beta=beta, prefetch=how.prefetch, stream=how.stream, prefetch_l2=how.prefetch_l2,
+        )
+        job.x_rows, job.x_column_stride = x.rows, x.column_stride
+        job.x_size, job.y_size = x.itemsize, y.itemsize
+        job.panel, job.packing = min(how.panel, x.columns), how.packing
+        adapt_to_operands(&job, self.lanes())
+
+        cdef int64_t work = product_work(self.rows, self.nnz, x.columns * x.itemsize)
+        cdef int used = thread_count(threads, work // THREAD_WORK)
+        scratch = None
+        if job.packing != DIRECT:
+            if <double>job.x_rows * job.panel * used > 2.0**56:  # or its size would overflow
+                raise MemoryError("X has too many rows to copy a panel of it")
+            job.packed_bytes = job.x_rows * job.packed_ld * job.x_size
+            job.packed_bytes = (job.packed_bytes // PANEL_ALIGNMENT + 2) * PANEL_ALIGNMENT
+            scratch = borrow_scratch(job.packed_bytes * (used if job.packing == PRIVATE else 1))
+            job.packed = <char *>address(scratch)
+        job.signals = signals_during(work)
+        if work < THREAD_WORK:
+            used = run_job(&job, work, used)
+        else:
+            with nogil:
+                used = run_job(&job, work, used)
+        if scratch is not None:
+            return_scratch(scratch)
+        return -1 if job.signals.raised else used

@@ -1,0 +1,134 @@
+# How many threads a loop takes, and how Ctrl-C reaches it.
+
+from posix.time cimport CLOCK_MONOTONIC
+from posix.types cimport clockid_t
+
+import os
+import sys
+import threading
+
+
+cdef extern from "threads/pool.h" nogil:
+    enum: MAX_THREADS
+    int pool_for "parallel_for"(Task *run, void *job, int64_t tasks, int threads)
+    int pool_first_touch "parallel_first_touch"(Task *run, void *job, int64_t tasks, int threads)
+    void end_idle_threads()
+    void forget_threads()
+
+cdef extern from "threads/places.h" nogil:
+    void read_places()
+    int requested_threads()
+    int allowed_cpus()
+    void pin_as(int thread, int threads)
+
+cdef extern from "threads/openmp_team.h" nogil:
+    void allow_openmp_team()
+
+cdef extern from "threads/system.h" nogil:
+    int64_t nanoseconds(clockid_t clock)
+
+
+cdef enum:
+    THREAD_WORK = 12000  # entries times cache lines of X: less is not worth waking a thread for
+    MAX_OVERSUBSCRIPTION = 64
+    MAX_TASK_WORK = 1 << 22  # in the units of THREAD_WORK: a few hundredths of a second at most
+
+cdef double POLL_SECONDS = 0.05  # taking the GIL from a busy thread costs a tenth of that
+cdef int thread_ceiling = 0  # the CPU quota; or 0 where OMP_NUM_THREADS has the last word
+cdef int max_threads_allowed = min(max(MAX_OVERSUBSCRIPTION, os.cpu_count() or 1), MAX_THREADS)
+cdef dict modules = sys.modules
+
+read_places()
+
+
+def set_thread_ceiling(int ceiling):
+    global thread_ceiling
+    thread_ceiling = ceiling
+
+
+cpdef int default_threads() noexcept:
+    """Asked anew at each product, so that threadpoolctl and a new affinity mask are obeyed."""
+    cdef int threads = min(requested_threads(), <int>MAX_THREADS)
+    if thread_ceiling and threads > 1:
+        return min(threads, thread_ceiling, allowed_cpus())
+    return threads
+
+
+cdef inline int64_t work_of(int64_t entries, int64_t row_bytes) noexcept:
+    return entries * (1 + row_bytes // 32)
+
+
+cdef inline int64_t product_work(int64_t rows, int64_t nnz, int64_t row_bytes) noexcept:
+    return work_of(nnz + 2 * rows, row_bytes)
+
+
+cpdef int64_t useful_threads(int64_t rows, int64_t nnz, int64_t row_bytes) noexcept:
+    """The most that a product would keep busy, on any machine."""
+    return max(1, product_work(rows, nnz, row_bytes) // THREAD_WORK)
+
+
+cdef int thread_count(int64_t threads, int64_t useful) noexcept:
+    """Of at most `threads`; or with 0, of the default."""
+    if useful <= 1:
+        return 1
+    if "torch" in modules:
+        allow_openmp_team()
+    return min(useful, min(threads, max_threads_allowed) if threads else default_threads())
+
+
+cdef int threads_for(int64_t entries) noexcept:
+    """For one pass over that many entries, as in building a format."""
+    return thread_count(0, entries // THREAD_WORK)
+
+
+# The pool's two loops, which other modules can reach only through Cython.
+
+cdef int parallel_for(Task *run, void *job, int64_t tasks, int threads) noexcept nogil:
+    return pool_for(run, job, tasks, threads)
+
+
+cdef int parallel_first_touch(Task *run, void *job, int64_t tasks, int threads) noexcept nogil:
+    return pool_first_touch(run, job, tasks, threads)
+
+
+def pin_caller():
+    """For good, to the first of OpenMP's places, if there are any."""
+    pin_as(0, 1)
+
+
+def before_fork():
+    with nogil:
+        end_idle_threads()
+
+
+def after_fork_in_child():
+    forget_threads()
+
+
+ctypedef struct Signals:
+    double due  # when the caller next runs Python's handlers; or 0 for never
+    bint raised  # one of them has left an exception
+
+
+cdef double seconds() noexcept nogil:
+    return 1e-9 * nanoseconds(CLOCK_MONOTONIC)
+
+
+cdef Signals signals_during(int64_t work) except *:
+    """Only the main thread has any to handle."""
+    if work > MAX_TASK_WORK and threading.get_ident() == threading.main_thread().ident:
+        return Signals(due=seconds() + POLL_SECONDS, raised=False)
+    return Signals(due=0, raised=False)
+
+
+cdef extern from "Python.h":
+    int run_handlers "PyErr_CheckSignals"()  # declared so that Cython leaves the exception set
+
+
+cdef bint interrupted(Signals *signals, int thread) noexcept nogil:
+    if thread == 0 and signals.due and not signals.raised and seconds() > signals.due:
+        with gil:
+            if run_handlers():
+                set_flag(&signals.raised)
+        signals.due = seconds() + POLL_SECONDS
+    return is_set(&signals.raised)

@@ -1,0 +1,79 @@
+# CSR to CSC: a counting sort by column, in chunks of rows. It is stable, so any chunks give the same.
+
+cdef enum:
+    SLOT_AHEAD = 24  # entries
+
+cdef extern from *:
+    void prefetch "__builtin_prefetch"(const void *address, int write) nogil
+
+ctypedef struct Transpose:
+    const Csr *A
+    Partition *partition
+    int64_t chunks, itemsize
+    int32_t *slots  # for each chunk and column: a count, and then the next place to fill
+    int32_t *indices
+    void *values
+
+
+cdef inline int64_t first_row(const Transpose *job, int64_t chunk) noexcept nogil:
+    if chunk == job.chunks:
+        return job.A.rows
+    return job.partition(job.A, <double>chunk / job.chunks)
+
+
+cdef void count_task(void *shared, int64_t chunk, int thread) noexcept nogil:
+    cdef const Transpose *job = <const Transpose *>shared
+    cdef const int32_t *indptr = <const int32_t *>job.A.indptr
+    cdef const int32_t *columns = <const int32_t *>job.A.indices
+    cdef int32_t *counts = job.slots + chunk * job.A.cols
+    cdef int64_t j
+    for j in range(indptr[first_row(job, chunk)], indptr[first_row(job, chunk + 1)]):
+        counts[columns[j]] += 1
+
+
+cdef void move_task(void *shared, int64_t chunk, int thread) noexcept nogil:
+    cdef Transpose job = (<const Transpose *>shared)[0]
+    cdef const int32_t *indptr = <const int32_t *>job.A.indptr
+    cdef const int32_t *columns = <const int32_t *>job.A.indices
+    cdef const void *values = job.A.values
+    cdef int32_t *slots = job.slots + chunk * job.A.cols
+    cdef int64_t last = job.A.nnz - 1, row, j, slot
+    for row in range(first_row(&job, chunk), first_row(&job, chunk + 1)):
+        for j in range(indptr[row], indptr[row + 1]):
+            slot = slots[columns[min(j + SLOT_AHEAD, last)]]
+            prefetch(<char *>job.values + slot * job.itemsize, 1)
+            prefetch(job.indices + slot, 1)
+            slot = slots[columns[j]]
+            slots[columns[j]] = slot + 1
+            copy_value(job.values, slot, values, j, job.itemsize)
+            job.indices[slot] = row
+
+
+def transpose(CsrStorage source, int64_t max_threads):
+    """The arrays of the transpose of checked CSR, of one of KERNEL_TYPES, with 32-bit indices
+    and no unused entries."""
+    cdef int64_t cols = source.cols, column, chunk
+    cdef int threads = thread_count(max_threads, source.nnz // max(<int64_t>THREAD_WORK, cols))
+    slots, indptr = np.zeros((threads, cols), np.int32), np.empty(cols + 1, np.int32)
+    cdef Transpose job = Transpose(
+        A=&source.csr, partition=source.kernel.partition, chunks=threads,
+        itemsize=source.values.itemsize, slots=<int32_t *>address(slots), indices=NULL, values=NULL,
+    )
+    cdef int32_t *starts = <int32_t *>address(indptr)
+    cdef int32_t total = 0, count
+    with nogil:
+        parallel_for(count_task, &job, job.chunks, threads)
+        for column in range(cols):
+            starts[column] = total
+            for chunk in range(job.chunks):
+                count = job.slots[chunk * cols + column]
+                job.slots[chunk * cols + column] = total
+                total += count
+        starts[cols] = total
+
+    indices = first_touched((total,), indptr.dtype, NULL, max_threads)
+    values = first_touched((total,), source.values.dtype, NULL, max_threads)
+    job.indices, job.values = <int32_t *>address(indices), address(values)
+    with nogil:
+        parallel_for(move_task, &job, job.chunks, threads)
+    return indptr, indices, values

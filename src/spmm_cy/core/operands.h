@@ -1,0 +1,70 @@
+/* What the driver hands to a kernel. Pointers to numbers are void: one driver serves all types. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The dense side of y = alpha * A @ x + beta * y: n columns, in rows ldx and ldy numbers apart. */
+typedef struct {
+    const void *x;
+    void *y;
+    int64_t n, ldx, ldy;
+    double alpha, beta; /* with beta == 0, y is not read */
+    int prefetch;       /* how many entries ahead to prefetch rows of x, or 0 */
+    bool prefetch_l2;   /* into L2, not L1 */
+    bool stream;        /* use non-temporal stores; y's rows then start at multiples of 16 bytes */
+} Dense;
+
+/* CSR as SciPy has it, with 32-bit or 64-bit indices. Every other format is built from it. */
+typedef struct {
+    const void *indptr, *indices, *values;
+    int64_t rows, cols, nnz;
+    int64_t max_row_length;   /* a longer row counts as empty: the caller splits it among threads */
+    const int32_t *row_order; /* the row of y that each row belongs in; or NULL for its own */
+} Csr;
+
+/* COO; or CSC, which has `indptr` for `col`. They are read in blocks of BLOCK_ENTRIES. */
+typedef struct {
+    const void *row, *col, *indptr, *values;
+    int64_t rows, cols, nnz;
+} Coo;
+
+enum { BLOCK_ENTRIES = 1024 };
+
+typedef struct {
+    int64_t begin, end;
+} Span;
+
+/* A format cuts its matrix into units of whole rows. Its kernel multiplies a range of them, and its
+ * partition gives the unit before which a fraction of the work is done. */
+typedef void Multiply(const void *matrix, const Dense *dense, int64_t begin, int64_t end);
+typedef int64_t Partition(const void *matrix, double fraction);
+
+typedef struct {
+    Multiply *multiply;
+    Partition *partition;
+    int64_t (*longest_row)(const Csr *A); /* or -1 if the row pointers are broken */
+    bool (*columns_in_range)(const Csr *A, int64_t begin, int64_t end); /* of these entries */
+} CsrKernels;
+
+typedef struct {
+    bool (*find_rows)(const Coo *A, int64_t block, Span *used); /* false if it is broken */
+    /* y += alpha * A @ x, for those entries of the block that are in the rows `own`. */
+    void (*scatter)(const Coo *A, const Dense *dense, int64_t block, Span used, Span own);
+    void (*scale_rows)(const Dense *dense, Span rows); /* y *= beta */
+    void (*add_rows)(const Dense *dense, Span rows);   /* y += x, which is contiguous */
+} ScatterKernels;
+
+/* Copies `rows` x `n` numbers, any strides apart, to rows that are ld apart. */
+typedef void Pack(void *panel, int64_t ld, const void *x, int64_t row_stride,
+                  int64_t column_stride, int64_t rows, int64_t n);
+
+/* Building a format moves values as bits, whatever their type. */
+static inline void copy_value(void *target, int64_t to, const void *source, int64_t at, int size) {
+    if (size == 4) ((int32_t *)target)[to] = ((const int32_t *)source)[at];
+    else ((int64_t *)target)[to] = ((const int64_t *)source)[at];
+}
+
+/* For a flag that several tasks may set. */
+#define is_set(flag) __atomic_load_n(flag, __ATOMIC_RELAXED)
+#define set_flag(flag) __atomic_store_n(flag, 1, __ATOMIC_RELAXED)

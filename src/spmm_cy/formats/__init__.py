@@ -1,0 +1,23 @@
+"""The storage formats that a plan can choose from. No module outside this folder names one, but
+for CSR, which every matrix arrives in."""
+
+from ..core._core import Storage
+from .base import Format
+from .csr import Csr
+from .reordered_csr import ReorderedCsr
+from .row_band_coo import RowBandCoo
+from .sell import Sell, SellGathers
+
+__all__ = ["CSR", "FORMATS", "Format", "Storage", "register"]
+
+CSR = Csr()
+
+# The registry. Of two that cost the same, the planner takes the earlier.
+FORMATS: list[Format] = [SellGathers(), Sell(), CSR, ReorderedCsr(), RowBandCoo()]
+
+
+def register(format: Format) -> None:
+    """Plans made from now on consider this format too."""
+    if any(format.key == other.key for other in FORMATS):
+        raise ValueError(f"There is a storage format with the key {format.key!r} already.")
+    FORMATS.append(format)

@@ -1,0 +1,90 @@
+"""CSR with its rows in the order of their middle columns. It runs CSR's kernel."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..analysis.problem import AccessPattern, Problem
+from ..analysis.reordering import by_middle_column, is_shuffled
+from ..analysis.reuse import PLAN_SAMPLES, Reuse
+from ..core._core import CsrStorage, Packing, Schedule, Storage, take_rows
+from ..core.sparse import Array
+from ..hardware.machine import Machine
+from .coefficients import coefficients
+from .costs import Loop, reloaded_line
+from .csr import Csr, prefetches
+
+
+class ReorderedCsr(Csr):
+    name, key, calibrated_as = "reordered CSR", "sorted", Csr.key
+    summary = "neighbouring rows then use the same rows of X"
+
+    def analyse(self, A: CsrStorage) -> dict[str, Any]:
+        if not is_shuffled(A.indptr, A.indices):
+            return {}
+        order, indptr = _reordered(A)
+        indices = take_rows(A.indices, A.indptr, order, indptr)
+        return {"reordered_reuse": Reuse.of(indices, A.cols, samples=PLAN_SAMPLES).to_dict()}
+
+    def applies(self, problem: Problem, machine: Machine, panel: int) -> bool:
+        return "reordered_reuse" in problem.analyses
+
+    def schedules(
+        self, problem: Problem, machine: Machine, panel: int, packing: Packing
+    ) -> Iterator[Schedule]:
+        """It always prefetches: it meets the rows of X in no order that hardware can follow."""
+        for ahead, into_l2 in prefetches(problem, machine.topology, panel):
+            yield Schedule(self, panel, packing, ahead, prefetch_l2=into_l2)
+
+    def build(self, A: CsrStorage) -> Storage:
+        order, indptr = _reordered(A)
+        indices, values = (take_rows(a, A.indptr, order, indptr) for a in (A.indices, A.values))
+        return ReorderedStorage(indptr, indices, values, A.cols, A.max_row_length, order, A.indptr)
+
+    def loop(self, schedule: Schedule, problem: Problem, machine: Machine) -> Loop:
+        """The rows of Y are scattered, and each shares its end lines with other cores' rows."""
+        loop, topology = super().loop(schedule, problem, machine), machine.topology
+        return loop._replace(
+            row=loop.row + 2 * coefficients(topology).shared_line,
+            y_line=reloaded_line(problem.rows * problem.n * problem.itemsize, topology),
+        )
+
+    def reuse(self, problem: Problem) -> Reuse | None:
+        return Reuse.from_dict(problem.analyses["reordered_reuse"])
+
+    def access_pattern(self, of_csr: AccessPattern) -> AccessPattern:
+        return replace(of_csr, reordered=True)
+
+
+class ReorderedStorage(CsrStorage):
+    """Takes CsrStorage's arguments, and then the row pointers in A's own order."""
+
+    row_order: Array
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments[:-1])
+        self.original_indptr: Array = arguments[-1]
+
+    @property
+    def nbytes(self) -> int:
+        return super().nbytes + self.row_order.nbytes + self.original_indptr.nbytes
+
+    def with_values(self, values: Array) -> Storage:
+        values = take_rows(values, self.original_indptr, self.row_order, self.indptr)
+        rest = self.cols, self.max_row_length, self.row_order, self.original_indptr
+        return ReorderedStorage(self.indptr, self.indices, values, *rest)
+
+    def arrays(self) -> tuple[Array, Array, Array]:
+        back, indptr = np.empty_like(self.row_order), self.original_indptr
+        back[self.row_order] = np.arange(self.rows)
+        indices = take_rows(self.indices, self.indptr, back, indptr)
+        return indptr, indices, take_rows(self.values, self.indptr, back, indptr)
+
+
+def _reordered(A: CsrStorage) -> tuple[Array, Array]:
+    """The order of the rows, and their pointers in that order."""
+    order, indptr = by_middle_column(A.indptr, A.indices), np.zeros(A.rows + 1, np.int32)
+    np.cumsum(np.diff(A.indptr)[order], out=indptr[1:])
+    return order, indptr

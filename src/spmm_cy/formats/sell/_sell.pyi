@@ -1,0 +1,6 @@
+from ...core._core import CsrStorage, Storage
+
+def max_gather_width(lanes: int) -> int: ...
+
+class SellStorage(Storage):
+    def __init__(self, source: CsrStorage, gathers: bool) -> None: ...

@@ -1,0 +1,46 @@
+/* SELL, sliced ELLPACK (Kreutzer et al.'s SELL-C-sigma). Within a window of consecutive rows, rows
+ * are sorted by length and grouped into slices of `height` lanes. A slice is stored step by step:
+ * the first entry of each lane, then the second. So its rows advance together, in one predictable
+ * loop. */
+#pragma once
+
+#include "operands.h"
+
+enum { SLICE_HEIGHT = 8 /* but a vector's lanes, for gathers */, MAX_GATHER_WIDTH = 4 };
+
+typedef struct {
+    uint32_t first_column;      /* its columns are stored less this */
+    uint32_t steps, full_steps; /* after the full steps, some lanes hold padding */
+    uint16_t rows;              /* lanes in use. A single row is spread over all the lanes */
+    bool wide_index;            /* its columns take 32 bits, not 16 */
+} Slice;
+
+/* Where a window starts in each array of Sell. One more marks the end. */
+typedef struct {
+    int64_t row, slice, column, value;
+} Window;
+
+typedef struct {
+    Window *windows;
+    Slice *slices;
+    uint16_t *order; /* the rows of each window, less its first, in the order of its slices */
+    uint16_t *columns;
+    void *values;
+    int64_t window_count;
+    int height;
+} Sell;
+
+int64_t max_windows(const Csr *A);
+
+/* From CSR with 32-bit indices. These fill `windows`, `slices` (up to one a row), `order` and
+ * `window_count`, in this order. The last window then gives the sizes of `columns` and `values`. */
+void cut_windows(const Csr *A, Sell *S);
+void cut_slices(const Csr *A, const Sell *S, int64_t window);
+void join_windows(const Sell *S);
+
+/* Copies the entries, whose values have `itemsize` bytes, into the slices, or back out of them.
+ * Without A's indices, the values alone go in. */
+void fill_window(const Csr *A, const Sell *S, int64_t window, int itemsize);
+void restore_window(const Csr *A, const Sell *S, int64_t window, int itemsize);
+
+Partition partition_windows;
