@@ -1,4 +1,4 @@
-# Two papers on CSR SpMM as one workflow. docs/architecture.md has the rule graph.
+# Two papers on CSR SpMM as one workflow. docs/study.md has the rule graph.
 from snakemake.utils import min_version
 
 
