@@ -13,7 +13,7 @@ from spmm_cy.generators import generate
 from spmm_cy.hardware.machine import Machine
 from spmm_cy.hardware.topology import detect
 from spmm_cy.kernels.baselines import PACKAGE
-from spmm_cy.perfmodel.calibration import ceilings
+from spmm_cy.perfmodel.calibration.ceilings import measure_ceilings
 from spmm_cy.perfmodel.calibration.kernel_costs import add_kernel_costs
 from spmm_study.bench import sweep
 from spmm_study.bench.points import PEER, Case, Point
@@ -54,7 +54,7 @@ def test_a_sweep_runs_no_module_that_its_digest_leaves_out(tmp_path, kernel, bui
 
 
 def test_nor_does_a_calibration():
-    run = modules_run_by(lambda: add_kernel_costs(ceilings.calibrate(effort="tiny"), {}, "tiny"))
+    run = modules_run_by(lambda: add_kernel_costs(measure_ceilings(effort="tiny"), {}, "tiny"))
     assert "spmm_cy/perfmodel/fitting.py" in run
     assert [name for name in run if name not in digests.CALIBRATION] == []
 

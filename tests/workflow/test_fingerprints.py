@@ -89,7 +89,10 @@ def test_these_sources_retime_only_some(here, before, files, retimed):
 @pytest.mark.parametrize(
     ("file", "spared"),
     [
-        *((f"spmm_cy/{folder}/new.c", {"tile"}) for folder in ("api", "core", "planner")),
+        *(
+            (f"spmm_cy/{folder}/new.c", {"tile"})
+            for folder in ("api", "core", "formats", "planner")
+        ),
         ("spmm_cy/core/simd/vector.h", set()),
         ("spmm_cy/kernels/papers/reference.c", set()),
         ("spmm_study/bench/new.py", set()),

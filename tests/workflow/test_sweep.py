@@ -14,7 +14,7 @@ from spmm_cy.analysis.problem import Problem
 from spmm_cy.generators import generate
 from spmm_cy.hardware.topology import detect
 from spmm_cy.kernels.baselines import PACKAGE
-from spmm_cy.timing import pinned
+from spmm_cy.timing import pinned, timer
 from spmm_cy.timing.timer import Timer
 from spmm_study.bench import sweep
 from spmm_study.bench.kernel_loader import KernelLoader
@@ -94,6 +94,18 @@ def test_each_round_has_every_point_and_the_control_in_a_new_but_seeded_order(sm
     assert len(set(rounds)) == 4
 
 
+@pytest.mark.parametrize(
+    ("kernel", "threads", "waits"),
+    [("v1", 2, False), ("v1", 1, True), ("tuned", 2, True), ("tuned_oneshot", 2, True)],
+)
+def test_after_openmp_any_other_threads_wait_for_it_to_stop(kernel, threads, waits, monkeypatch):
+    timer.hand_over(timer.OPENMP)
+    waited = []
+    monkeypatch.setattr(timer, "wait_until_quiet", lambda: waited.append(True))
+    sweep._hand_over_to(Point(POINTS[0].case._replace(threads=threads), kernel, PACKAGE))
+    assert bool(waited) == waits
+
+
 def test_batches_keep_to_their_budget_and_never_split_a_case():
     (whole,) = batches(POINTS, SIZES, budget=np.inf)
     parts = batches(POINTS, SIZES, budget=whole.nbytes - 1)
@@ -108,11 +120,11 @@ def test_repeats_grow_to_the_minimum_time_and_the_cold_call_is_not_timed(monkeyp
     def call():
         now[0] += next(costs)
 
-    timer = Timer(call, 0.02)
-    timer.samples.append(timer.take())
-    timer.samples.append(timer.take())
-    assert 20 <= timer.repeats <= 30
-    assert [sample.seconds for sample in timer.samples] == pytest.approx([0.001, 0.001])
+    timed = Timer(call, 0.02)
+    timed.samples.append(timed.take())
+    timed.samples.append(timed.take())
+    assert 20 <= timed.repeats <= 30
+    assert [sample.seconds for sample in timed.samples] == pytest.approx([0.001, 0.001])
 
 
 def test_the_timing_process_is_pinned_and_its_errors_come_back():

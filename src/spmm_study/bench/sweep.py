@@ -21,7 +21,7 @@ from spmm_cy.timing import pinned, provenance
 from spmm_cy.timing.control import CONTROL_MATRIX, CONTROL_WIDTH
 from spmm_cy.timing.monitor import Monitor, Tally
 from spmm_cy.timing.placement import place
-from spmm_cy.timing.timer import OPENMP, Sample, Timer, hand_over
+from spmm_cy.timing.timer import OPENMP, Sample, Timer, hand_over, pool_of
 from spmm_study.bench import single_runs
 from spmm_study.bench.bound_kernel import BoundKernel
 from spmm_study.bench.kernel_loader import KernelLoader
@@ -71,7 +71,7 @@ class Trial:
 
     def resume(self) -> None:
         """Before it runs, if others have run since."""
-        hand_over(_pool_of(self.point))
+        _hand_over_to(self.point)
         self.kernel.resume()
 
     def summary(self) -> dict[str, Any]:
@@ -171,7 +171,7 @@ class Runner:
         A, X, Y = place(A, reference.dense(case.n, case.dtype), case.placement, case.threads)
         for point in points:
             Y.fill(np.nan)  # or a kernel that skips rows would pass on its predecessor's result
-            hand_over(_pool_of(point))
+            _hand_over_to(point)
             start = time.perf_counter()
             kernel = self.loader.bind(point, A, X, Y)
             ready = time.perf_counter()
@@ -230,8 +230,10 @@ class Runner:
         self.progress(self.steps)
 
 
-def _pool_of(point: Point) -> str:
-    return point.kernel if point.build == PEER or point.kernel == "tuned" else OPENMP
+def _hand_over_to(point: Point) -> None:
+    """Even a serial run waits: spinning threads would count among its own."""
+    pool = point.kernel if point.build == PEER else pool_of(point.kernel, point.case.threads)
+    hand_over(pool or "serial")
 
 
 def _checksum(Y: Array) -> float:

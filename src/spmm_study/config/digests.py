@@ -29,7 +29,9 @@ MODEL = ("spmm_cy/perfmodel/*", "spmm_cy/kernels/probes/*.c")  # with its calibr
 COMPILED = ("spmm_cy/core/*", "spmm_cy/formats/*")
 TUNED = (*COMPILED, "spmm_cy/api/*", "spmm_cy/planner/*")
 # The parts of the core that the papers' kernels use too.
-SHARED = ("spmm_cy/core/simd/*", "spmm_cy/core/buffers.py", "spmm_cy/core/instruction_sets.py")
+SHARED = tuple(
+    f"spmm_cy/core/{name}" for name in ("simd/*", "buffers.py", "instruction_sets.py", "sparse.py")
+)
 PEERS = ("spmm_study/bench/peers/*",)
 
 
@@ -70,7 +72,7 @@ MATRIX = SourceFiles(
 )
 POINT_LIST = SourceFiles(
     (
-        *("spmm_cy/analysis/*", "spmm_cy/perfmodel/*"),
+        *(*TUNED, "spmm_cy/analysis/*", "spmm_cy/perfmodel/*"),
         *("spmm_study/bench/points.py", "spmm_study/config/*", "spmm_study/jobs/*"),
     ),
     REPORTING,
