@@ -4,7 +4,17 @@ pool under ThreadSanitizer."""
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from rebuilding import INDEX64, PYTEST, ROOT, compiler_wrapper, install, python_with, run
+from rebuilding import (
+    INDEX64,
+    NO_INLINING,
+    PYTEST,
+    ROOT,
+    SCALAR,
+    compiler_wrapper,
+    install,
+    python_with,
+    run,
+)
 
 import spmm_cy
 
@@ -28,11 +38,13 @@ def sanitized(need):
     """Runs Python on the sanitized build. The first finding ends the process."""
     need("gcc")
     folder = ROOT / "build/sanitized"
+    # The API and reader tests run the widest instruction set on large operands, so it is inlined.
+    flags = dict.fromkeys(UNSANITIZED, f"{NO_INLINING} -fno-sanitize=all")
     package, _ = install(
         folder,
         *("-Db_sanitize=address,undefined", "-Db_lundef=false", "-Doptimization=g"),
         "-Dc_args=-fno-sanitize-recover=all -g1",
-        CC=str(compiler_wrapper(folder / "cc", "gcc", unoptimised=UNSANITIZED)),
+        CC=str(compiler_wrapper(folder / "cc", "gcc", [SCALAR], flags)),
     )
     for module in package.rglob("*.so"):
         calls = run("nm", "-D", module)

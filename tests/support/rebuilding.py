@@ -13,8 +13,8 @@ PYTEST = ("-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", "-p", "n
 CYTHON_CACHE = dict.fromkeys(["CYTHON", "CYTHON_FOR_BUILD"], "cython --cache")
 CYTHON_CACHE["CYTHON_CACHE_DIR"] = str(ROOT / "build/cython")
 
-# Not -O0, which keeps every dead branch of the inlined kernels and so takes longer.
-QUICK_FLAGS = "-Og -fno-unroll-loops -fno-sanitize=all"
+# A kernel is slow to compile because its body is inlined for each tile shape. This keeps one copy.
+NO_INLINING = "-Og -fno-inline -fno-unroll-loops -Dalways_inline=unused"
 SCALAR, NEON, INDEX64 = "SPMM_ISA_scalar", "SPMM_ISA_neon", "SPMM_INDEX64"  # in compile commands
 
 
@@ -46,7 +46,7 @@ def compiler_wrapper(path, compiler, unoptimised=(), flags=None):
     `flags` maps other patterns to what those commands get instead.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    cases = {".pyx.c": "-O0"} | (flags or {}) | dict.fromkeys(unoptimised, QUICK_FLAGS)
+    cases = {".pyx.c": "-O0"} | (flags or {}) | dict.fromkeys(unoptimised, NO_INLINING)
     lines = [f'*{pattern}*) set -- "$@" {added} ;;' for pattern, added in cases.items()]
     return script(path, "\n".join(['case "$*" in', *lines, "esac", f'exec {compiler} "$@"']))
 
@@ -81,8 +81,8 @@ def python_with(package):
     return folder / "bin/python"
 
 
-# SIMDe's plain C stands in for AVX-512. Inlined, it takes several times as long to compile.
-SIMDE_FLAGS = f"-O1 -DSIMDE_NO_INLINE -mno-avx512f -mavx2 -w -I{ROOT}/tests/emulated/simde"
+# SIMDe's plain C stands in for AVX-512.
+SIMDE_FLAGS = f"-DSIMDE_NO_INLINE -mno-avx512f -mavx2 -w -I{ROOT}/tests/emulated/simde"
 EVERY_CPU_FEATURE = "'-D__builtin_cpu_supports(feature)=1'"
 
 
@@ -94,7 +94,7 @@ def clang_build():
         folder / "cc",
         f"clang-19 {EVERY_CPU_FEATURE}",
         unoptimised=[SCALAR, INDEX64],
-        flags={"-mavx512f": SIMDE_FLAGS},
+        flags={"-mavx512f": f"{NO_INLINING} {SIMDE_FLAGS}"},
     )
     package, _ = install(folder, CC=str(compiler))
     return package, python_with(package)
