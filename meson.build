@@ -12,8 +12,20 @@ cc = meson.get_compiler('c')
 subdir('src/spmm_cy/core')
 subdir('src/spmm_cy/formats')
 subdir('src/spmm_cy/kernels')
-subdir('src/spmm_cy/analysis')
-subdir('src/spmm_cy/io')
+py.extension_module(
+  '_reuse',
+  'src/spmm_cy/analysis/_reuse.pyx',
+  include_directories: core_headers,
+  install: true,
+  subdir: 'spmm_cy/analysis',
+)
+py.extension_module(
+  '_scanner',
+  ['src/spmm_cy/io/_scanner.pyx', 'src/spmm_cy/io/scanner/scanner.c'],
+  include_directories: 'src/spmm_cy/io',
+  install: true,
+  subdir: 'spmm_cy/io',
+)
 
 # The Python modules and their types. Only the sdist needs the other sources.
 list_other_sources = '''

@@ -16,8 +16,8 @@ LAYERS = {
     "spmm_cy": [
         "files generators",
         "hardware",
-        "core analysis",
-        "io kernels",
+        "core",
+        "analysis io kernels",
         "timing formats",
         "planner",
         "api",
@@ -64,7 +64,7 @@ def test_the_report_reads_result_files_and_starts_no_benchmark():
     assert names and not [n for n in names if re.match(r"spmm_cy\.(api|core|timing)", n)]
 
 
-@pytest.mark.parametrize("format", [f for f in FORMATS if f is not CSR], ids=repr)
+@pytest.mark.parametrize("format", [f for f in FORMATS if f is not CSR], ids=lambda f: f.name)
 def test_no_module_outside_its_folder_names_a_format(format):
     words = type(format).__name__, type(format).__module__.removeprefix("spmm_cy."), format.name
     pattern = re.compile(r"\b(" + "|".join(map(re.escape, words)) + r")\b")

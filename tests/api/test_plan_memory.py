@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.sparse import linalg
 
 import spmm_cy
-from spmm_cy.api.storages import ROUND_TRIP
+from spmm_cy.api.packed_matrix import ROUND_TRIP
 from spmm_cy.generators import generate
 
 ROWS = 3000

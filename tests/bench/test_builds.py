@@ -13,7 +13,7 @@ import yaml
 from paper_checks import check, ragged
 
 import spmm_cy
-from spmm_cy.kernels import _baselines
+from spmm_cy.core.instruction_sets import ISAS
 from spmm_cy.kernels.baselines import Build
 from spmm_cy.kernels.registry import PAPER_KERNELS, PUBLISHED
 from spmm_study.bench import builds, compilers
@@ -117,7 +117,7 @@ def test_serial_refuses_threads(built):
 def test_a_forced_instruction_set_bounds_every_build(built, monkeypatch):
     monkeypatch.setenv("SPMM_CY_ISA", "scalar")
     assert Build.load(built / "native").isa_of("tiled_prefetch") == "scalar"
-    monkeypatch.setenv("SPMM_CY_ISA", _baselines.isas()[-1])
+    monkeypatch.setenv("SPMM_CY_ISA", ISAS[-1])
     check(Build.load(built / "portable"), "tiled_prefetch", A, 20)
 
 

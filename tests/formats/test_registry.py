@@ -77,7 +77,7 @@ def test_a_format_that_multiplies_long_rows_itself_gets_them_once(example, monke
 def test_it_is_never_predicted_with_the_costs_of_another(example):
     settings = [{"kernel": "tuned", "build": "package", "knobs": {"layout": "rows"}, "costs": []}]
     machine = Machine("here", detect(), "avx2", {}, (), {"vector_bytes": 32, "settings": settings})
-    with pytest.raises(ValueError, match=r"format 'diagonal'.* has no costs"):
+    with pytest.raises(ValueError, match=r"format diagonal.* has no costs"):
         spmm_cy.predict(A, 8, machine=machine)
 
 

@@ -106,7 +106,7 @@ def scatter(A, order, index, X, Y, threads=1):
     if order == "csc":
         col = np.searchsorted(col, np.arange(A.shape[1] + 1))
     row, col, values = map(guarded, [row.astype(index), col.astype(index), coo.data[by]])
-    assert _core.scatter(row, col, order == "csc", values, X, Y, 1.0, 0.0, threads)
+    assert _core.scatter((row, col, order == "csc", values), threads, X, Y, 1.0, 0.0)
     return Y
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from paper_checks import check, ragged
 
-from spmm_cy.kernels import _baselines
+from spmm_cy.core.instruction_sets import ISAS
 from spmm_cy.kernels.baselines import Build
 from spmm_cy.kernels.registry import PAPER_KERNELS
 
@@ -20,7 +20,7 @@ A = ragged()
     params=[
         (name, isa)
         for name, entry in PAPER_KERNELS.items()
-        for isa in (_baselines.isas() if entry.uses_simd else [""])
+        for isa in (ISAS if entry.uses_simd else [""])
     ],
     ids="-".join,
 )
@@ -45,7 +45,7 @@ def test_every_knob(kernel):
         check(BUILD, kernel, A, 37, threads=2, **dict(zip(knobs, values, strict=True)))
 
 
-@pytest.mark.parametrize("isa", _baselines.isas())
+@pytest.mark.parametrize("isa", ISAS)
 def test_every_count_of_accumulators(isa, monkeypatch):
     monkeypatch.setenv("SPMM_CY_ISA", isa)
     for lanes, vectors in itertools.product((1, 4, 8, 16, 64), range(1, 11)):

@@ -6,23 +6,26 @@ from dataclasses import replace
 
 import pytest
 
+from spmm_cy.core.instruction_sets import ISAS
 from spmm_cy.hardware.machine import Machine, Probe
 from spmm_cy.hardware.topology import detect
-from spmm_cy.kernels import _baselines
 from spmm_cy.perfmodel.calibration import ceilings
 from spmm_cy.perfmodel.calibration.ceilings import PROBES, measure_ceilings
+from spmm_cy.timing.monitor import Monitor
+
+TWO_CORES = replace(detect(), cores=min(2, detect().cores))
 
 
 @pytest.fixture(scope="module")
 def machine():
-    return measure_ceilings("here", effort="tiny", threads=2, provenance={"commit": "abc"})
+    return measure_ceilings("tiny", TWO_CORES, Monitor(budget=0))
 
 
-@pytest.mark.parametrize("isa", _baselines.isas())
+@pytest.mark.parametrize("isa", ISAS)
 def test_every_probe_on_every_instruction_set(isa, monkeypatch):
     monkeypatch.setenv("SPMM_CY_ISA", isa)
     affinity = os.sched_getaffinity(0)
-    machine = measure_ceilings(effort="tiny", threads=2)
+    machine = measure_ceilings("tiny", TWO_CORES, Monitor(budget=0))
     assert machine.isa == isa
     assert {probe.probe for probe in machine.probes} >= set(PROBES)
     for probe in (probe for probe in machine.probes if probe.probe in PROBES):
@@ -55,8 +58,9 @@ def test_hardware_threads_come_after_cores(tmp_path, monkeypatch):
 
 def test_all_cores_are_found_when_openmp_has_pinned_the_caller():
     script = (
-        "from spmm_cy.perfmodel.calibration.ceilings import measure_ceilings;"
-        "print(len(set(measure_ceilings(effort='tiny').provenance['cpus'])))"
+        "from spmm_cy.perfmodel.calibration.ceilings import Monitor, measure_ceilings;"
+        "from spmm_cy.hardware.topology import detect;"
+        "print(len(set(measure_ceilings('tiny', detect(), Monitor(budget=0)).provenance['cpus'])))"
     )
     bound = os.environ | {"OMP_PROC_BIND": "close", "OMP_PLACES": "cores"}
     assert int(subprocess.check_output([sys.executable, "-c", script], env=bound)) == detect().cores

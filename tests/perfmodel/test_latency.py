@@ -12,6 +12,7 @@ from spmm_cy.hardware.topology import detect
 from spmm_cy.perfmodel.calibration.ceilings import measure_ceilings
 from spmm_cy.perfmodel.calibration.latency import PAUSES, Chain
 from spmm_cy.perfmodel.queueing import Queue
+from spmm_cy.timing.monitor import Monitor
 
 
 @pytest.mark.parametrize("line_bytes", [64, 256])
@@ -25,7 +26,8 @@ def test_a_chain_is_one_cycle_through_every_line_with_no_steady_stride(line_byte
 
 
 def test_calibration_has_curves_by_working_set_page_size_and_load():
-    affinity, machine = os.sched_getaffinity(0), measure_ceilings(effort="tiny", threads=2)
+    affinity, two_cores = os.sched_getaffinity(0), replace(detect(), cores=min(2, detect().cores))
+    machine = measure_ceilings("tiny", two_cores, Monitor(budget=0))
     assert os.sched_getaffinity(0) == affinity
     for size in 2**15, 2**22:
         assert machine.value("read_bandwidth", 1, working_set_bytes=size) > 0

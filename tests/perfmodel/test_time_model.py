@@ -10,7 +10,7 @@ from scipy import sparse
 from spmm_cy.analysis.problem import AccessPattern
 from spmm_cy.generators import generate
 from spmm_cy.hardware.machine import Machine
-from spmm_cy.hardware.topology import Cache, Topology
+from spmm_cy.hardware.topology import Cache, Topology, detect
 from spmm_cy.kernels.registry import PAPER_KERNELS
 from spmm_cy.perfmodel import fitting
 from spmm_cy.perfmodel.calibration.ceilings import measure_ceilings
@@ -19,6 +19,7 @@ from spmm_cy.perfmodel.calibration.probe_matrices import probe_matrices
 from spmm_cy.perfmodel.features import ARITHMETIC, TERMS, block_of, features
 from spmm_cy.perfmodel.profile import Profile
 from spmm_cy.perfmodel.time_model import forecast
+from spmm_cy.timing.monitor import Monitor
 
 KIB = 1024
 CACHES = Cache(1, 8 * KIB, 1), Cache(2, 64 * KIB, 1), Cache(3, 1024 * KIB, 2)
@@ -40,7 +41,7 @@ def machine_with(**ns):
 
 @pytest.fixture(scope="module")
 def calibrated():
-    return add_kernel_costs(measure_ceilings(effort="tiny"), {}, "tiny")
+    return add_kernel_costs(measure_ceilings("tiny", detect(), Monitor(budget=0)), {}, "tiny")
 
 
 def test_scattered_columns_miss_the_caches_that_a_band_hits():

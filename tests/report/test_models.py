@@ -1,13 +1,11 @@
-import numpy as np
 import pytest
 from report.synthetic import FX700, LAPTOP, machine
 
 from spmm_cy.analysis.problem import Problem
-from spmm_cy.analysis.statistics import describe
+from spmm_cy.analysis.statistics import STRATA, describe
 from spmm_cy.generators import generate
 from spmm_study.models.ceilings import Ceilings
-from spmm_study.models.registry import MODELS
-from spmm_study.models.roofline import roofline_seconds, stratum_published_seconds
+from spmm_study.models.registry import MODELS, roofline, stratum_published
 from spmm_study.models.traffic import sl_bytes, sr_bytes
 
 CEILINGS = Ceilings(100e9, triad_bytes=10e9, read_bytes=12e9, load_bytes=200e9, cache_bytes=10**6)
@@ -28,19 +26,26 @@ def test_byte_counts_give_back_the_papers_pairs(count, per_row, n, gflops, gbyte
     assert gflops * count(problem) / problem.flops == pytest.approx(gbytes, rel=5e-4)
 
 
-def test_roofline_takes_the_slower_of_memory_and_arithmetic():
-    sparse, dense = Problem(1000, 1000, 2000, 1), Problem(1000, 1000, 10**6, 256)
-    assert roofline_seconds(sparse, CEILINGS) == pytest.approx((16000 + 4004 + 8000) / 10e9)
-    assert roofline_seconds(dense, CEILINGS) == pytest.approx(512e6 / 100e9)
-    double = Problem(1000, 1000, 10**6, 256, np.dtype(np.float64))
-    assert roofline_seconds(double, CEILINGS) == pytest.approx(512e6 / 50e9)
+def test_roofline_takes_the_slower_of_memory_and_arithmetic(monkeypatch):
+    monkeypatch.setattr(Ceilings, "of", lambda *_: CEILINGS)
+
+    def seconds(nnz, n, dtype="float32"):
+        point = {"n": n, "dtype": dtype, "threads": 1}
+        return roofline(point, {"rows": 1000, "cols": 1000, "nnz": nnz}, None)
+
+    assert seconds(2000, 1) == pytest.approx((16000 + 4004 + 8000) / 10e9)
+    assert seconds(10**6, 256) == pytest.approx(512e6 / 100e9)
+    assert seconds(10**6, 256, "float64") == pytest.approx(512e6 / 50e9)
 
 
-def test_the_published_model_averages_rates_and_not_times():
-    short, long = Problem(1000, 10, 1000, 1), Problem(10, 10, 3000, 1)
+def test_the_published_model_averages_rates_and_not_times(monkeypatch):
+    monkeypatch.setattr(Ceilings, "of", lambda *_: CEILINGS)
+    matrix = {f"{what}_{name}": 0 for what in ("rows", "share") for name in STRATA}
+    matrix |= {"rows_1_7": 1000, "share_1_7": 0.25, "rows_128_up": 10, "share_128_up": 0.75}
+    matrix |= {"rows": 1010, "cols": 10, "nnz": 4000}
     rate = 0.25 * 10e9 * 2000 / 20000 + 0.75 * 10e9 * 6000 / 36080
-    empty = Problem(0, 10, 0, 1)
-    assert stratum_published_seconds([short, empty, long], CEILINGS) == pytest.approx(8000 / rate)
+    point = {"n": 1, "dtype": "float32", "threads": 1}
+    assert stratum_published(point, matrix, None) == pytest.approx(8000 / rate)
 
 
 @pytest.mark.parametrize("name", MODELS)

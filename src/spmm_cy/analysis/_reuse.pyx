@@ -1,8 +1,9 @@
 # cython: language_level=3, cdivision=True
 """Reuse distances of a stream of column indices, on a sample of the columns."""
 
-from cpython.buffer cimport PyBUF_ND, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+
+from spmm_cy.core._core cimport address
 
 import numpy as np
 
@@ -24,33 +25,29 @@ cdef inline bint any_sampled(const uint32_t *indices, int shift, uint32_t thresh
     return found
 
 
-def sample_blocks(indices, int shift, double rate, int64_t most):
+def sample_blocks(indices, int shift, double rate, int64_t max_count):
     """indices >> shift, in order, for the share `rate` of the blocks; and how many indices were
-    read to find at most `most` of them."""
-    cdef Py_buffer source, target
-    blocks = np.empty(most, np.int64)
-    PyObject_GetBuffer(indices, &source, PyBUF_ND)
-    PyObject_GetBuffer(blocks, &target, PyBUF_ND)
-    cdef int64_t *kept = <int64_t *>target.buf
-    cdef int64_t read = 0, count = 0, block, length = source.shape[0]
+    read to find at most `max_count` of them."""
+    blocks = np.empty(max_count, np.int64)
+    cdef const void *source = address(indices)
+    cdef int64_t *kept = <int64_t *>address(blocks)
+    cdef int64_t read = 0, count = 0, block, length = len(indices), itemsize = indices.itemsize
     cdef uint64_t threshold = <uint64_t>(rate * 4294967296.0)
-    cdef bint skips = source.itemsize == 4 and rate < 1
+    cdef bint skips = itemsize == 4 and rate < 1
     with nogil:
-        while read < length and count < most:
+        while read < length and count < max_count:
             if skips and read % GROUP == 0 and read + GROUP <= length:
-                if not any_sampled(<const uint32_t *>source.buf + read, shift, threshold):
+                if not any_sampled(<const uint32_t *>source + read, shift, threshold):
                     read += GROUP
                     continue
-            if source.itemsize == 4:
-                block = (<const int32_t *>source.buf)[read] >> shift
+            if itemsize == 4:
+                block = (<const int32_t *>source)[read] >> shift
             else:
-                block = (<const int64_t *>source.buf)[read] >> shift
+                block = (<const int64_t *>source)[read] >> shift
             if scramble(block + 1) < threshold:
                 kept[count] = block
                 count += 1
             read += 1
-    PyBuffer_Release(&source)
-    PyBuffer_Release(&target)
     return blocks[:count], read
 
 
@@ -61,12 +58,9 @@ def stack_distances(blocks):
     cdef int64_t count = len(blocks), slots = 2
     while slots < 2 * count:
         slots *= 2
-    cdef Py_buffer source, target
     work = np.zeros(2 * count + 1 + slots, np.int32)
-    PyObject_GetBuffer(blocks, &source, PyBUF_ND)
-    PyObject_GetBuffer(work, &target, PyBUF_ND)
-    cdef const int64_t *stream = <const int64_t *>source.buf
-    cdef int32_t *distances = <int32_t *>target.buf
+    cdef const int64_t *stream = <const int64_t *>address(blocks)
+    cdef int32_t *distances = <int32_t *>address(work)
     cdef int32_t *stale = distances + count
     cdef int32_t *latest = stale + count + 1  # an open hash table of times, counted from 1
     cdef int64_t now, slot, last, node, stale_since, stale_in_all = 0
@@ -88,6 +82,4 @@ def stack_distances(blocks):
             while node <= count:
                 stale[node] += 1
                 node += node & -node
-    PyBuffer_Release(&source)
-    PyBuffer_Release(&target)
     return work[:count]

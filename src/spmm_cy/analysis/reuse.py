@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from . import _reuse
 
-CAPACITIES = 2.0 ** np.arange(0, 40, 0.25)
+CAPACITIES = (2.0 ** np.arange(0, 40, 0.25)).tolist()
 PLAN_SAMPLES = 4096  # enough to choose a schedule by
 MIN_BLOCKS = 32  # sampled, however often each is used
 
@@ -35,7 +35,8 @@ class Reuse:
         # A hub in the sample or out of it changes the count of hits, but hardly that of misses.
         expected = max(read * rate, 1.0)
         first_uses = int(np.searchsorted(distances, 0)) / expected
-        beyond = (len(distances) - np.searchsorted(distances, CAPACITIES * rate)) / expected
+        limits = np.multiply(CAPACITIES, rate)
+        beyond = (len(distances) - np.searchsorted(distances, limits)) / expected
         first_uses = min(first_uses, 1.0, cols / block / max(len(indices), 1))
         curve = np.minimum(beyond[: np.count_nonzero(beyond)], 1 - first_uses).round(5)
         return cls(first_uses, tuple(curve.tolist()))
@@ -49,8 +50,5 @@ class Reuse:
 
     def misses(self, capacity: float) -> float:
         """The share of entries whose column was used before, but has left such a cache."""
-        place = max(0, bisect_right(_CAPACITIES, capacity) - 1)
+        place = max(0, bisect_right(CAPACITIES, capacity) - 1)
         return self.beyond[place] if place < len(self.beyond) else 0.0
-
-
-_CAPACITIES = CAPACITIES.tolist()

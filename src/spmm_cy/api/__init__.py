@@ -1,1 +1,1 @@
-"""What users call: `spmm`, plans and `info`."""
+"""What users call: `spmm` and plans, with the checks of their operands."""

@@ -38,7 +38,7 @@ class MatrixCache:
         if self.dtype in KERNEL_TYPES:
             own, lent = (self.dtype, False), csr._replace(indptr=_core.copy(csr.indptr))
             self.copies[own] = PackedMatrix(lent, tune, schedules.get(own, {}), n, max_bytes)
-            self.copies[own].storages.copy_arrays()
+            self.copies[own].copy_arrays()
         else:
             self._scipy_only = csr.copy()
         if max_bytes is not None and self.nbytes > max_bytes:
@@ -67,12 +67,12 @@ class MatrixCache:
     def nbytes(self) -> int:
         with self._lock:
             exact = self._scipy_only.nbytes if self._scipy_only else 0
-            return exact + sum(packed.storages.nbytes for packed in self.copies.values())
+            return exact + sum(packed.nbytes for packed in self.copies.values())
 
     def csr(self) -> Csr:
         """Its arrays may be those that the cache holds."""
         with self._lock:
-            return self._scipy_only or self.copies[self.dtype, False].storages.csr()
+            return self._scipy_only or self.copies[self.dtype, False].csr()
 
     def schedules(self) -> Schedules:
         known = dict(self._inherited)
@@ -102,7 +102,7 @@ class MatrixCache:
     def threads(self, key: Key, n: int, threads: int) -> int:
         with self._lock:
             if packed := self._packed(key):
-                return packed.storages.any().threads(n, threads)
+                return packed.any_storage().threads(n, threads)
             return _core.CsrStorage(*_converted(self.csr(), (key[0], False))).threads(n, threads)
 
     def explain(self, key: Key, n: int | None) -> list[str]:
@@ -130,9 +130,9 @@ class MatrixCache:
             if room is None or self.nnz * (key[0].itemsize + 4) <= room:
                 csr = _converted(self.csr(), key)
                 packed = PackedMatrix(csr, self.tune, self._inherited.get(key, {}))
-                if room is None or packed.storages.nbytes <= room:
+                if room is None or packed.nbytes <= room:
                     if not key[1]:  # a transpose has arrays of its own
-                        packed.storages.copy_arrays()
+                        packed.copy_arrays()
                     self.copies[key] = packed
                     return packed
             self._too_large.add(key)

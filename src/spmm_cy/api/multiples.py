@@ -34,13 +34,11 @@ class Multiple(Scalable):
         super().__init__(np.result_type(A.dtype, alpha), A.shape)
         self.args = A, alpha
 
-    def _matvec(self, x: Array) -> Array:
-        A, alpha = self.args
-        return alpha * A.matvec(x)  # type: ignore[no-any-return]
-
     def _matmat(self, X: Array) -> Array:
         A, alpha = self.args
-        return alpha * A.matmat(X)  # type: ignore[no-any-return]
+        return alpha * A.dot(X)  # type: ignore[no-any-return]
+
+    _matvec = _matmat
 
     def _transpose(self) -> "Multiple":
         A, alpha = self.args

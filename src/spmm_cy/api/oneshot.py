@@ -98,7 +98,7 @@ def multiply_csr(csr: Csr, threads: int, X: Array, Y: Array, alpha: float, beta:
 
 def multiply_coo(coo: Coo, threads: int, X: Array, Y: Array, alpha: float, beta: float) -> int:
     X = np.ascontiguousarray(X) if width_of(X)[1] else X
-    return _core.scatter(*coo, X, Y, alpha, beta, threads)
+    return _core.scatter(coo, threads, X, Y, alpha, beta)
 
 
 def _multiply_or_refuse(

@@ -1,53 +1,89 @@
-"""A matrix of one number type, stored for its products, with a schedule for each width so far."""
+"""A matrix of one number type, in the formats and with the schedules that its widths need."""
 
 import copy
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Self
 
-from ..core import runtime
-from ..core._core import Schedule, Storage
+from ..core import _core, runtime
+from ..core._core import CsrStorage, Schedule, Storage
 from ..core.sparse import Array, Csr
-from ..formats import Format
+from ..formats import CSR, Format
 from ..planner.autotuning import fastest
 from ..planner.choice import analyse, candidates, choose
 from ..planner.explanation import explain
-from .long_rows import LongRows
+from .long_rows import LongRows, max_row_length
 from .operands import Multiply, Width
-from .storages import Storages
 
 Choices = Mapping[Width, tuple[object, ...]]  # schedules as a pickle holds them
 
+# Converting to another format and back takes about as long as this many narrow products.
+ROUND_TRIP = 100
+
 
 class PackedMatrix:
-    """Its cache's lock guards it.
+    """It starts as CSR in the arrays that it is given. Any format can be made from any other.
 
     `room` is how many bytes it may grow by. Without that limit, a new format replaces the old as a
     rule. With it, CSR stays, and so does each format that fitted when it was first wanted.
+    The caller holds the lock of the plan's cache.
     """
 
     def __init__(
         self, csr: Csr, tune: bool, earlier: Choices, n: int | None = None, room: int | None = None
     ) -> None:
-        self.storages = Storages(csr)
+        self._limit = max_row_length(len(csr.indices))
+        storage = CsrStorage(*csr, self._limit)
+        self._storages: dict[Format, Storage] = {CSR: storage}
+        has_long_rows = storage.longest_row() > self._limit
+        self._long_rows = LongRows.of(csr, self._limit) if has_long_rows else None
+        self._past_products = 0  # by storages that are gone
+        self._built_at: dict[Format, int] = {}
+        self._problem, self._machine = analyse(storage), runtime.this_machine()
+        self._tune, self._earlier = tune, earlier
         self.schedules: dict[Width, Schedule] = {}
+        self.too_large: set[Format] = set()
         # The widths that one call to a storage multiplies, with nothing left to build.
         self.fast_path: dict[int, tuple[Storage, Schedule]] = {}
-        self.too_large: set[Format] = set()
-        self._tune, self._earlier = tune, earlier
-        self._problem, self._machine = analyse(self.storages.as_csr()), runtime.this_machine()
         if n is not None:
-            room = None if room is None else room - self.storages.nbytes
+            room = None if room is None else room - self.nbytes
             format = self.schedule(n, False, room).format
-            self._hold(format, self.storages.get(format), room)
+            self._hold(format, self._stored_as(format), room)
+
+    def copy_arrays(self) -> None:
+        """Ends its use of the arrays that it was given. Only CSR keeps their indices and values."""
+        if CSR in self._storages:
+            lent = self.csr()
+            own = lent._replace(indices=_core.copy(lent.indices), values=_core.copy(lent.values))
+            self._storages[CSR] = CsrStorage(*own, self._limit)
+            self._long_rows = self._long_rows and LongRows.of(own, self._limit)
 
     def with_values(self, values: Array) -> Self:
-        """A copy that shares the pattern and the choices."""
+        """Returns a copy that shares the pattern and the choices."""
         new = copy.copy(self)
-        new.storages, new.fast_path = self.storages.with_values(values), {}
+        new._storages = {format: old.with_values(values) for format, old in self._storages.items()}
+        if self._long_rows and CSR in self._storages:
+            new._long_rows = LongRows.of(new.csr(), self._limit)
+        elif self._long_rows:
+            new._long_rows = LongRows.of(self.csr()._replace(values=values), self._limit).copy()
+        new._past_products, new._built_at = self._products(), self._built_at.copy()
         new.schedules, new.too_large = self.schedules.copy(), self.too_large.copy()
+        new.fast_path = {}
         return new
+
+    @property
+    def nbytes(self) -> int:
+        return sum(part.nbytes for part in (*self._storages.values(), self._long_rows) if part)
+
+    def any_storage(self) -> Storage:
+        return self._storages.get(CSR) or next(iter(self._storages.values()))
+
+    def csr(self) -> Csr:
+        storage = self.any_storage()
+        csr = Csr(*storage.arrays(), storage.cols)
+        if self._long_rows and storage.skips_long_rows and CSR not in self._storages:
+            self._long_rows.restore(csr)
+        return csr
 
     def choices(self) -> Choices:
         return {width: _pickled(schedule) for width, schedule in self.schedules.items()}
@@ -62,68 +98,67 @@ class PackedMatrix:
         return explain(self.schedule(n, strided, room), problem, self._machine)
 
     def multiplier(self, n: int, strided: bool, threads: int, room: int | None) -> Multiply:
-        """For an X of this width. It needs no lock, and outlives its storage's eviction."""
+        """Returns the product for this width. It needs no lock, and keeps its storage alive."""
         schedule = self.schedule(n, strided, room)
-        storage = self.storages.get(schedule.format)
+        storage = self._stored_as(schedule.format)
         self._hold(schedule.format, storage, room)
-        long_rows = self.storages.long_rows if storage.skips_long_rows else None
+        long_rows = self._long_rows if storage.skips_long_rows else None
         if n and not strided and not long_rows:
             self.fast_path[n] = storage, schedule
-        return partial(_multiply, storage, long_rows, schedule, threads)
+
+        def multiply(X: Array, Y: Array, alpha: float, beta: float) -> int:
+            used = storage.multiply(X, Y, alpha, beta, threads, schedule)
+            if long_rows and used:
+                long_rows.add_to(Y, X, alpha, threads, schedule)
+            return used
+
+        return multiply
 
     def _choose(self, n: int, strided: bool, room: int | None) -> Schedule:
         problem, machine = replace(self._problem, n=max(n, 1), strided=strided), self._machine
-        possible = list(candidates(problem, machine)) if self._tune else [choose(problem, machine)]
+        options = list(candidates(problem, machine)) if self._tune else [choose(problem, machine)]
         # An earlier choice may lack the newest fields, or be another machine's and not among these.
         if earlier := self._earlier.get((problem.n, strided)):
-            possible = [s for s in possible if _pickled(s)[: len(earlier)] == earlier][
-                :1
-            ] or possible
-        if room is None and len(possible) == 1:
-            return possible[0]
-        built = {format: self._within(format, room) for format in {s.format for s in possible}}
-        trials = {s: storage for s in possible if (storage := built[s.format]) is not None}
+            options = [s for s in options if _pickled(s)[: len(earlier)] == earlier][:1] or options
+        if room is None and len(options) == 1:
+            return options[0]
+        built = {format: self._within(format, room) for format in {s.format for s in options}}
+        trials = {s: storage for s in options if (storage := built[s.format]) is not None}
         if not trials:
             return choose(replace(problem, reuse=None), machine)
         best = fastest(trials, problem) if len(trials) > 1 else next(iter(trials))
         self._hold(best.format, trials[best], room)
         return best
 
+    def _stored_as(self, format: Format) -> Storage:
+        """Returns the storage that it holds; or a new one, which it does not."""
+        return self._storages.get(format) or format.build(CsrStorage(*self.csr(), self._limit))
+
     def _within(self, format: Format, room: int | None) -> Storage | None:
-        if room is None or format in self.storages.held:
-            return self.storages.get(format)
+        if room is None or format in self._storages:
+            return self._stored_as(format)
         min_bytes = self._problem.nnz * (self._problem.itemsize + 2)  # with columns of 16 bits
         if format not in self.too_large and min_bytes <= room:
-            storage = self.storages.get(format)
+            storage = self._stored_as(format)
             if storage.nbytes <= room:
                 return storage
         self.too_large.add(format)
         return None
 
     def _hold(self, format: Format, storage: Storage, room: int | None) -> None:
-        if format in self.storages.held:
+        """The other formats go, unless widths alternate so fast that another copy of A pays."""
+        if format in self._storages:
             return
-        if room is None:
-            self.fast_path.clear()  # or it would keep evicted storages alive
-            self.storages.switch_to(format, storage)
-        else:
-            self.storages.held[format] = storage
+        now = self._products()
+        if room is None and now - self._built_at.get(format, -ROUND_TRIP) >= ROUND_TRIP:
+            if self._long_rows and CSR in self._storages:
+                self._long_rows = self._long_rows.copy()
+            self._storages, self._past_products = {}, now
+            self.fast_path.clear()  # or it would keep them alive
+        self._storages[format], self._built_at[format] = storage, now
 
-
-def _multiply(
-    storage: Storage,
-    long_rows: LongRows | None,
-    schedule: Schedule,
-    threads: int,
-    X: Array,
-    Y: Array,
-    alpha: float,
-    beta: float,
-) -> int:
-    used = storage.multiply(X, Y, alpha, beta, threads, schedule)
-    if long_rows and used:
-        long_rows.add_to(Y, X, alpha, threads, schedule)
-    return used
+    def _products(self) -> int:
+        return self._past_products + sum(storage.products for storage in self._storages.values())
 
 
 def _pickled(s: Schedule) -> tuple[object, ...]:

@@ -224,19 +224,13 @@ class Plan(Scalable):
 
     # What LinearOperator builds its own methods on.
 
-    def _matvec(self, x: Array) -> Array:
-        return self.matmul(x)
-
-    def _matmat(self, X: Array) -> Array:
-        return self.matmul(X)
-
-    def _rmatvec(self, x: Array) -> Array:
-        return self._rmatmat(x)
-
     def _rmatmat(self, X: Array) -> Array:
         if self.dtype.kind == "c":
             return self._transpose().matmul(np.conj(X)).conj()
         return self._transpose().matmul(X)
+
+    _matvec = _matmat = matmul
+    _rmatvec = _rmatmat
 
     def _transpose(self) -> "Plan":
         return Plan(self._state, not self._transposed)

@@ -5,6 +5,7 @@ from libc.stdint cimport int64_t
 from spmm_cy.core.operands cimport Csr, CsrKernels, Multiply, Partition
 
 ctypedef void Task(void *job, int64_t task, int thread) noexcept nogil
+ctypedef int Loop(Task *run, void *job, int64_t tasks, int threads) noexcept nogil  # see pool.h
 
 ctypedef struct Kernel:
     const void *matrix  # the format's own struct
@@ -38,5 +39,5 @@ cdef class CsrStorage(Storage):
 
 cdef void *address(array) except? NULL
 cdef int threads_for(int64_t entries) noexcept
-cdef int parallel_for(Task *run, void *job, int64_t tasks, int threads) noexcept nogil
-cdef int parallel_first_touch(Task *run, void *job, int64_t tasks, int threads) noexcept nogil
+cdef Loop *parallel_for
+cdef Loop *parallel_first_touch

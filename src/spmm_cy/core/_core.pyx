@@ -11,9 +11,9 @@ from spmm_cy.core.operands cimport (
     BLOCK_ENTRIES, Coo, Dense, Pack, ScatterKernels, Span, copy_value, is_set, set_flag
 )
 
-import numpy as np
+from math import prod
 
-from .buffers import aligned_empty, borrow_scratch, return_scratch
+import numpy as np
 
 include "binding/dispatch.pxi"
 include "binding/threads.pxi"

@@ -1,15 +1,18 @@
-"""The choice among the instruction sets that a build has and the CPU runs."""
+"""The choice among the instruction sets that this build has and the CPU runs."""
 
 import os
-from collections.abc import Sequence
+
+from . import _core
+
+ISAS = list(_core.isa_numbers)  # slowest first
 
 
-def choose_isa(available: Sequence[str]) -> str:
-    """The last of `available`, which is the fastest, unless SPMM_CY_ISA names another."""
+def choose_isa() -> str:
+    """The fastest, unless SPMM_CY_ISA names another."""
     forced = os.environ.get("SPMM_CY_ISA", "").strip().lower()
-    if forced and forced not in available:
+    if forced and forced not in ISAS:
         raise RuntimeError(
             f"SPMM_CY_ISA is {forced!r}, which this CPU or this build lacks. "
-            f"Unset it, or choose from: {', '.join(available)}."
+            f"Unset it, or choose from: {', '.join(ISAS)}."
         )
-    return forced or available[-1]
+    return forced or ISAS[-1]

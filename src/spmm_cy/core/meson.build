@@ -9,7 +9,7 @@ if host_machine.cpu_family() == 'x86_64'
 elif host_machine.cpu_family() == 'aarch64'
   isas += {'neon': []}
   sve_flags = ['-march=armv8.2-a+sve']
-  if host_machine.system() == 'linux' and cc.check_header('arm_sve.h', args: sve_flags)
+  if cc.check_header('arm_sve.h', args: sve_flags)
     isas += {'sve': sve_flags}
   else
     warning(
@@ -41,46 +41,39 @@ common_flags += get_option('c_args') + ['-fopenmp'] + padding
 
 # A kernel is compiled once for each entry of `compilations`, and built.h lists them for C.
 compilations = {}
-listed = {'ISA': '', 'VARIANT': '', 'COMPILATION': '', 'FLAGS': ''}
+each_isa = ''
+each_compilation = ''
+recorded_flags = ''
 foreach isa, flags : isas
-  line = ' '.join(common_flags + flags).replace('\\', '\\\\')
-  listed += {'ISA': listed['ISA'] + f' f(@isa@)', 'FLAGS': listed['FLAGS'] + f'@isa@:@line@' + '\\n'}
+  each_isa += f' f(@isa@)'
+  recorded_flags += isa + ':' + ' '.join(common_flags + flags).replace('\\', '\\\\') + '\\n'
   foreach name, variant : variants
     args = flags + padding + ['-DSPMM_ISA_' + isa, '-DSPMM_VARIANT=' + name]
     args += ['-DSPMM_A=' + variant['A'], '-DSPMM_X=' + variant['X'], '-DSPMM_Y=' + variant['Y']]
     args += ['-DSPMM_' + variant['acc'].to_upper()]
     args += ['-DSPMM_REDUCTION=<kernels/reductions/' + variant['reduction'] + '.h>']
     compilations += {f'@name@_@isa@': args}
-    listed += {'COMPILATION': listed['COMPILATION'] + f' f(@name@_@isa@, __VA_ARGS__)'}
+    each_compilation += f' f(@name@_@isa@, __VA_ARGS__)'
   endforeach
 endforeach
+stored_types = []
 foreach name, variant : variants
-  types = ', '.join(variant['A'], variant['X'], variant['Y'])
-  listed += {'VARIANT': listed['VARIANT'] + f' f(@types@)'}
+  stored_types += ', '.join(variant['A'], variant['X'], variant['Y'])
 endforeach
-built = configuration_data(
-  {
-    'FOR_EACH_ISA(f)': listed['ISA'],
-    'FOR_EACH_VARIANT(f)': listed['VARIANT'],
-    'FOR_EACH_COMPILATION(f, ...)': listed['COMPILATION'],
-    'ISA_COUNT': isas.keys().length(),
-    'VARIANT_COUNT': variants.keys().length(),
-  },
-)
-built.set_quoted('FLAGS', listed['FLAGS'])
+built = configuration_data({'FOR_EACH_ISA(f)': each_isa, 'VARIANT_COUNT': stored_types.length()})
+built.set_quoted('FLAGS', recorded_flags)
+built.set('FOR_EACH_VARIANT(f)', 'f(' + ') f('.join(stored_types) + ')')
+built.set('FOR_EACH_COMPILATION(f, ...)', each_compilation)
 configure_file(output: 'built.h', configuration: built)
-core_headers = include_directories('.')
 
+core_headers = include_directories('.')
+in_core = {'include_directories': core_headers, 'gnu_symbol_visibility': 'hidden'}
 by_index = files('kernels/csr.c', 'kernels/scatter.c')
 kernels = []
 foreach name, args : compilations
   foreach bits, sources : {'32': by_index + files('kernels/pack.c'), '64': by_index}
-    kernels += static_library(
-      f'core_@name@_i@bits@',
-      sources,
-      c_args: args + ['-DSPMM_INDEX' + bits],
-      gnu_symbol_visibility: 'hidden',
-    )
+    c_args = args + ['-DSPMM_INDEX' + bits]
+    kernels += static_library(f'core_@name@_i@bits@', sources, c_args: c_args, kwargs: in_core)
   endforeach
 endforeach
 

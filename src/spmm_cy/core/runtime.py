@@ -9,10 +9,10 @@ from ..hardware.machine import Machine
 from ..hardware.quotas import cpu_quota, restore_affinity
 from ..hardware.topology import detect
 from . import _core
-from .instruction_sets import choose_isa
+from .instruction_sets import ISAS, choose_isa
 
 restore_affinity()
-_core.use_isa(choose_isa(list(_core.isa_numbers)))
+_core.use_isa(choose_isa())
 if _core.sve_left_out:
     warnings.warn(
         "This CPU has SVE, but spmm_cy was built by a compiler without arm_sve.h, so it runs on "
@@ -22,7 +22,6 @@ if _core.sve_left_out:
     )
 if not os.environ.get("OMP_NUM_THREADS"):
     _core.set_thread_ceiling(cpu_quota() or os.cpu_count() or 1)
-os.register_at_fork(before=_core.before_fork, after_in_child=_core.after_fork_in_child)
 
 
 def info() -> dict[str, Any]:
@@ -35,7 +34,7 @@ def info() -> dict[str, Any]:
     return {
         "version": version("spmm_cy"),
         "isa": _core.current_isa(),
-        "isas": list(_core.isa_numbers),
+        "isas": list(ISAS),
         "vector_bits": 8 * _core.vector_bytes(),
         "threads": _core.default_threads(),
         "cpu": detect().cpu,

@@ -6,12 +6,12 @@ from typing import Any
 
 from ..analysis.problem import AccessPattern, Problem
 from ..analysis.reuse import Reuse
-from ..core._core import CsrStorage, Packing, Schedule, Storage
+from ..core._core import CsrStorage, Schedule, Storage
 from ..hardware.machine import Machine
 
 
 class Format(ABC):
-    """No answer may depend on the thread count, or the bits of a result would."""
+    """No method's answer may depend on the thread count, or the bits of a result would."""
 
     name: str  # for people
     key: str  # for pickles and machine files, so it never changes
@@ -20,34 +20,29 @@ class Format(ABC):
     calibrated_as: str | None = None  # the key of a format whose measured costs it borrows
 
     def analyse(self, A: CsrStorage) -> dict[str, Any]:
-        """What it needs to know of A, once for all widths: JSON data for `problem.analyses`."""
+        """Looks at A once, for all widths. It returns JSON data, which joins `problem.analyses`."""
         return {}
 
     @abstractmethod
     def applies(self, problem: Problem, machine: Machine, panel: int) -> bool:
-        """Whether it is a candidate, with `panel` columns of X in each pass."""
+        """Says whether the format is a candidate, with `panel` columns of X in each pass."""
 
-    def schedules(
-        self, problem: Problem, machine: Machine, panel: int, packing: Packing
-    ) -> Iterator[Schedule]:
-        """The ways to run it, the plainest first."""
-        yield Schedule(self, panel, packing)
+    def schedules(self, plain: Schedule, problem: Problem, machine: Machine) -> Iterator[Schedule]:
+        """Yields the ways to run it with the panel and packing of `plain`, the plainest first."""
+        yield plain
 
     @abstractmethod
     def build(self, A: CsrStorage) -> Storage:
-        """From checked CSR with 32-bit indices. It may keep `A.indptr`, but no other array."""
+        """Converts checked CSR with 32-bit indices. It may keep `A.indptr`, but no other array."""
 
     @abstractmethod
     def cost(self, schedule: Schedule, problem: Problem, machine: Machine) -> float:
-        """Cycles, summed over all cores. The cheapest candidate is chosen."""
+        """Estimates the cycles of a product, summed over all cores. The cheapest is chosen."""
 
     def reuse(self, problem: Problem) -> Reuse | None:
-        """Of the rows of X, in the order that its kernel loads them; or None."""
+        """Gives the reuse distances of the rows of X, in the order that its kernel loads them."""
         return problem.reuse
 
     def access_pattern(self, of_csr: AccessPattern) -> AccessPattern:
-        """For `predict`: how its kernel goes through the matrix."""
+        """Tells `predict` how its kernel's way through the matrix differs from CSR's."""
         return of_csr
-
-    def __repr__(self) -> str:
-        return f"<format {self.name}>"

@@ -6,7 +6,7 @@ from math import ceil, isqrt
 from typing import NamedTuple
 
 from ..analysis.problem import Problem
-from ..core._core import CsrStorage, Packing, Schedule, Storage
+from ..core._core import CsrStorage, Schedule, Storage
 from ..hardware.machine import Machine
 from ..hardware.topology import Topology
 from .base import Format
@@ -33,13 +33,11 @@ class Csr(Format):
     def applies(self, problem: Problem, machine: Machine, panel: int) -> bool:
         return True
 
-    def schedules(
-        self, problem: Problem, machine: Machine, panel: int, packing: Packing
-    ) -> Iterator[Schedule]:
-        topology = machine.topology
+    def schedules(self, plain: Schedule, problem: Problem, machine: Machine) -> Iterator[Schedule]:
+        topology, panel = machine.topology, plain.panel
         ways = [(0, False), *(prefetches(problem, topology, panel) if panel > 1 else ())]
         for (ahead, into_l2), stream in product(ways, _streaming(problem, topology, panel)):
-            yield Schedule(self, panel, packing, ahead, stream, into_l2)
+            yield Schedule(self, panel, plain.packing, ahead, stream, into_l2)
 
     def build(self, A: CsrStorage) -> Storage:
         return A

@@ -9,7 +9,7 @@ import numpy as np
 from ..analysis.problem import AccessPattern, Problem
 from ..analysis.reordering import by_middle_column, is_shuffled
 from ..analysis.reuse import PLAN_SAMPLES, Reuse
-from ..core._core import CsrStorage, Packing, Schedule, Storage, take_rows
+from ..core._core import CsrStorage, Schedule, Storage, take_rows
 from ..core.sparse import Array
 from ..hardware.machine import Machine
 from .coefficients import coefficients
@@ -31,12 +31,10 @@ class ReorderedCsr(Csr):
     def applies(self, problem: Problem, machine: Machine, panel: int) -> bool:
         return "reordered_reuse" in problem.analyses
 
-    def schedules(
-        self, problem: Problem, machine: Machine, panel: int, packing: Packing
-    ) -> Iterator[Schedule]:
+    def schedules(self, plain: Schedule, problem: Problem, machine: Machine) -> Iterator[Schedule]:
         """It always prefetches: it meets the rows of X in no order that hardware can follow."""
-        for ahead, into_l2 in prefetches(problem, machine.topology, panel):
-            yield Schedule(self, panel, packing, ahead, prefetch_l2=into_l2)
+        for ahead, into_l2 in prefetches(problem, machine.topology, plain.panel):
+            yield Schedule(self, plain.panel, plain.packing, ahead, prefetch_l2=into_l2)
 
     def build(self, A: CsrStorage) -> Storage:
         order, indptr = _reordered(A)

@@ -9,12 +9,6 @@ from pathlib import Path
 MEMBERSHIP, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
-def _affinity() -> tuple[int, ...]:
-    if hasattr(os, "sched_getaffinity"):
-        return tuple(sorted(os.sched_getaffinity(0)))
-    return tuple(range(os.cpu_count() or 1))
-
-
 def cpu_quota(membership: Path = MEMBERSHIP, root: Path = CGROUPS) -> int | None:
     """The cores that the tightest CPU quota above this process pays for, or None without one."""
     files = ["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
@@ -47,12 +41,12 @@ def _cgroup_limits(
 
 
 # Taken at import, ahead of the kernels: under OMP_PROC_BIND, loading OpenMP pins this thread.
-_CPUS_AT_START = _affinity()
+_CPUS_AT_START = tuple(sorted(os.sched_getaffinity(0)))
 
 
 def restore_affinity() -> None:
     """Undoes that pinning, which every thread and process started from here would inherit."""
-    if _affinity() != _CPUS_AT_START:
+    if os.sched_getaffinity(0) != set(_CPUS_AT_START):
         os.sched_setaffinity(0, _CPUS_AT_START)
 
 

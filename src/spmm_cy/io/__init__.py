@@ -55,7 +55,7 @@ def why_not_a_matrix(path: Path) -> str | None:
 # What these readers do before they know whether the file holds a matrix at all.
 _FIRST_STEPS: dict[object, Callable[[Content], object]] = {
     npz.read: npz.open_members,
-    matlab.read: matlab.glance,
+    matlab.read: matlab.quick_check,
     harwell_boeing.read: harwell_boeing.read,
     edges.read: edges.read_header,
 }

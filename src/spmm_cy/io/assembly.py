@@ -1,15 +1,14 @@
 """From arrays to canonical CSR. SciPy's compiled code trusts indices, so all are checked first."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array, csc_array, csr_array
 
-from . import _rows, limits
+from ..core._core import CsrStorage, sort_short_rows, transpose
+from . import limits
 from .errors import Refusal
 from .table import Array, reading_threads
-from .workers import workers
 
 Shape = tuple[int, int]
 
@@ -82,23 +81,12 @@ def _sum_into_rows(rows: Array, cols: Array, values: Array, shape: Shape) -> csr
 
 
 def _counting_sort(rows: Array, cols: Array, values: Array, height: int) -> tuple[Array, ...]:
-    """Each thread takes a run of the entries, and a counter for every row."""
-    threads = min(reading_threads(), 2 * values.size // height)
-    words = np.ascontiguousarray(values).view(np.uint64)
-    runs = [np.array_split(np.ascontiguousarray(array), threads) for array in (rows, cols, words)]
-    counters = np.zeros((threads, height), np.int32)
-    indptr = np.zeros(height + 1, np.int32)
-    indices, data = np.empty_like(cols), np.empty_like(words)
-    with workers(threads) as pool:
-        list(pool.map(_rows.count, runs[0], counters))
-        np.cumsum(counters.sum(axis=0, dtype=np.int32), out=indptr[1:])
-        ends = indptr[1:]
-        for counter in counters[::-1]:  # from a run's counts to where its entries start
-            ends = np.subtract(ends, counter, out=counter)
-        list(pool.map(partial(_rows.place, indices=indices, data=data), *runs, counters))
-        step = height // (4 * threads) + 1
-        bands = (indptr[first : first + step + 1] for first in range(0, height, step))
-        list(pool.map(partial(_rows.sort_short_rows, indices=indices, data=data), bands))
+    """It transposes a matrix that has a row for each thread's run of the entries."""
+    threads = reading_threads()
+    runs = np.linspace(0, values.size, threads + 1).astype(np.int32)
+    rows, cols, words = map(np.ascontiguousarray, (rows, cols, values.view(np.float64)))
+    indptr, indices, data = transpose(CsrStorage(runs, rows, words, height), threads, cols)
+    sort_short_rows(CsrStorage(indptr, indices, data, 0), threads)
     return data.view(values.dtype), indices, indptr
 
 

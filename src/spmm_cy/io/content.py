@@ -62,7 +62,7 @@ class Content:
     name: str  # for messages: the file, and the member if it is an archive
     suffix: str  # in lower case, without the dot and any ".gz"
     stream: Any  # binary and seekable
-    most_bytes: int  # that the stream can hold
+    max_bytes: int  # that the stream can hold
 
     @cached_property
     def head(self) -> bytes:
@@ -99,10 +99,10 @@ def open_content(path: Path) -> Iterator[Content]:
     with ExitStack() as stack:
         file = stack.enter_context(path.open("rb"))
         content = Content(str(path), _suffix(path.name), file, status.st_size)
-        most_bytes = max(limits.UNPACKED_BYTES, limits.UNPACKED_RATIO * status.st_size)
+        max_bytes = max(limits.UNPACKED_BYTES, limits.UNPACKED_RATIO * status.st_size)
         try:
             for _ in range(LAYERS + 1):
-                inner = _unwrap(content, most_bytes)
+                inner = _unwrap(content, max_bytes)
                 if inner is None:
                     break
                 content = inner
@@ -129,15 +129,15 @@ def _suffix(name: str) -> str:
     return name.removeprefix(stem(name)).lower().lstrip(".").partition(".")[0]
 
 
-def _unwrap(content: Content, most_bytes: int) -> Content | None:
+def _unwrap(content: Content, max_bytes: int) -> Content | None:
     for signature, decompress in DECOMPRESSORS.items():
         if re.match(signature, content.head):
-            stream = _Bounded(decompress(content.stream), most_bytes)
-            return Content(content.name, content.suffix, stream, most_bytes)
+            stream = _Bounded(decompress(content.stream), max_bytes)
+            return Content(content.name, content.suffix, stream, max_bytes)
     if content.head[257:262] == b"ustar" and b"\0" in content.head[:257]:
         return _tar_member(content)
     if content.head.startswith(b"PK\x03\x04"):
-        return _zip_member(content, most_bytes)
+        return _zip_member(content, max_bytes)
     return None
 
 
@@ -148,7 +148,7 @@ def _tar_member(content: Content) -> Content:
         for count, member in enumerate(archive):
             if count == limits.ARCHIVE_MEMBERS:
                 raise Refusal(f"the archive has more than {count:,} members; unpack it first")
-            _check_claim(member.name, member.size, content.most_bytes)
+            _check_claim(member.name, member.size, content.max_bytes)
             if member.isfile() and not member.issparse():
                 yield member.name, member
 
@@ -159,12 +159,12 @@ def _tar_member(content: Content) -> Content:
     return Content(f"{content.name} (member {name!r})", _suffix(name), stream, member.size)
 
 
-def _zip_member(content: Content, most_bytes: int) -> Content | None:
+def _zip_member(content: Content, max_bytes: int) -> Content | None:
     archive = zipfile.ZipFile(content.stream)
     if any(name.endswith(".npy") for name in archive.namelist()):
         return None  # an .npz
     name, member = _choose(((member.filename, member) for member in archive.infolist()), content)
-    _check_claim(name, member.file_size, most_bytes)
+    _check_claim(name, member.file_size, max_bytes)
     stream = _Bounded(archive.open(member), member.file_size)
     return Content(f"{content.name} (member {name!r})", _suffix(name), stream, member.file_size)
 
@@ -193,10 +193,10 @@ def _choose(members: Iterable[tuple[str, Member]], archive: Content) -> tuple[st
     raise Refusal(f"the archive holds {len(found)} matrices ({names}); unpack it and name one")
 
 
-def _check_claim(name: str, size: int, most_bytes: int) -> None:
-    if not 0 <= size <= most_bytes:
+def _check_claim(name: str, size: int, max_bytes: int) -> None:
+    if not 0 <= size <= max_bytes:
         raise Refusal(
-            f"member {name!r} claims {size:,} bytes, over the limit of {most_bytes:,} "
+            f"member {name!r} claims {size:,} bytes, over the limit of {max_bytes:,} "
             "for an archive of this size"
         )
 
@@ -207,11 +207,11 @@ class _Bounded(io.BufferedIOBase):
     At its end it reads its container to the end too, where the checksum is.
     """
 
-    def __init__(self, inner: IO[bytes], most_bytes: int, container: IO[bytes] | None = None):
-        self._inner, self._most_bytes, self._container = inner, most_bytes, container
+    def __init__(self, inner: IO[bytes], max_bytes: int, container: IO[bytes] | None = None):
+        self._inner, self._max_bytes, self._container = inner, max_bytes, container
 
     def read(self, size: int | None = -1, /) -> bytes:
-        room = self._most_bytes - self.tell() + 1
+        room = self._max_bytes - self.tell() + 1
         data = self._inner.read(room if size is None or size < 0 else min(size, room))
         self._check(self.tell())
         if size != 0 and not data:
@@ -237,8 +237,8 @@ class _Bounded(io.BufferedIOBase):
         self._inner.close()
 
     def _check(self, position: int) -> None:
-        if position > self._most_bytes:
+        if position > self._max_bytes:
             raise Refusal(
-                f"it unpacks to more than {self._most_bytes:,} bytes, the limit for a file of this "
+                f"it unpacks to more than {self._max_bytes:,} bytes, the limit for a file of this "
                 "size. If that is right, unpack it first"
             )

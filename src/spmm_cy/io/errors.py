@@ -1,4 +1,4 @@
-"""How a reader says no."""
+"""The errors of the readers."""
 
 
 class Refusal(ValueError):

@@ -54,7 +54,7 @@ def read(content: Content) -> csr_array:
     lines = Lines(content)
     header = _read_header(lines)
     layout = _layout(lines, header)
-    if header.records * 2 * len(layout.kinds) > content.most_bytes:
+    if header.records * 2 * len(layout.kinds) > content.max_bytes:
         raise Refusal(
             f"the size line claims {header.records:,} entries, more than a file of this size holds",
             header.line,

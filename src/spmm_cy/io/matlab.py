@@ -19,7 +19,7 @@ from .errors import NotAMatrix, Refusal
 from .table import Array
 
 HEADER_BYTES = 128
-GLANCE_BYTES = 8 * limits.MIB
+QUICK_CHECK_BYTES = 8 * limits.MIB
 
 # Types of elements.
 NUMBERS = {
@@ -110,10 +110,10 @@ def read(content: Content) -> csr_array:
     return from_compressed(pointers, indices[:entries], values, (rows, cols), by_column=True)
 
 
-def glance(content: Content) -> None:
+def quick_check(content: Content) -> None:
     """Raises NotAMatrix if the file has no sparse matrix, where finding that out is cheap."""
     _byte_order(content)
-    if content.most_bytes <= GLANCE_BYTES:
+    if content.max_bytes <= QUICK_CHECK_BYTES:
         _find(content)
 
 

@@ -24,7 +24,7 @@ def open_members(content: Content) -> zipfile.ZipFile:
     if "format.npy" not in archive.namelist():
         raise NotAMatrix("it holds arrays, but no sparse matrix saved by scipy.sparse.save_npz")
     for member in archive.infolist():
-        if member.file_size > limits.DEFLATE_RATIO * min(member.compress_size, content.most_bytes):
+        if member.file_size > limits.DEFLATE_RATIO * min(member.compress_size, content.max_bytes):
             raise Refusal(f"{member.filename!r} claims more bytes than the file can hold")
     limits.check_memory(sum(member.file_size for member in archive.infolist()), "its arrays")
     return archive

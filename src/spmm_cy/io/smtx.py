@@ -14,7 +14,7 @@ from .errors import Refusal
 from .lines import BLOCK_BYTES, Lines
 from .table import Array, Layout, scan_blocks
 
-ONE_A_LINE = bytes.maketrans(b" \t", b"\n\n")
+ONE_PER_LINE = bytes.maketrans(b" \t", b"\n\n")
 
 
 def recognises(content: Content) -> bool:
@@ -26,7 +26,7 @@ def read(content: Content) -> csr_array:
     lines = Lines(content, longest=limits.memory_bytes() // 8)
     with _next_line(lines) as text:
         rows, cols, entries = _numbers(text.replace(b",", b" "), 3, "sizes").tolist()
-        if 2 * (rows + entries) > content.most_bytes:
+        if 2 * (rows + entries) > content.max_bytes:
             raise Refusal(f"{rows:,} rows and {entries:,} entries are more than this file holds")
         limits.check_shape(rows, cols, entries)
     with _next_line(lines) as text:
@@ -43,7 +43,7 @@ def read(content: Content) -> csr_array:
 
 @contextmanager
 def _next_line(lines: Lines) -> Iterator[bytes]:
-    """Gives the next line, and lays any refusal at its door."""
+    """Gives the next line, and adds its number to any error."""
     text, number = lines.peek(), lines.number
     if text is not None:
         lines.advance()
@@ -54,7 +54,7 @@ def _next_line(lines: Lines) -> Iterator[bytes]:
 
 
 def _numbers(text: bytes, count: int, what: str) -> Array:
-    pieces = re.finditer(rb"(?s).{1,%d}[^\n]*" % BLOCK_BYTES, text.translate(ONE_A_LINE))
+    pieces = re.finditer(rb"(?s).{1,%d}[^\n]*" % BLOCK_BYTES, text.translate(ONE_PER_LINE))
     blocks = scan_blocks((piece[0] + b"\n" for piece in pieces), Layout("i", what), first_line=1)
     numbers = np.concatenate([np.empty(0, np.int64), *(r.columns[0].copy() for r in blocks)])
     if numbers.size != count or numbers.min(initial=0) < 0:

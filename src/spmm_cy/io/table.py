@@ -53,12 +53,12 @@ class Records:
     def line(self, record: int) -> int:
         return self.first_line + int(self.line_offsets[record])
 
-    def check_range(self, column: int, least: int, most: int, what: str, advice: str = "") -> None:
+    def check_range(self, column: int, low: int, high: int, what: str, advice: str = "") -> None:
         values = self.columns[column]
-        if values.min() < least or values.max() > most:
-            record = int(np.argmax((values < least) | (values > most)))
+        if values.min() < low or values.max() > high:
+            record = int(np.argmax((values < low) | (values > high)))
             raise Refusal(
-                f"{what} {values[record]} is out of the range {least} to {most}{advice}",
+                f"{what} {values[record]} is out of the range {low} to {high}{advice}",
                 self.line(record),
             )
 

@@ -1,22 +1,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from numpy.typing import NDArray
-
 class Product:
     def __init__(
-        self,
-        kernel: int,
-        arrays: Sequence[NDArray[Any]],
-        rows: int,
-        cols: int,
-        n: int,
-        threads: int,
+        self, kernel: int, arrays: Sequence[Any], rows: int, cols: int, n: int, threads: int
     ) -> None: ...
     def __call__(self) -> int: ...
     def finishing_times(self) -> list[float]: ...
 
-def isas() -> list[str]: ...
 def probe(
     function: int, threads: int, cpus: int, data: int, count: int, repeats: int, laps: int
 ) -> None: ...

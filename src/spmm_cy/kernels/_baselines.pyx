@@ -34,10 +34,9 @@ cdef extern from "probes/system.h" nogil:
     ctypedef void *probe_function
 
     void wait_for_team() noexcept
-    const char *runnable_isa(int place)
     lap run_pinned(probe_function, int cpu, float *data, Py_ssize_t count, Py_ssize_t repeats)
-    void discard_pages(char *block, size_t size)
-    int touch_interleaved(char *block, size_t size)
+    cpdef void discard(size_t block, size_t size)
+    cpdef int interleave(size_t block, size_t size)
 
 ctypedef void (*kernel_function)(share) noexcept nogil
 
@@ -105,14 +104,6 @@ cdef class Product:
         return [end for end in ends if end >= 0]
 
 
-def isas():
-    """The instruction sets that this module has and this CPU runs, slowest first."""
-    names = []
-    while runnable_isa(len(names)):
-        names.append(runnable_isa(len(names)).decode())
-    return [name for name in names if name]
-
-
 def probe(
     size_t function, int threads, size_t cpus, size_t data, Py_ssize_t count, Py_ssize_t repeats,
     size_t laps,
@@ -142,15 +133,7 @@ def touch_rows(size_t block, Py_ssize_t rows, Py_ssize_t item_bytes, size_t row_
         touch_my_rows(<char *>block, rows, item_bytes, <long long *>row_start)
 
 
-def discard(size_t block, size_t size):
-    discard_pages(<char *>block, size)
-
-
-def interleave(size_t block, size_t size):
-    return touch_interleaved(<char *>block, size)
-
-
-cdef struct aocl_team:  # as measure/peers/aocl.py fills it in
+cdef struct aocl_team:  # as the study's bench/peers/aocl.py fills it in
     int (*thread_number)() noexcept nogil
     void *csrmm
     void *description

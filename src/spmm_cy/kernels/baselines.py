@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from ..core.instruction_sets import choose_isa
+from ..core.instruction_sets import ISAS, choose_isa
 from ..core.sparse import Csr
 from . import _baselines
 from .registry import PAPER_KERNELS, Kernel
@@ -39,11 +39,10 @@ class Build:
     @classmethod
     def load(cls, folder: str | Path | None = None) -> Self:
         """The build in `folder`, or the one that was installed with the package."""
-        runnable = _baselines.isas()
         if folder is None:
-            baseline = "neon" if "neon" in runnable else "scalar"
+            baseline = "neon" if "neon" in ISAS else "scalar"
             module = _baselines.__file__
-            return cls(ctypes.CDLL(module), runnable, baseline, openmp=True, path=Path(module))
+            return cls(ctypes.CDLL(module), ISAS, baseline, openmp=True, path=Path(module))
 
         folder = Path(folder).resolve()
         record = json.loads((folder / RECORD).read_text())
@@ -51,10 +50,10 @@ class Build:
             raise ValueError(f"{folder} was built by a newer spmm_cy. Upgrade, or build it again.")
         if record["variant"] == PACKAGE:
             return cls.load()
-        if record["isa"] not in runnable:
+        if record["isa"] not in ISAS:
             raise RuntimeError(
                 f"{folder} was built for {record['isa']}, and this CPU and this installation run "
-                f"only {', '.join(runnable)}. Delete that folder, so that it is built again here."
+                f"only {', '.join(ISAS)}. Delete that folder, so that it is built again here."
             )
         library = ctypes.CDLL(str(folder / LIBRARY))
         return cls(library, record["isas"], record["isa"], record["openmp"], folder / LIBRARY)
@@ -64,8 +63,7 @@ class Build:
 
     def simd_isa(self) -> str:
         """The library's choice of instruction set, or the nearest below it in this build."""
-        runnable = _baselines.isas()
-        allowed = runnable[: runnable.index(choose_isa(runnable)) + 1]
+        allowed = ISAS[: ISAS.index(choose_isa()) + 1]
         return [isa for isa in allowed if isa in self.isas][-1]
 
     def address(self, symbol: str) -> int:

@@ -18,7 +18,6 @@ endforeach
 py.extension_module(
   '_baselines',
   [files('_baselines.pyx'), compiled['once']],
-  include_directories: core_headers,
   link_whole: baselines_by_isa,
   dependencies: dependency('openmp', language: 'c'),
   install: true,

@@ -10,10 +10,11 @@ from scipy.sparse import csr_array
 
 from ..analysis.statistics import STRATA, describe
 from ..hardware.machine import Machine
+from .coefficients import calibrated_settings
 from .prediction import threads_on, whole_number
 from .profile import Profile
 from .risk import THRESHOLD, collapse_risk
-from .time_model import Prediction, forecast, settings
+from .time_model import Prediction, forecast
 
 Record = dict[str, Any]
 
@@ -30,23 +31,24 @@ def advise(A: csr_array, machine: Machine, n: int, threads: int | None, dtype: s
     thread_counts = _doublings(threads)
 
     @cache
-    def tuned(width: int, team: int) -> Prediction:
-        return forecast(profile, machine, n=width, threads=team, dtype=dtype)
+    def tuned(width: int, count: int) -> Prediction:
+        return forecast(profile, machine, n=width, threads=count, dtype=dtype)
 
-    def way(kernel: str, build: str | None, knobs: Record, team: int) -> Record:
-        how: Record = {"kernel": kernel, "build": build, "knobs": knobs, "threads": team}
+    def way(kernel: str, build: str | None, knobs: Record, count: int) -> Record:
+        how: Record = {"kernel": kernel, "build": build, "knobs": knobs, "threads": count}
         return how | asdict(forecast(profile, machine, n=n, dtype=dtype, **how))
 
     def fastest(ways: Sequence[Record]) -> Record | None:
         return min(ways, key=lambda each: each["seconds"], default=None)
 
-    ours = [way("tuned", "package", {}, team) for team in thread_counts]
-    calibrated = settings(machine) if dtype == "float32" else []
+    ours = [way("tuned", "package", {}, count) for count in thread_counts]
+    known = calibrated_settings(machine) if dtype == "float32" else []
+    calibrated = [setting for setting in known if setting.kernel != "tuned"]
     main = [setting for setting in calibrated if setting.build == calibrated[0].build]
-    papers = [way(*setting, team) for team in thread_counts for setting in main]
+    papers = [way(*setting, count) for count in thread_counts for setting in main]
     widths = sorted({n, *_doublings(max(WIDEST, 1 << n.bit_length()))})
     steps = [
-        *_steps("threads", {team: tuned(n, team) for team in thread_counts}),
+        *_steps("threads", {count: tuned(n, count) for count in thread_counts}),
         *_steps("width", {width: tuned(width, threads) for width in widths}),
     ]
     topology = machine.topology

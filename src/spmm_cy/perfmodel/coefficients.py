@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..formats import Format
+from ..formats import FORMATS, Format
 from ..hardware.machine import Machine
 from .features import STREAMS, TERMS, Vector
 
@@ -35,8 +35,9 @@ def costs_of(machine: Machine, wanted: Setting, n: int, threads: int) -> Vector:
     """From the nearest calibrated setting, interpolated between widths and thread counts."""
     known = calibrated_settings(machine)
     if (key := wanted.knobs.get("layout")) and all(s.knobs.get("layout") != key for s in known):
+        name = next((format.name for format in FORMATS if format.key == key), key)
         raise ValueError(
-            f"A plan would use the storage format {key!r}, for which the calibration of "
+            f"A plan would use the storage format {name}, for which the calibration of "
             f"{machine.platform} has no costs. Calibrate again."
         )
     distances = [_distance(wanted, setting) for setting in known]

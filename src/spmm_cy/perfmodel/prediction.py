@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..api.conversion import to_csr
+from ..api.conversion import checked_csr
 from ..hardware.machine import Machine
 from ..hardware.topology import detect
 from ..kernels.registry import LARGEST, PAPER_KERNELS
@@ -65,8 +65,7 @@ def predict(
     if not isinstance(machine, Machine):
         raise TypeError("machine must be what spmm_cy.calibrate() gave, or the path of its file")
     n, threads = whole_number("n", n), threads_on(machine, threads)
-    csr = to_csr(A)
-    csr.check()
+    csr = checked_csr(A)
     types = ["float32"] if kernel in PAPER_KERNELS else ["float32", "float64"]
     if dtype is None:
         dtype = np.float32 if kernel in PAPER_KERNELS else np.result_type(A.dtype, np.float32)
@@ -79,10 +78,10 @@ def predict(
 
 def threads_on(machine: Machine, threads: int | None) -> int:
     cores = machine.topology.cores
-    team = cores if threads is None else whole_number("threads", threads)
-    if team > cores:
-        raise ValueError(f"threads is {team}, but the machine was calibrated on at most {cores}")
-    return team
+    threads = cores if threads is None else whole_number("threads", threads)
+    if threads > cores:
+        raise ValueError(f"threads is {threads}, but the machine was calibrated on at most {cores}")
+    return threads
 
 
 def whole_number(name: str, value: object) -> int:

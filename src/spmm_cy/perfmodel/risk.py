@@ -2,7 +2,8 @@
 
 import math
 from statistics import NormalDist
-from typing import Protocol
+
+from .time_model import Prediction
 
 THRESHOLD = 0.10  # a step that loses more than this share of the throughput is a collapse
 
@@ -12,18 +13,7 @@ CORRELATION = 0.5
 HALF_WIDTH = NormalDist().inv_cdf(0.9)  # of an 80% interval, in standard deviations
 
 
-class Forecast(Protocol):
-    """A throughput, and the 80% interval of the time that gives it."""
-
-    @property
-    def gflops(self) -> float: ...
-    @property
-    def low(self) -> float: ...
-    @property
-    def high(self) -> float: ...
-
-
-def collapse_risk(before: Forecast, after: Forecast, threshold: float = THRESHOLD) -> float:
+def collapse_risk(before: Prediction, after: Prediction, threshold: float = THRESHOLD) -> float:
     """Takes each forecast's error as lognormal, with the width of its interval."""
     if not (before.gflops and after.gflops):  # no entries
         return 0.0

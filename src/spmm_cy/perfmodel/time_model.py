@@ -15,7 +15,7 @@ from ..formats.costs import packed_copies
 from ..hardware.machine import Machine
 from ..kernels.registry import KERNELS
 from ..planner.choice import choose
-from .coefficients import Setting, calibrated_settings, costs_of, tuned_setting
+from .coefficients import Setting, costs_of, tuned_setting
 from .features import ARITHMETIC, GATHERS, OVERHEAD, STREAMS, TERMS, Vector, features
 from .profile import Profile
 from .queueing import Queue
@@ -74,11 +74,6 @@ def forecast(
     return Prediction(
         seconds, seconds / spread, seconds * spread, gflops, _bottleneck(loaded, access)
     )
-
-
-def settings(machine: Machine) -> list[Setting]:
-    """The papers' kernels and knobs that were calibrated. Others borrow from the nearest."""
-    return [setting for setting in calibrated_settings(machine) if setting.kernel != "tuned"]
 
 
 def under_load(

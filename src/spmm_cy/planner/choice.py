@@ -36,7 +36,7 @@ def candidates(problem: Problem, machine: Machine) -> Iterator[Schedule]:
         superseded = {other for format in applicable for other in format.supersedes}
         for format in applicable:
             if type(format) not in superseded:
-                yield from format.schedules(problem, machine, panel, packing)
+                yield from format.schedules(Schedule(format, panel, packing), problem, machine)
 
 
 def _panels(problem: Problem, machine: Machine) -> Iterator[tuple[int, Packing]]:

@@ -1,4 +1,4 @@
-"""What Linux knows of whoever else had this process's cores. No timing is looked at."""
+"""What Linux knows of other work on this process's cores. No timing is looked at."""
 
 import contextlib
 import math

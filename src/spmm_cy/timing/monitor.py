@@ -19,6 +19,9 @@ Value = TypeVar("Value")
 WINDOW_SECONDS = 0.2
 RETAKE_BUDGET = 1.5  # the time that may go on waiting and retaking, over the quiet time measured
 MIN_BUDGET_SECONDS = 15  # a shorter job counts as this long, so that it too outlasts a burst
+# The control point: one fixed product in every round, large enough to feel the memory system.
+CONTROL_MATRIX: dict[str, Any] = {"generator": "uniform", "rows": 100_000, "per_row": 4, "seed": 0}
+CONTROL_WIDTH = 64
 SLOW_CONTROL = 2  # times its usual time
 MAX_DISTURBED_SHARE = 0.05  # of the time of a job that still counts as quiet
 

@@ -56,7 +56,7 @@ def call(function: Callable[[], Result], binding: str, cores: int) -> Result:
 def serve() -> None:
     """The child's side of `call`."""
     end_with_parent()
-    _core.pin_caller()  # as the first of each team, which an import leaves free
+    _core.pin_caller()  # as thread 0, which an import leaves free
     exchange = Path(sys.argv[1])
     try:
         result = pickle.loads(exchange.read_bytes())()

@@ -55,7 +55,7 @@ class Timer:
     """A series of samples, each with the same repeats."""
 
     call: Callable[[], object]
-    least_seconds: float
+    min_seconds: float
     latest_seconds: float = 0.0
     repeats: int = 1
     samples: list[Sample] = field(default_factory=list)
@@ -65,8 +65,8 @@ class Timer:
         if self.latest_seconds < LONG_SECONDS:
             self.call()
         sample = self._sample()
-        while not self.samples and sample.seconds * self.repeats < self.least_seconds:
-            self.repeats = repeats_to_fill(1.1 * self.least_seconds, sample.seconds)
+        while not self.samples and sample.seconds * self.repeats < self.min_seconds:
+            self.repeats = repeats_to_fill(1.1 * self.min_seconds, sample.seconds)
             sample = self._sample()
         self.latest_seconds = sample.seconds
         return sample

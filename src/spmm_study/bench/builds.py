@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 import spmm_cy
+from spmm_cy.core.instruction_sets import ISAS
 from spmm_cy.files import write_json
 from spmm_cy.hardware.topology import detect
-from spmm_cy.kernels import _baselines
 from spmm_cy.kernels.baselines import BUILD_FORMAT, LIBRARY, PACKAGE, RECORD, Build
 from spmm_cy.kernels.registry import PAPER_KERNELS
 from spmm_study.bench import compilers, disassembly, vectorisation
@@ -95,7 +95,7 @@ def build_variant(
 
     code = disassembly.arithmetic(plain.objdump(), folder / LIBRARY)
     build = None
-    if plain.arch() == platform.machine() and plain_isas[-1] in _baselines.isas():
+    if plain.arch() == platform.machine() and plain_isas[-1] in ISAS:
         library = vectorisation.load_copy(folder / LIBRARY)
         build = Build(library, isas, plain_isas[-1], openmp=False, path=folder / LIBRARY)
     return _write_record(
@@ -116,12 +116,11 @@ def build_variant(
 
 def describe_package(folder: str | Path, require_isa: str | None = None) -> dict[str, Any]:
     """The same record for the installed library, which is timed as users get it."""
-    isas = _baselines.isas()
-    if require_isa and require_isa not in isas:
+    if require_isa and require_isa not in ISAS:
         hint = f" If the CPU has it, the compiler had no arm_sve.h. {compilers.SVE_HINT}"
         raise CompilerError(
-            f"This platform needs {require_isa}, but spmm_cy runs only {', '.join(isas)} on "
-            f"{detect().cpu}.{hint if require_isa == 'sve' and 'neon' in isas else ''}"
+            f"This platform needs {require_isa}, but spmm_cy runs only {', '.join(ISAS)} on "
+            f"{detect().cpu}.{hint if require_isa == 'sve' and 'neon' in ISAS else ''}"
         )
     about, build = spmm_cy.info(), Build.load()
     code = disassembly.arithmetic(vectorisation.native_objdump(), build.path)
@@ -136,7 +135,7 @@ def describe_package(folder: str | Path, require_isa: str | None = None) -> dict
         commands=[],
         hash=_hash(_compiled_kernels()),
         isa=build.simd_isa(),
-        isas=isas,
+        isas=ISAS,
         **_vectorisation(code, build, build.simd_isa()),
     )
 

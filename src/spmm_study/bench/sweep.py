@@ -18,8 +18,7 @@ from spmm_cy.generators import generate
 from spmm_cy.hardware.topology import Topology
 from spmm_cy.kernels.baselines import PACKAGE
 from spmm_cy.timing import pinned, provenance
-from spmm_cy.timing.control import CONTROL_MATRIX, CONTROL_WIDTH
-from spmm_cy.timing.monitor import Monitor, Tally
+from spmm_cy.timing.monitor import CONTROL_MATRIX, CONTROL_WIDTH, Monitor, Tally
 from spmm_cy.timing.placement import place
 from spmm_cy.timing.timer import OPENMP, Sample, Timer, hand_over, pool_of
 from spmm_study.bench import single_runs

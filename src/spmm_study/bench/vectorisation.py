@@ -21,7 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from spmm_cy.core.buffers import aligned_empty
+from spmm_cy.core._core import aligned_empty
 from spmm_cy.kernels.baselines import Build
 from spmm_cy.kernels.registry import PAPER_KERNELS
 from spmm_study.bench import compilers, disassembly

@@ -29,9 +29,7 @@ MODEL = ("spmm_cy/perfmodel/*", "spmm_cy/kernels/probes/*.c")  # with its calibr
 COMPILED = ("spmm_cy/core/*", "spmm_cy/formats/*")
 TUNED = (*COMPILED, "spmm_cy/api/*", "spmm_cy/planner/*")
 # The parts of the core that the papers' kernels use too.
-SHARED = tuple(
-    f"spmm_cy/core/{name}" for name in ("simd/*", "buffers.py", "instruction_sets.py", "sparse.py")
-)
+SHARED = ("spmm_cy/core/simd/*", "spmm_cy/core/instruction_sets.py", "spmm_cy/core/sparse.py")
 PEERS = ("spmm_study/bench/peers/*",)
 
 

@@ -15,7 +15,7 @@ from spmm_cy.hardware.quotas import memory_limit
 from spmm_cy.kernels.baselines import PACKAGE, RECORD
 from spmm_cy.perfmodel.calibration.machine import measure_machine
 from spmm_cy.perfmodel.profile import Profile
-from spmm_cy.timing.control import CONTROL_MATRIX
+from spmm_cy.timing.monitor import CONTROL_MATRIX
 from spmm_study import result_files
 from spmm_study.bench import sweep
 from spmm_study.bench.points import Point, size_of

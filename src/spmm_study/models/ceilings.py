@@ -35,6 +35,10 @@ class Ceilings:
         """The FMA peak: a vector holds half as many float64 as float32."""
         return self.fp32_flops * 4 / itemsize
 
+    def attainable_flops(self, problem: Problem, traffic: int) -> float:
+        """min(peak, bandwidth x intensity), in flop/s."""
+        return min(self.flops(problem.itemsize), self.triad_bytes * problem.flops / traffic)
+
     def min_seconds(self, problem: Problem) -> dict[str, float]:
         """The time that each resource needs alone; the largest is the limit.
 

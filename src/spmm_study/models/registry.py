@@ -10,7 +10,7 @@ from spmm_cy.analysis.problem import Problem
 from spmm_cy.analysis.statistics import STRATA
 from spmm_cy.hardware.machine import Machine
 from spmm_study.models.ceilings import Ceilings
-from spmm_study.models.roofline import roofline_seconds, stratum_published_seconds
+from spmm_study.models.traffic import compulsory_bytes, sr_bytes
 
 Record = Mapping[str, Any]
 
@@ -26,16 +26,30 @@ def problem_of(point: Record, matrix: Record) -> Problem:
 
 
 def roofline(point: Record, matrix: Record, machine: Machine) -> float:
-    return roofline_seconds(problem_of(point, matrix), Ceilings.of(machine, point["threads"]))
+    """The textbook bound: every operand crosses the memory bus once."""
+    problem, ceilings = problem_of(point, matrix), Ceilings.of(machine, point["threads"])
+    traffic = compulsory_bytes(problem)
+    if not problem.flops:
+        return traffic / ceilings.triad_bytes
+    return problem.flops / ceilings.attainable_flops(problem, traffic)
 
 
 def stratum_published(point: Record, matrix: Record, machine: Machine) -> float:
-    whole = problem_of(point, matrix)
+    """A roofline for each stratum of rows, averaged with the strata's entries as weights.
+
+    The paper's faults are kept, since this is the model under test: it averages rates although
+    times add, charges every use of a row of X to memory, and ignores empty rows.
+    """
+    whole, ceilings = problem_of(point, matrix), Ceilings.of(machine, point["threads"])
     strata = [
         replace(whole, rows=matrix[f"rows_{name}"], nnz=round(matrix[f"share_{name}"] * whole.nnz))
         for name in STRATA
     ]
-    return stratum_published_seconds(strata, Ceilings.of(machine, point["threads"]))
+    if not (filled := [stratum for stratum in strata if stratum.flops]):
+        return 0.0
+    nnz = sum(stratum.nnz for stratum in filled)
+    rate = sum(s.nnz / nnz * ceilings.attainable_flops(s, sr_bytes(s)) for s in filled)
+    return sum(stratum.flops for stratum in filled) / rate
 
 
 MODELS: dict[str, Model] = {"roofline": roofline, "stratum_published": stratum_published}

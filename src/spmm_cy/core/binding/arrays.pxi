@@ -2,7 +2,9 @@
 
 cdef enum:
     ALIGNED_FROM = 1 << 16  # numbers in a result; below, aligning it costs more than it saves
+    ALIGNMENT = 256  # the longest cache line, the A64FX's
     PAGE_BYTES = 4096
+    MAX_SPARE_BYTES = 128 << 20
 
 cdef object ndarray = np.ndarray, empty = np.empty
 cdef object int32 = np.dtype(np.int32), int64 = np.dtype(np.int64)
@@ -63,6 +65,29 @@ cdef bint view_operands(int variant, X, Y, View *x, View *y) except -1:
         return True
     apart = x.rows == 0 or y.high <= x.low or x.high <= y.low
     return apart and y.column_stride == 1 and y.row_stride >= y.columns
+
+
+def aligned_empty(shape, dtype):
+    raw = empty(prod(shape) * dtype.itemsize + <int>ALIGNMENT, np.uint8)
+    return ndarray(shape, dtype, raw, -<uintptr_t>address(raw) % ALIGNMENT)
+
+
+# Fresh memory costs a page fault for each page, which is more than packing it does. So the process
+# keeps one buffer. The GIL is held throughout, so Python threads never share it.
+cdef object spare = None
+
+
+cdef borrow_scratch(int64_t size):
+    global spare
+    scratch, spare = spare, None
+    fits = scratch is not None and len(scratch) >= size
+    return scratch if fits else aligned_empty((size,), np.dtype(np.uint8))
+
+
+cdef return_scratch(scratch):
+    global spare
+    if scratch is not None and len(scratch) <= MAX_SPARE_BYTES:
+        spare = scratch
 
 
 cpdef new_result(int64_t rows, tuple shape_of_x, dtype):

@@ -21,6 +21,7 @@ cdef extern from "dispatch.h" nogil:
     #define LIST_ISA(isa) {#isa, cpu_runs_##isa},
     static const struct Isa { const char *name; bool (*cpu_runs)(void); }
         isas[] = {FOR_EACH_ISA(LIST_ISA)};
+    enum { ISA_COUNT = sizeof isas / sizeof *isas };
 
     #ifdef __clang__
     #define COMPILER __VERSION__

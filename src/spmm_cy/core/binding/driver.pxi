@@ -3,7 +3,6 @@
 cdef enum:
     TASK_WORK = 8000
     TASKS_PER_THREAD = 32
-    PANEL_ALIGNMENT = 256
     NARROW_BYTES = 32
 
 cpdef enum Packing:

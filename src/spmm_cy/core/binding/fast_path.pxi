@@ -60,24 +60,17 @@ def multiply_scipy(A, X, alpha, threads, schedule_for):
         indptr, indices = A.indptr, A.indices
         if not are_plain_indices(indptr, indices) or len(indptr) != shape[csc] + 1:
             return None
-        if csc:
-            return multiply_coo(indices, indptr, True, values, shape[0], X, alpha, threads or 0)
-        storage = CsrStorage(indptr, indices, values, shape[1])
-        return multiply_csr(storage, X, n, alpha, threads or 0, schedule_for)
-    row, col = A.row, A.col
-    if are_plain_indices(row, col) and len(row) == len(col) == len(values):
-        return multiply_coo(row, col, False, values, shape[0], X, alpha, threads or 0)
+        entries = indices, indptr, True, values
+    else:
+        row, col = A.row, A.col
+        if not (are_plain_indices(row, col) and len(row) == len(col) == len(values)):
+            return None
+        entries = row, col, False, values
 
-
-cdef multiply_csr(CsrStorage A, X, int64_t n, double alpha, int64_t threads, schedule_for):
-    schedule, max_row_length = schedule_for(A.rows, A.cols, A.nnz, n, X.dtype)
-    if 0 <= A.check(threads) <= max_row_length:
-        Y = new_result(A.rows, X.shape, X.dtype)
-        if A.multiply(X, Y, alpha, 0, threads, schedule):
-            return Y
-
-
-cdef multiply_coo(row, col, bint compressed, values, rows, X, double alpha, int64_t threads):
-    Y = new_result(rows, X.shape, X.dtype)
-    if scatter(row, col, compressed, values, X, Y, alpha, 0, threads):
-        return Y
+    Y = new_result(shape[0], X.shape, X.dtype)
+    if not csr:
+        return Y if scatter(entries, threads or 0, X, Y, alpha, 0) else None
+    cdef CsrStorage storage = CsrStorage(indptr, indices, values, shape[1])
+    schedule, max_row_length = schedule_for(storage.rows, storage.cols, storage.nnz, n, X.dtype)
+    if 0 <= storage.check(threads or 0) <= max_row_length:
+        return Y if storage.multiply(X, Y, alpha, 0, threads or 0, schedule) else None

@@ -108,14 +108,13 @@ cpdef bint scatter_pays(int64_t nnz, int64_t row_bytes) noexcept:
     return row_bytes <= MAX_SCATTER_BYTES or nnz <= FEW_ENTRIES
 
 
-cpdef int scatter(
-    row, col, bint compressed, values, X, Y, double alpha, double beta, int64_t max_threads
-) except -1:
+cpdef int scatter(A, int64_t max_threads, X, Y, double alpha, double beta) except -1:
     """Y = alpha * A @ X + beta * Y. Returns the threads used; or 0, having done nothing, if X or Y
     does not suit, or A is broken.
 
-    A's arrays are contiguous and aligned, with one type of index. If it is `compressed`, `col` has
-    CSC's pointers, one more than X has rows; if not, the three arrays are equally long."""
+    A is a sparse.Coo. If it is `compressed`, `col` has CSC's pointers, one more than X has rows; if
+    not, the three arrays are equally long."""
+    row, col, compressed, values = A
     cdef Scatter job
     cdef View x, y
     cdef int variant = find_variant(tag_of(values), tag_of(X), tag_of(Y))
@@ -147,7 +146,7 @@ cpdef int scatter(
     cdef int64_t useful = min(work // THREAD_WORK, job.A.nnz)
     cdef int threads = thread_count(max_threads, useful)
     job.blocks = (job.A.nnz + BLOCK_ENTRIES - 1) // BLOCK_ENTRIES
-    job.partial_bytes = (y.rows * x.columns * job.itemsize // PANEL_ALIGNMENT + 1) * PANEL_ALIGNMENT
+    job.partial_bytes = (y.rows * x.columns * job.itemsize // ALIGNMENT + 1) * ALIGNMENT
     job.chunks = max(1, min(cpus, useful, job.blocks, affordable_chunks(&job)))
     job.ranges = max(1, threads // job.chunks)
     cdef int64_t partials = (job.chunks - 1) * job.partial_bytes

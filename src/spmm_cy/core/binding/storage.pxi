@@ -67,7 +67,7 @@ cdef class Storage:
             if <double>job.x_rows * job.panel * used > 2.0**56:  # or its size would overflow
                 raise MemoryError("X has too many rows to copy a panel of it")
             job.packed_bytes = job.x_rows * job.packed_ld * job.x_size
-            job.packed_bytes = (job.packed_bytes // PANEL_ALIGNMENT + 2) * PANEL_ALIGNMENT
+            job.packed_bytes = (job.packed_bytes // ALIGNMENT + 2) * ALIGNMENT
             scratch = borrow_scratch(job.packed_bytes * (used if job.packing == PRIVATE else 1))
             job.packed = <char *>address(scratch)
         job.signals = signals_during(work)
@@ -76,6 +76,5 @@ cdef class Storage:
         else:
             with nogil:
                 used = run_job(&job, work, used)
-        if scratch is not None:
-            return_scratch(scratch)
+        return_scratch(scratch)
         return -1 if job.signals.raised else used

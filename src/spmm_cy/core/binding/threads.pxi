@@ -38,6 +38,7 @@ cdef int thread_ceiling = 0  # the CPU quota; or 0 where OMP_NUM_THREADS has the
 cdef int max_threads_allowed = min(max(MAX_OVERSUBSCRIPTION, os.cpu_count() or 1), MAX_THREADS)
 cdef dict modules = sys.modules
 
+parallel_for, parallel_first_touch = pool_for, pool_first_touch  # for the formats too
 read_places()
 
 
@@ -81,16 +82,6 @@ cdef int threads_for(int64_t entries) noexcept:
     return thread_count(0, entries // THREAD_WORK)
 
 
-# The pool's two loops, which other modules can reach only through Cython.
-
-cdef int parallel_for(Task *run, void *job, int64_t tasks, int threads) noexcept nogil:
-    return pool_for(run, job, tasks, threads)
-
-
-cdef int parallel_first_touch(Task *run, void *job, int64_t tasks, int threads) noexcept nogil:
-    return pool_first_touch(run, job, tasks, threads)
-
-
 def pin_caller():
     """For good, to the first of OpenMP's places, if there are any."""
     pin_as(0, 1)
@@ -101,8 +92,7 @@ def before_fork():
         end_idle_threads()
 
 
-def after_fork_in_child():
-    forget_threads()
+os.register_at_fork(before=before_fork, after_in_child=lambda: forget_threads())
 
 
 ctypedef struct Signals:

@@ -2,6 +2,7 @@
 
 cdef enum:
     SLOT_AHEAD = 24  # entries
+    SHORT_ROW = 96  # the most entries that insertion sorts faster than SciPy does
 
 cdef extern from *:
     void prefetch "__builtin_prefetch"(const void *address, int write) nogil
@@ -11,6 +12,7 @@ ctypedef struct Transpose:
     Partition *partition
     int64_t chunks, itemsize
     int32_t *slots  # for each chunk and column: a count, and then the next place to fill
+    const int32_t *labels  # or NULL
     int32_t *indices
     void *values
 
@@ -46,19 +48,22 @@ cdef void move_task(void *shared, int64_t chunk, int thread) noexcept nogil:
             slot = slots[columns[j]]
             slots[columns[j]] = slot + 1
             copy_value(job.values, slot, values, j, job.itemsize)
-            job.indices[slot] = row
+            job.indices[slot] = job.labels[j] if job.labels else row
 
 
-def transpose(CsrStorage source, int64_t max_threads):
+def transpose(CsrStorage source, int64_t max_threads, labels=None):
     """The arrays of the transpose of checked CSR, of one of KERNEL_TYPES, with 32-bit indices
-    and no unused entries."""
+    and no unused entries. Given `labels`, an entry takes its own as its index, and not its row."""
     cdef int64_t cols = source.cols, column, chunk
     cdef int threads = thread_count(max_threads, source.nnz // max(<int64_t>THREAD_WORK, cols))
     slots, indptr = np.zeros((threads, cols), np.int32), np.empty(cols + 1, np.int32)
     cdef Transpose job = Transpose(
         A=&source.csr, partition=source.kernel.partition, chunks=threads,
-        itemsize=source.values.itemsize, slots=<int32_t *>address(slots), indices=NULL, values=NULL,
+        itemsize=source.values.itemsize, slots=<int32_t *>address(slots), indices=NULL,
+        values=NULL, labels=NULL,
     )
+    if labels is not None:
+        job.labels = <int32_t *>address(labels)
     cdef int32_t *starts = <int32_t *>address(indptr)
     cdef int32_t total = 0, count
     with nogil:
@@ -77,3 +82,25 @@ def transpose(CsrStorage source, int64_t max_threads):
     with nogil:
         parallel_for(move_task, &job, job.chunks, threads)
     return indptr, indices, values
+
+
+def sort_short_rows(CsrStorage A, int threads):
+    """Sorts their entries by column, in place. The indices have 32 bits, and the values 64."""
+    with nogil:
+        parallel_for(sort_task, &A.csr, (A.rows >> 10) + 1, threads)
+
+
+cdef void sort_task(void *shared, int64_t block, int thread) noexcept nogil:
+    cdef const Csr *A = <const Csr *>shared
+    cdef const int32_t *indptr = <const int32_t *>A.indptr
+    cdef int32_t *columns = <int32_t *>A.indices
+    cdef int64_t *values = <int64_t *>A.values
+    cdef int64_t row, j, at, column, value
+    for row in range(block << 10, min((block + 1) << 10, A.rows)):
+        if indptr[row + 1] - indptr[row] <= SHORT_ROW:
+            for j in range(indptr[row] + 1, indptr[row + 1]):
+                at, column, value = j, columns[j], values[j]
+                while at > indptr[row] and columns[at - 1] > column:
+                    columns[at], values[at] = columns[at - 1], values[at - 1]
+                    at -= 1
+                columns[at], values[at] = column, value

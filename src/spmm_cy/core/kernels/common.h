@@ -21,8 +21,7 @@ typedef SPMM_Y y_t;
                    "this kernel only adds, and in one type");
 
 /* EXPORT(pack) is pack_f32_avx2. */
-#define EXPORT(name) FOR_ISA_(PASTE(name##_, SPMM_VARIANT))
-#define FOR_ISA_(name) FOR_ISA(name)
+#define EXPORT(name) PASTE(PASTE(name##_, SPMM_VARIANT), PASTE(_, ISA))
 
 /* The kernels that read SciPy's own arrays are compiled for both of its types of index. */
 #ifdef SPMM_INDEX64

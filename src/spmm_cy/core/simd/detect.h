@@ -17,11 +17,8 @@ static inline bool cpu_runs_avx512(void) {
 #endif
 
 #if defined(__aarch64__)
-static inline bool cpu_runs_neon(void) { return true; }
-#endif
-
-#if defined(__aarch64__) && defined(__linux__)
 #include <sys/auxv.h>
+static inline bool cpu_runs_neon(void) { return true; }
 static inline bool cpu_runs_sve(void) { return getauxval(AT_HWCAP) >> 22 & 1; /* HWCAP_SVE */ }
 #else
 static inline bool cpu_runs_sve(void) { return false; }

@@ -49,12 +49,10 @@ class RowBandCoo(Format):
             and self._lines_per_entry(problem, machine.topology) <= 1
         )
 
-    def schedules(
-        self, problem: Problem, machine: Machine, panel: int, packing: Packing
-    ) -> Iterator[Schedule]:
+    def schedules(self, plain: Schedule, problem: Problem, machine: Machine) -> Iterator[Schedule]:
         """X streams by once for each band, so it is copied only if it has to be."""
-        if packing is (Packing.SHARED if problem.strided else Packing.DIRECT):
-            yield Schedule(self, panel, packing)
+        if plain.packing is (Packing.SHARED if problem.strided else Packing.DIRECT):
+            yield plain
 
     def build(self, A: CsrStorage) -> Storage:
         return RowBandStorage(A, self.band_rows)

@@ -11,7 +11,7 @@ from spmm_cy.core.operands cimport Csr, Multiply, copy_value, set_flag
 
 import numpy as np
 
-from ...core.buffers import aligned_empty
+from ...core._core import aligned_empty
 
 
 cdef extern from "row_band_coo.h" nogil:

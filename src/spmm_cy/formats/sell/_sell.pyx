@@ -10,7 +10,7 @@ from spmm_cy.core.operands cimport Csr, Multiply
 
 import numpy as np
 
-from ...core.buffers import aligned_empty
+from ...core._core import aligned_empty
 
 
 cdef extern from "sell.h" nogil:

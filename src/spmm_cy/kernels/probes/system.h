@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <omp.h>
 #include <sched.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -11,17 +12,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "built.h"
-#include "simd/detect.h"
-
 static void wait_for_team(void) {
 #pragma omp barrier
-}
-
-#define NAME_IF_IT_RUNS(isa) cpu_runs_##isa() ? #isa : "",
-static const char *runnable_isa(int place) {
-    const char *names[] = {FOR_EACH_ISA(NAME_IF_IT_RUNS) NULL};
-    return names[place];
 }
 
 typedef double (*probe_function)(float *data, ptrdiff_t count, ptrdiff_t repeats);
@@ -29,8 +21,6 @@ typedef double (*probe_function)(float *data, ptrdiff_t count, ptrdiff_t repeats
 typedef struct {
     double start, end, work;
 } lap;
-
-#ifdef __linux__
 
 /* One thread's part in a probe: on `cpu`, in step with its team, and back where it was. */
 static lap run_pinned(probe_function probe, int cpu, float *data, ptrdiff_t count,
@@ -49,16 +39,16 @@ static lap run_pinned(probe_function probe, int cpu, float *data, ptrdiff_t coun
 }
 
 /* Gives back the pages wholly inside a block, so that their next touch places them anew. */
-static void discard_pages(char *block, size_t bytes) {
+static void discard(uintptr_t block, size_t bytes) {
     uintptr_t page = sysconf(_SC_PAGESIZE);
-    uintptr_t first = ((uintptr_t)block + page - 1) / page * page;
-    uintptr_t last = ((uintptr_t)block + bytes) / page * page;
+    uintptr_t first = (block + page - 1) / page * page;
+    uintptr_t last = (block + bytes) / page * page;
     if (first < last) madvise((void *)first, last - first, MADV_DONTNEED);
 }
 
 /* Zeroes a block while new pages are dealt to the NUMA domains in turn. Returns errno. These are
  * libnuma's system calls, without needing libnuma. */
-static int touch_interleaved(char *block, size_t bytes) {
+static int interleave(uintptr_t block, size_t bytes) {
     enum { INTERLEAVE = 3, MEMS_ALLOWED = 4, NODES = 1024, WORDS = NODES / 64 };
     unsigned long allowed[WORDS] = {0}, before[WORDS] = {0}, nodes = NODES;
     int policy;
@@ -66,21 +56,6 @@ static int touch_interleaved(char *block, size_t bytes) {
         syscall(SYS_get_mempolicy, NULL, allowed, nodes, NULL, (long)MEMS_ALLOWED) ||
         syscall(SYS_set_mempolicy, INTERLEAVE, allowed, nodes))
         return errno;
-    memset(block, 0, bytes);
+    memset((void *)block, 0, bytes);
     return syscall(SYS_set_mempolicy, policy, before, nodes) ? errno : 0;
 }
-
-#else /* No pinning and no NUMA. */
-
-static lap run_pinned(probe_function probe, int cpu, float *data, ptrdiff_t count,
-                      ptrdiff_t repeats) {
-    wait_for_team();
-    lap result = {.start = omp_get_wtime()};
-    result.work = probe(data, count, repeats);
-    result.end = omp_get_wtime();
-    return result;
-}
-static void discard_pages(char *block, size_t bytes) {}
-static int touch_interleaved(char *block, size_t bytes) { return ENOSYS; }
-
-#endif

@@ -1,17 +1,15 @@
 """The ceilings of a machine, from synthetic loops that know nothing of any matrix."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from ...hardware.machine import Machine, Probe
 from ...hardware.quotas import allowed_cpus
-from ...hardware.topology import SYSTEM, Topology, cpu_list, detect
+from ...hardware.topology import SYSTEM, Topology, cpu_list
 from ...kernels import _baselines
 from ...kernels.baselines import Build
 from ...timing.monitor import Monitor
@@ -55,52 +53,34 @@ PROBES = {
 }
 
 
-def measure_ceilings(
-    platform: str = "local",
-    *,
-    threads: int | None = None,
-    effort: str = "full",
-    topology: Topology | None = None,
-    provenance: Mapping[str, Any] | None = None,
-    monitor: Monitor | None = None,
-) -> Machine:
-    """Measures this machine on up to `threads` threads, which are pinned meanwhile.
-
-    A probe is a ceiling, so its value is its best sample. The effort "tiny" is for tests.
-    """
-    if effort not in EFFORTS:
-        raise ValueError(f"The effort {effort!r} is none of: {', '.join(EFFORTS)}.")
-    if threads is not None and threads < 1:
-        raise ValueError(f"threads is {threads}, but must be at least 1.")
-    topology, monitor = topology or detect(), monitor or Monitor(budget=0)
-    started = datetime.now(UTC).isoformat(timespec="seconds")
-    cpus = cores_first(allowed_cpus(), topology)[: min(threads or topology.cores, topology.cores)]
-
+def measure_ceilings(effort: str, topology: Topology, monitor: Monitor) -> Machine:
+    """On the topology's cores, pinned meanwhile. A ceiling's value is its best sample."""
+    cpus = cores_first(allowed_cpus(), topology)[: topology.cores]
     probes = []
-    for name, domain, team in schedule(cpus, topology):
+    for name, domain, used in schedule(cpus, topology):
         spec = PROBES[name]
         if spec.from_memory:
-            size = int(min(memory_set(topology), EFFORTS[effort].max_bytes)) // len(team)
+            size = int(min(memory_set(topology), EFFORTS[effort].max_bytes)) // len(used)
         else:
             size = topology.l1.size_bytes // 2 // topology.l1.shared_by
-        rates = monitor.ceiling(partial(_sample, spec.loop, team, size, EFFORTS[effort]))
-        probes.append(Probe(name, len(team), domain, max(rates), spec.unit, rates))
+        rates = monitor.ceiling(partial(_sample, spec.loop, used, size, EFFORTS[effort]))
+        probes.append(Probe(name, len(used), domain, max(rates), spec.unit, rates))
     probes += _curves(cpus, topology, EFFORTS[effort], monitor)
 
-    notes = {"started": started, "effort": effort, "cpus": cpus} | dict(provenance or {})
-    return Machine(platform, topology, Build.load().simd_isa(), notes, tuple(probes))
+    notes = {"effort": effort, "cpus": cpus}
+    return Machine("local", topology, Build.load().simd_isa(), notes, tuple(probes))
 
 
 def schedule(cpus: list[int], topology: Topology) -> Iterator[tuple[str, int | None, list[int]]]:
-    """Each probe with its domain and CPUs: a growing team, and then each NUMA domain alone."""
+    """Each probe with its domain and CPUs: ever more threads, and then each NUMA domain alone."""
     yield "triad", None, cpus[:1]
     counts = sorted({2**power for power in range(len(cpus).bit_length())} | {len(cpus)})
     for name in [name for name in PROBES if name != "triad"]:
         for count in counts:
             yield name, None, cpus[:count]
         for domain, members in enumerate(topology.numa):
-            if team := [cpu for cpu in cpus if cpu in members]:
-                yield name, domain, team
+            if used := [cpu for cpu in cpus if cpu in members]:
+                yield name, domain, used
 
 
 def cores_first(cpus: Sequence[int], topology: Topology) -> list[int]:
@@ -150,14 +130,14 @@ def _sample(loop: str, cpus: list[int], bytes_each: int, effort: Effort) -> tupl
     count = max(bytes_each // MIN_BYTES, 1) * MIN_BYTES // FLOAT
     block = untouched((len(cpus) * count + MIN_BYTES // FLOAT,), np.float32)
     aligned = block.ctypes.data + -block.ctypes.data % MIN_BYTES
-    team = np.array(cpus, np.int32)
+    places = np.array(cpus, np.int32)
 
     def run(name: str, repeats: int) -> tuple[float, float]:
-        """The team's rate, and the seconds of its quickest thread."""
+        """The threads' rate together, and the seconds of the quickest."""
         laps = np.zeros((len(cpus), 3))
         function = build.address(f"probe_{name}_{build.simd_isa()}")
         _baselines.probe(
-            function, len(cpus), team.ctypes.data, aligned, count, repeats, laps.ctypes.data
+            function, len(cpus), places.ctypes.data, aligned, count, repeats, laps.ctypes.data
         )
         start, end, work = laps.T
         if not work.all():

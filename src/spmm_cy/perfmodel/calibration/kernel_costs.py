@@ -5,8 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from itertools import product
 from math import log
 from pathlib import Path
+from statistics import geometric_mean, median_low
 from typing import Any
 
 import numpy as np
@@ -17,8 +19,7 @@ from ...core.runtime import this_machine
 from ...generators import generate
 from ...hardware.machine import Machine
 from ...kernels.baselines import Build
-from ...timing.control import CONTROL_MATRIX, CONTROL_WIDTH
-from ...timing.monitor import Monitor
+from ...timing.monitor import CONTROL_MATRIX, CONTROL_WIDTH, Monitor
 from ...timing.placement import place
 from ...timing.timer import OPENMP, hand_over, pool_of, warm_seconds
 from .. import fitting, time_model
@@ -28,6 +29,8 @@ from ..profile import Profile
 from ..queueing import Queue
 from .probe_matrices import ProbeMatrix, held_out, probe_matrices
 from .probe_products import ProbeFactory
+
+Counts = list[int]  # of threads
 
 MIB = 2**20
 MAX_ROUNDS = 12
@@ -56,9 +59,9 @@ EFFORTS = {
 @dataclass
 class Timed:
     call: Callable[[], object]
-    samples: list[float] = field(default_factory=list)
-    min_seconds: float = 2e-4
     pool: str | None = OPENMP
+    min_seconds: float = 2e-4
+    samples: list[float] = field(default_factory=list)
 
     def take(self) -> float:
         hand_over(self.pool)
@@ -66,10 +69,8 @@ class Timed:
 
     def typical(self) -> float:
         """A median would jump between a shared machine's two speeds. Only stalls are left out."""
-        ordered = np.sort(self.samples)
-        return float(
-            np.exp(np.log(ordered[ordered < 1.5 * ordered[(len(ordered) - 1) // 2]]).mean())
-        )
+        stall = 1.5 * median_low(self.samples)
+        return geometric_mean(sample for sample in self.samples if sample < stall)
 
 
 @dataclass(frozen=True)
@@ -133,24 +134,18 @@ def _neighbours(trial: Trial) -> tuple[int, ...]:
     return trial.threads, trial.n, trial.matrix.rows, trial.matrix.cols
 
 
-def _probes(
-    factory: ProbeFactory, effort: Effort, thread_counts: list[int], main: bool
-) -> Iterator[Trial]:
-    for threads in thread_counts:
-        for n in effort.widths if main else effort.other_widths:
-            settings = list(factory.main_settings(n) if main else factory.other_settings(threads))
-            for probe, for_all in probe_matrices(
-                factory.machine.topology, n, threads, effort.max_bytes
-            ).items():
-                for setting in settings if main or for_all else ():
-                    timed = Timed(
-                        factory.bind(setting, probe, n, threads),
-                        pool=pool_of(setting.kernel, threads),
-                    )
-                    yield Trial(setting, probe, n, threads, timed)
+def _probes(factory: ProbeFactory, effort: Effort, counts: Counts, main: bool) -> Iterator[Trial]:
+    topology = factory.machine.topology
+    for threads, n in product(counts, effort.widths if main else effort.other_widths):
+        settings = list(factory.main_settings(n) if main else factory.other_settings(threads))
+        for probe, for_all in probe_matrices(topology, n, threads, effort.max_bytes).items():
+            for setting in settings if main or for_all else ():
+                call = factory.bind(setting, probe, n, threads)
+                pool = pool_of(setting.kernel, threads)
+                yield Trial(setting, probe, n, threads, Timed(call, pool))
 
 
-def _checks(factory: ProbeFactory, effort: Effort, thread_counts: list[int]) -> Iterator[Trial]:
+def _checks(factory: ProbeFactory, effort: Effort, thread_counts: Counts) -> Iterator[Trial]:
     reference, tuned = Setting("reference", factory.main, {}), Setting("tuned", None, {})
     for A in held_out(effort.scale):
         profile = Profile.of(A)
@@ -162,9 +157,7 @@ def _checks(factory: ProbeFactory, effort: Effort, thread_counts: list[int]) -> 
                     (reference, factory.bind_paper_kernel(reference, A, n, threads)),
                     (tuned, partial(P.matmul, X, out=Y, threads=threads)),
                 ):
-                    timed = Timed(
-                        call, min_seconds=CHECK_SECONDS, pool=pool_of(setting.kernel, threads)
-                    )
+                    timed = Timed(call, pool_of(setting.kernel, threads), CHECK_SECONDS)
                     yield Trial(setting, profile, n, threads, timed)
 
 

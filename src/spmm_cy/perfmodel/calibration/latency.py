@@ -39,7 +39,7 @@ class Chain:
         successors = np.arange(lines, dtype=np.uint32) * np.uint32(1664525) + np.uint32(1013904223)
         self.next[::words] = successors % lines * words
         self._at = 0
-        self._pace = self._walk(min(lines, topology.caches[-1].size_bytes // topology.line_bytes))
+        self._pace = self._walk(min(lines, topology.llc.size_bytes // topology.line_bytes))
 
     def nanoseconds(self, seconds: float) -> float:
         """A load's time, over a walk of about so many seconds."""
@@ -107,9 +107,9 @@ class Latencies:
         for level in zip(*rounds, strict=True):
             waits, loads = zip(*level, strict=True)
             parameters = {"load_mb_per_s": round(median(loads) / 1e6)}
-            team = len(self.cpus)
+            threads = len(self.cpus)
             probes.append(
-                Probe("loaded_latency", team, None, median(waits), "ns", waits, parameters)
+                Probe("loaded_latency", threads, None, median(waits), "ns", waits, parameters)
             )
         return probes
 
@@ -118,7 +118,7 @@ def _pages(size: int, huge: bool) -> NDArray[np.uint8]:
     """Bytes placed by the calling thread. Huge pages are a wish, which the system may not grant."""
     page = pages.huge_page_bytes() if huge else mmap.PAGESIZE
     block = mmap.mmap(-1, size + 2 * page, flags=mmap.MAP_PRIVATE)
-    with contextlib.suppress(OSError, AttributeError):
+    with contextlib.suppress(OSError):
         block.madvise(mmap.MADV_HUGEPAGE if huge else mmap.MADV_NOHUGEPAGE)
     whole = np.frombuffer(block, np.uint8)
     aligned = whole[-whole.ctypes.data % page :][:size]
@@ -129,6 +129,5 @@ def _pages(size: int, huge: bool) -> NDArray[np.uint8]:
 @contextlib.contextmanager
 def _thread_on(cpu: int) -> Iterator[ThreadPoolExecutor]:
     with ThreadPoolExecutor(1) as thread:
-        if hasattr(os, "sched_setaffinity"):
-            thread.submit(os.sched_setaffinity, 0, {cpu}).result()
+        thread.submit(os.sched_setaffinity, 0, {cpu}).result()
         yield thread

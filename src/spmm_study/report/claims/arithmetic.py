@@ -5,7 +5,6 @@ from typing import Any
 
 from spmm_cy.analysis.problem import Problem
 from spmm_study.models.ceilings import GIGA, Ceilings
-from spmm_study.models.roofline import attainable_flops
 from spmm_study.models.traffic import sl_bytes, sr_bytes
 from spmm_study.report.claims.claim_set import Claim, ClaimSet, agrees
 from spmm_study.report.claims.formula import evaluate
@@ -27,7 +26,7 @@ def sr_model(peak: float, bandwidth: float, per_row: int, n: int) -> float:
     """GFLOP/s by the published formula, for rows of one length."""
     ceilings = Ceilings(peak * GIGA, bandwidth * GIGA, read_bytes=0, load_bytes=0, cache_bytes=0)
     row = _one_row(per_row, n)
-    return attainable_flops(row, sr_bytes(row), ceilings) / GIGA
+    return ceilings.attainable_flops(row, sr_bytes(row)) / GIGA
 
 
 def contradiction(claim: Claim, claims: ClaimSet) -> str | None:

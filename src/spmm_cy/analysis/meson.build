@@ -1,1 +1,0 @@
-py.extension_module('_reuse', '_reuse.pyx', install: true, subdir: 'spmm_cy/analysis')
