@@ -11,6 +11,7 @@ import pytest
 from matrices.packing import DENSE, MARKET, SPARSE, npz, tar, zipped
 
 from spmm_cy import read_matrix
+from spmm_cy.hardware.quotas import memory_limit
 from spmm_cy.io import limits
 
 OTHER = b"%%MatrixMarket matrix array real general\n1 1\n1\n"
@@ -75,10 +76,19 @@ def test_a_matrix_beyond_memory_is_refused_at_its_size_line(refusal, monkeypatch
     assert message.startswith(", line 2: reading 200,000,000 rows")
 
 
-def test_the_memory_limit_heeds_ulimit_and_control_groups(tmp_path, monkeypatch):
-    (tmp_path / "step").write_text("max\n")
-    (tmp_path / "job").write_text("5000\n")
-    monkeypatch.setattr(limits, "_cgroup_limit_files", lambda: [*tmp_path.iterdir()])
+@pytest.mark.parametrize(
+    ("controller", "file", "unlimited"),
+    [("", "memory.max", "max"), ("memory", "memory.limit_in_bytes", 2**63 - 4096)],
+)
+def test_the_memory_limit_heeds_ulimit_and_control_groups(
+    tmp_path, monkeypatch, controller, file, unlimited
+):
+    job = tmp_path / controller / "job"
+    (job / "step").mkdir(parents=True)
+    (job / "step" / file).write_text(f"{unlimited}\n")
+    (job / file).write_text("5000\n")
+    (tmp_path / "cgroup").write_text(f"0:{controller}:/job/step\n")
+    monkeypatch.setattr(limits, "memory_limit", lambda: memory_limit(tmp_path / "cgroup", tmp_path))
     assert limits.memory_bytes() == 5000
     monkeypatch.setattr(limits.resource, "getrlimit", lambda _: (4000, -1))
     assert limits.memory_bytes() == 4000
