@@ -20,8 +20,8 @@ cdef class Storage:
     cdef Kernel kernel
     cdef int isa, variant
     cdef readonly int64_t rows, cols, nnz
-    cdef readonly int64_t max_width  # of X
-    cdef readonly int64_t products  # so far
+    cdef readonly int64_t max_width  # the most columns that X may have
+    cdef readonly int64_t products  # how many it has run
     cdef readonly bint skips_long_rows
 
     cdef int lanes(self) noexcept

@@ -43,11 +43,11 @@ class Storage:
     @property
     def nbytes(self) -> int: ...
     def arrays(self) -> tuple[_Array, _Array, _Array]:
-        """CSR's indptr, indices and values again. The entries of skipped rows may be unset."""
+        """Converts back to indptr, indices and values. Entries of skipped rows may be unset."""
     def with_values(self, values: _Array) -> Storage:
-        """A storage that shares this one's pattern. `values` is in CSR's order, and only lent."""
+        """Returns a storage with this pattern and a copy of `values`, which is in CSR's order."""
     def run(self, X: _Array, Y: _Array, alpha: float, beta: float) -> None:
-        """In place of a compiled kernel: Y = alpha * A @ X + beta * Y, on checked operands."""
+        """Sets Y = alpha * A @ X + beta * Y on checked operands, if there is no compiled kernel."""
 
 class CsrStorage(Storage):
     indptr: _Array

@@ -8,7 +8,7 @@ ISAS = list(_core.isa_numbers)  # slowest first
 
 
 def choose_isa() -> str:
-    """The fastest, unless SPMM_CY_ISA names another."""
+    """Returns the fastest instruction set, unless SPMM_CY_ISA names another."""
     forced = os.environ.get("SPMM_CY_ISA", "").strip().lower()
     if forced and forced not in ISAS:
         raise RuntimeError(

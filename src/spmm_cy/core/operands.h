@@ -35,8 +35,8 @@ typedef struct {
     int64_t begin, end;
 } Span;
 
-/* A format cuts its matrix into units of whole rows. Its kernel multiplies a range of them, and its
- * partition gives the unit before which a fraction of the work is done. */
+/* A format divides its matrix into units of whole rows. Multiply computes a range of units, and
+ * Partition returns the unit before which the given fraction of the work lies. */
 typedef void Multiply(const void *matrix, const Dense *dense, int64_t begin, int64_t end);
 typedef int64_t Partition(const void *matrix, double fraction);
 

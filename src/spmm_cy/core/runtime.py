@@ -25,12 +25,11 @@ if not os.environ.get("OMP_NUM_THREADS"):
 
 
 def info() -> dict[str, Any]:
-    """What a product would run on now.
+    """Describe what a product would run on now.
 
-    `isa` is the instruction set in use, `isas` those that both the CPU and this build have, and
-    `threads` the default for a large product. `flags` are those that the
-    kernels of `isa` were compiled with.
-    """
+    `isa` is the instruction set in use, and `isas` lists those that both the CPU and this build
+    have. `threads` is the default for a large product, and `flags` are the kernels' compiler
+    flags."""
     return {
         "version": version("spmm_cy"),
         "isa": _core.current_isa(),
@@ -44,5 +43,5 @@ def info() -> dict[str, Any]:
 
 
 def this_machine() -> Machine:
-    """As far as it is known without a calibration."""
+    """Describes this machine, as far as is possible without a calibration."""
     return Machine.uncalibrated(detect(), _core.current_isa(), _core.vector_bytes())

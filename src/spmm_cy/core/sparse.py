@@ -39,7 +39,7 @@ class Csr(NamedTuple):
             self.refuse()
 
     def refuse(self) -> NoReturn:
-        """Says what is wrong with arrays that failed their check."""
+        """Raises a ValueError that says what is wrong with arrays that failed their check."""
         indptr, stored = self.indptr, min(len(self.indices), len(self.values))
         if indptr[0] < 0 or (indptr[1:] < indptr[:-1]).any():
             raise ValueError("A is broken: its index pointers are negative or go down")

@@ -1,5 +1,5 @@
-"""The storage formats that a plan can choose from. No module outside this folder names one, but
-for CSR, which every matrix arrives in."""
+"""The storage formats that a plan can choose from. No module outside this folder names any of them
+except CSR, which every matrix arrives in."""
 
 from ..core._core import Storage
 from .base import Format
@@ -17,7 +17,7 @@ FORMATS: list[Format] = [SellGathers(), Sell(), CSR, ReorderedCsr(), RowBandCoo(
 
 
 def register(format: Format) -> None:
-    """Plans made from now on consider this format too."""
+    """Adds a format, which plans made from now on will consider."""
     if any(format.key == other.key for other in FORMATS):
         raise ValueError(f"There is a storage format with the key {format.key!r} already.")
     FORMATS.append(format)

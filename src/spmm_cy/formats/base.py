@@ -1,4 +1,4 @@
-"""What a storage format has to say about itself."""
+"""The interface that every storage format implements."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -11,12 +11,12 @@ from ..hardware.machine import Machine
 
 
 class Format(ABC):
-    """No method's answer may depend on the thread count, or the bits of a result would."""
+    """A storage format. To keep results bit-identical, no method may depend on the thread count."""
 
     name: str  # for people
     key: str  # for pickles and machine files, so it never changes
     summary: str  # why it is fast, as `explain` prints it
-    supersedes: tuple[type["Format"], ...] = ()  # these are no candidates where it applies
+    supersedes: tuple[type["Format"], ...] = ()  # formats that are not considered where it applies
     calibrated_as: str | None = None  # the key of a format whose measured costs it borrows
 
     def analyse(self, A: CsrStorage) -> dict[str, Any]:
@@ -44,5 +44,5 @@ class Format(ABC):
         return problem.reuse
 
     def access_pattern(self, of_csr: AccessPattern) -> AccessPattern:
-        """Tells `predict` how its kernel's way through the matrix differs from CSR's."""
+        """Tells `predict` how this format's kernel accesses memory differently from CSR's."""
         return of_csr

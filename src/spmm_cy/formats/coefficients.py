@@ -1,9 +1,8 @@
-"""What the memory system costs a core, in cycles. Each format has the costs of its own loop.
+"""The costs of the memory system, in cycles of one core. Each format has its own loop's costs.
 
 They only have to rank one product's candidates, so they are fixed and need no calibration.
-`benchmarks/planner.py` shows what they lose on a machine, and `plan(A, tune=True)` puts
-measurements in their place.
-"""
+`benchmarks/planner.py` shows how far their choice is from the best on a machine, and `plan(A,
+tune=True)` replaces them with measurements."""
 
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
@@ -24,22 +23,22 @@ class PerCpu(Generic[T]):
 
 class Coefficients(NamedTuple):
     split_vector: float = 0.33  # a load that lies across two lines
-    prefetch: float = 0.16  # a line
+    prefetch: float = 0.16  # per line
     prefetch_l2: float = 0.3
 
     l2_line: float = 0.4  # brought from a core's private cache beyond L1
     llc_line: float = 1.2
     memory_line: float = 6.8
-    memory_line_through_l2: float = 5.0  # instead, after a prefetch into L2
-    crowded_line: float = 0.3  # more without one, while A, X and Y stream from memory
-    unprefetched_line: float = 1.3  # more, from beyond a core's private caches
-    unprefetched_row: float = 5.0  # and more again for the first line of a row in memory
+    memory_line_through_l2: float = 5.0  # replaces memory_line after a prefetch into L2
+    crowded_line: float = 0.3  # extra without that prefetch, if A, X and Y overflow the LLC
+    unprefetched_line: float = 1.3  # extra for a line from beyond the private caches
+    unprefetched_row: float = 5.0  # extra again for the first line of a row in memory
 
     packed_line: float = 3.6
-    shared_line: float = 8.3  # more, to pass it from core to core
+    shared_line: float = 8.3  # extra for passing a packed line from core to core
     barrier: float = 45_000  # waiting for the slowest core, at each shared panel
 
-    # What X keeps of a cache: A and Y stream through them all, and other cores through the LLC.
+    # The fraction of a cache left for X. A and Y stream through all, and other cores share the LLC.
     private_cache_share: float = 0.75
     llc_share: float = 0.33
     streaming_pays: bool = True  # for a Y that would evict X

@@ -18,12 +18,12 @@ class Loop(NamedTuple):
 
     entry: float
     row: float
-    y_line: float  # more than if Y were written in order
+    y_line: float  # extra per line of Y, compared with writing Y in order
     llc_stall: float  # for a line of X from the LLC that nothing has prefetched
 
 
 class Sources(NamedTuple):
-    """The shares of entries whose row of X comes from beyond L1."""
+    """The fractions of entries whose row of X comes from each level beyond L1."""
 
     l2: float  # a core's private cache
     llc: float
@@ -74,13 +74,13 @@ def sources_of_x(schedule: Schedule, problem: Problem, topology: Topology) -> So
 
 
 def reloaded_line(size: float, topology: Topology) -> float:
-    """A line of an array of `size` bytes that is read again and again."""
+    """Returns the cycles to load one line of an array of `size` bytes that is read repeatedly."""
     cycles = coefficients(topology)
     return cycles.llc_line + _beyond_llc(size, topology) * cycles.memory_line
 
 
 def packed_copies(schedule: Schedule, n: int, threads: int) -> float:
-    """How often each column of X is copied. Each thread that works on a private panel packs it."""
+    """Returns how often each column of X is copied. Every user of a private panel packs it."""
     if schedule.packing is not Packing.PRIVATE:
         return float(schedule.packing is Packing.SHARED)
     passes = ceil(n / schedule.panel)
@@ -88,7 +88,7 @@ def packed_copies(schedule: Schedule, n: int, threads: int) -> float:
 
 
 def _misses(reuse: Reuse | None, cols: int, rows_held: float) -> float:
-    """A first use finds its row of X where the last product, or the packing, left it."""
+    """Returns the miss ratio. A first use hits if packing or the last product cached the row."""
     # No real cache is LRU: its misses begin early and grow slowly.
     few, many, cols = 0.7 * rows_held, 1.4 * rows_held, max(cols, 1)
     absent = 1 - (min(few, cols) + min(many, cols)) / (2 * cols)
@@ -98,12 +98,12 @@ def _misses(reuse: Reuse | None, cols: int, rows_held: float) -> float:
 
 
 def _beyond_llc(size: float, topology: Topology) -> float:
-    """The share of so many bytes that the LLC cannot keep."""
+    """Returns the fraction of `size` bytes that does not fit in the LLC."""
     return max(0.0, 1 - coefficients(topology).llc_share * topology.llc.size_bytes / max(size, 1))
 
 
 def _lines_per_row(row_bytes: int, packed: bool, line: int) -> float:
-    """The cache lines that a row of the panel lies in, on average."""
+    """Returns how many cache lines a row of the panel touches, on average."""
     if packed:
         return ceil(row_bytes / line)
     return 1 + (row_bytes - gcd(row_bytes, NUMPY_ALIGNMENT)) / line

@@ -1,4 +1,4 @@
-"""CSR. Its storage and its kernel, core/kernels/csr.c, are the core's, as `spmm` needs them too."""
+"""CSR. Its storage and its kernel (core/kernels/csr.c) are in `core`, as `spmm` needs them too."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -53,18 +53,18 @@ class Csr(Format):
 
 
 def prefetches(problem: Problem, topology: Topology, panel: int) -> Iterator[tuple[int, bool]]:
-    """Entries ahead, and whether into L2, which is for a panel that comes from memory."""
+    """Yields (distance in entries, whether into L2). L2 is for a panel that comes from memory."""
     line = topology.line_bytes
     fetched = -(-panel * problem.itemsize // line) * line
-    # Longer lines come with longer waits for them.
+    # Machines with longer cache lines have longer latencies.
     yield max(MIN_PREFETCH, L1_PREFETCH_BYTES * isqrt(line // 64 or 1) // fetched), False
     if problem.cols * panel * problem.itemsize > topology.llc.size_bytes // 8:
         yield min(max(MIN_PREFETCH, L2_PREFETCH_BYTES // fetched), MAX_PREFETCH), True
 
 
 def _streaming(problem: Problem, topology: Topology, panel: int) -> tuple[bool, ...]:
-    """Non-temporal stores keep Y from evicting X. They need whole lines, so whole rows. The cost
-    does not count them, so the likelier comes first."""
+    """Returns the settings of `stream` to try, the likelier first, since the cost ignores it.
+    Non-temporal stores keep Y from evicting X, but need whole lines and therefore whole rows."""
     result_bytes = problem.rows * problem.n * problem.itemsize
     if panel < problem.n or result_bytes <= topology.llc.size_bytes // 4:
         return (False,)

@@ -32,7 +32,7 @@ class ReorderedCsr(Csr):
         return "reordered_reuse" in problem.analyses
 
     def schedules(self, plain: Schedule, problem: Problem, machine: Machine) -> Iterator[Schedule]:
-        """It always prefetches: it meets the rows of X in no order that hardware can follow."""
+        """Always prefetches, since hardware cannot predict the order in which it reads X."""
         for ahead, into_l2 in prefetches(problem, machine.topology, plain.panel):
             yield Schedule(self, plain.panel, plain.packing, ahead, prefetch_l2=into_l2)
 
@@ -82,7 +82,7 @@ class ReorderedStorage(CsrStorage):
 
 
 def _reordered(A: CsrStorage) -> tuple[Array, Array]:
-    """The order of the rows, and their pointers in that order."""
+    """Returns the permutation of the rows, and the row pointers in that order."""
     order, indptr = by_middle_column(A.indptr, A.indices), np.zeros(A.rows + 1, np.int32)
     np.cumsum(np.diff(A.indptr)[order], out=indptr[1:])
     return order, indptr

@@ -1,7 +1,7 @@
 # NumPy's arrays as the kernels take them, and new arrays for the kernels to fill.
 
 cdef enum:
-    ALIGNED_FROM = 1 << 16  # numbers in a result; below, aligning it costs more than it saves
+    ALIGNED_FROM = 1 << 16  # elements; aligning a smaller result costs more than it saves
     ALIGNMENT = 256  # the longest cache line, the A64FX's
     PAGE_BYTES = 4096
     MAX_SPARE_BYTES = 128 << 20
@@ -11,14 +11,14 @@ cdef object int32 = np.dtype(np.int32), int64 = np.dtype(np.int64)
 
 
 cdef void *address(array) except? NULL:
-    """Of a contiguous array, which the caller keeps alive."""
+    """Returns the data pointer of a contiguous array, which the caller must keep alive."""
     cdef Py_buffer view
     PyObject_GetBuffer(array, &view, PyBUF_ND)
     PyBuffer_Release(&view)
     return view.buf
 
 
-ctypedef struct View:  # of a dense operand; strides are in numbers
+ctypedef struct View:  # a dense operand, with strides in elements
     char *start
     char *low
     char *high
@@ -27,7 +27,7 @@ ctypedef struct View:  # of a dense operand; strides are in numbers
 
 
 cdef bint view_dense(array, int tag, View *m) except -1:
-    """False unless it is an aligned vector or matrix of that type."""
+    """Fills `m`, and returns whether the array is an aligned vector or matrix of that type."""
     if tag_of(array) != tag:
         return False
     cdef Py_buffer view
@@ -54,7 +54,7 @@ cdef bint view_dense(array, int tag, View *m) except -1:
 
 
 cdef bint view_operands(int variant, X, Y, View *x, View *y) except -1:
-    """Whether that variant of the kernels can write a product of X into Y."""
+    """Fills `x` and `y`, and returns whether that variant can write a product of X into Y."""
     if variant < 0:
         return False
     if not (view_dense(X, variants[variant].x, x) and view_dense(Y, variants[variant].y, y)):
@@ -98,18 +98,18 @@ cpdef new_result(int64_t rows, tuple shape_of_x, dtype):
 
 
 def copy(array):
-    """Of a contiguous vector."""
+    """Copies a contiguous vector, in parallel."""
     return first_touched(array.shape, array.dtype, <char *>address(array), 0)
 
 
 ctypedef struct Copy:
-    const char *source  # or NULL, to touch the pages and no more
+    const char *source  # or NULL, only to touch the pages
     char *target
     int64_t size, parts
 
 
 cdef first_touched(shape, dtype, const char *source, int64_t threads):
-    """A new vector, with each page first written by the thread that will read it."""
+    """Allocates a vector whose pages are first written by the threads that will read them."""
     result = aligned_empty(shape, dtype)
     cdef Copy job = Copy(source=source, target=<char *>address(result), size=result.nbytes, parts=1)
     job.parts = thread_count(threads, job.size >> 18)

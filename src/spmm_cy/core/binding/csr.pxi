@@ -1,9 +1,9 @@
 # CSR, which spmm multiplies as it is, and from which every other format is built.
 
 cdef class CsrStorage(Storage):
-    """In the caller's own arrays: contiguous, aligned, and with one type of index.
+    """Wraps the caller's arrays, which must be contiguous, aligned, and of one index type.
 
-    Values of any type can be checked, but only those of KERNEL_TYPES multiplied."""
+    Values of any type can be checked, but only those of KERNEL_TYPES can be multiplied."""
 
     def __init__(
         self, indptr, indices, values, int64_t cols, int64_t max_row_length=INT64_MAX,
@@ -23,7 +23,7 @@ cdef class CsrStorage(Storage):
         self.max_width, self.skips_long_rows = INT64_MAX, True
 
         cdef const CsrKernels **table = csr64_table if indices.itemsize == 8 else csr32_table
-        cdef int variant = max(self.variant, 0)  # any can check the indices
+        cdef int variant = max(self.variant, 0)  # every variant can check the indices
         self.kernels = table[compilation(self.isa, variant)]
         if self.variant >= 0:
             self.kernel = Kernel(
@@ -50,7 +50,7 @@ cdef class CsrStorage(Storage):
         return self.kernels.longest_row(&self.csr)
 
     cpdef int64_t check(self, int64_t threads) except -2:
-        """The length of the longest row, or -1 if the arrays are not a matrix of this shape."""
+        """Returns the longest row's length, or -1 if the arrays are no matrix of this shape."""
         cdef Check job = Check(
             A=&self.csr, kernels=self.kernels, first=0, count=0, parts=1, failed=False
         )
@@ -89,7 +89,7 @@ cdef void check_task(void *shared, int64_t part, int thread) noexcept nogil:
 
 
 def take_rows(entries, indptr, rows, new_indptr):
-    """The entries of these rows, one row after another. The other three arrays are of int32."""
+    """Concatenates the entries of `rows`. All arrays except `entries` must be int32."""
     result = aligned_empty((int(new_indptr[len(rows)]),), entries.dtype)
     cdef Take job = Take(
         source=<char *>address(entries), source_indptr=<int32_t *>address(indptr),

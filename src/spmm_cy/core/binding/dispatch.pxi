@@ -1,4 +1,4 @@
-# Which compilation of a kernel runs: by instruction set, and by variant.
+# Selects the compiled copy of a kernel, by instruction set and variant (number types, reduction).
 
 cdef extern from "dispatch.h" nogil:
     """
@@ -66,12 +66,12 @@ cdef dict tags = {dtype: tag for tag, dtype in enumerate(dtypes)}
 
 
 cdef int tag_of(array) except -2:
-    """Or -1 for a type that no kernel knows."""
+    """Returns the tag of the array's type, or -1 if no kernel knows that type."""
     return tags.get(array.dtype, -1)
 
 
 cdef int find_variant(int a, int x, int y) noexcept:
-    """Or -1 if there is none for these tags."""
+    """Returns the variant for these type tags, or -1 if there is none."""
     cdef int v
     for v in range(<int>VARIANT_COUNT):
         if variants[v].a == a and variants[v].x == x and variants[v].y == y:

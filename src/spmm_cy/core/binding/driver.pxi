@@ -1,4 +1,4 @@
-# One product, as tasks: panels of X's columns times parts of A's rows.
+# Splits one product into tasks. Each multiplies a range of A's rows by a panel of X's columns.
 
 cdef enum:
     TASK_WORK = 8000
@@ -16,7 +16,7 @@ ctypedef struct Job:
 
     Dense dense  # the whole product
     int64_t x_rows, x_column_stride
-    int64_t x_size, y_size  # of one number
+    int64_t x_size, y_size  # bytes per element
     int64_t panel, first_panel
 
     Packing packing
@@ -28,12 +28,12 @@ ctypedef struct Job:
 
 
 cdef void adapt_to_operands(Job *job, int lanes) noexcept:
-    """The choices that depend on where X and Y lie. None changes a bit of the result."""
+    """Adjusts the job to the strides and alignment of X and Y. The result stays bit-identical."""
     cdef Dense *d = &job.dense
     cdef int64_t panel_bytes = job.panel * job.x_size, row_bytes = job.x_size
     if panel_bytes <= NARROW_BYTES:
         job.kernel.multiply = job.kernel.narrow
-    while row_bytes < min(panel_bytes, 64):  # a short row crosses no line
+    while row_bytes < min(panel_bytes, 64):  # pad so that no short row crosses a cache line
         row_bytes *= 2
     job.packed_ld = (panel_bytes + row_bytes - 1) // row_bytes * row_bytes
     job.packed_ld = d.n if job.kernel.contiguous_x else job.packed_ld // job.x_size
@@ -107,7 +107,7 @@ cdef int run_job(Job *job, int64_t work, int threads) noexcept nogil:
     cdef int thread, obtained = 1
     cdef int64_t share = work // (threads * panels)
     cdef int64_t tasks = min(TASKS_PER_THREAD, share // TASK_WORK)
-    # Helping with another thread's panel means packing that one too, which a small task won't repay.
+    # Stealing from another thread's panel means packing it too, which a small task won't repay.
     if threads == 1 or (job.packing == PRIVATE and panels > 1):
         tasks = 1
     job.first_panel = 0

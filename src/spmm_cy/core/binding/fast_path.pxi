@@ -1,11 +1,11 @@
-# The usual products, which need nothing converted. Many take less time than checking their operands
-# in Python would. Each gives the result; or None, having done nothing, and the caller looks closer.
+# Fast paths for products that need no conversion, many of which take less time than checking their
+# operands in Python would. Each returns the result, or None to make the caller take the slow path.
 
 from scipy.sparse import coo_array, coo_matrix, csc_array, csc_matrix, csr_array, csr_matrix
 
 
 cdef int64_t plain_width(X, out, alpha, beta, threads) except -1:
-    """The columns of X, or 0 if any argument is unusual."""
+    """Returns the width of X, or 0 if any argument needs the slow path."""
     if type(X) is not ndarray or type(alpha) is not float or type(beta) is not float:
         return 0
     if threads is not None and not (type(threads) is int and 0 < threads < 1 << 20):
@@ -20,7 +20,7 @@ cdef int64_t plain_width(X, out, alpha, beta, threads) except -1:
 
 
 def multiply_planned(dict by_width, X, out, alpha, beta, threads):
-    """By a plan, which has a storage and a schedule for each width that it has met."""
+    """Multiplies by a plan. `by_width` maps each known width to its storage and schedule."""
     entry = by_width.get(plain_width(X, out, alpha, beta, threads))
     if entry is None:
         return None
@@ -43,8 +43,8 @@ cdef bint are_plain_indices(first, second) except -1:
 
 
 def multiply_scipy(A, X, alpha, threads, schedule_for):
-    """By a SciPy matrix. For CSR, schedule_for(rows, cols, nnz, n, dtype) is called for a
-    schedule, and for the longest row that it takes."""
+    """Multiplies by a SciPy matrix. For CSR, `schedule_for(rows, cols, nnz, n, dtype)` returns the
+    schedule and the length above which a row must be split."""
     cdef int64_t n = plain_width(X, None, alpha, 0.0, threads)
     kind = type(A)
     cdef bint csr = kind is csr_array or kind is csr_matrix

@@ -1,10 +1,10 @@
-# CSC and COO, multiplied in place. Two threads must not add to one row of Y, so the work is cut
-# in two ways. Chunks of the entries each have a Y of their own, and these are summed in order; the
-# thread count has no say in how many there are. Threads that are left over share a chunk by ranges
-# of rows, which changes the order of no sum.
+# Multiplies CSC and COO without conversion. Two threads must not add to one row of Y, so the work
+# is cut in two ways. Each chunk of the entries has a private Y, and these are summed in order; the
+# number of chunks does not depend on the thread count. Any further threads share a chunk by ranges
+# of rows, which does not change the order of any sum.
 
 cdef enum:
-    SAMPLES_PER_RANGE = 128  # at most; of row indices, to give ranges equal numbers of entries
+    SAMPLES_PER_RANGE = 128  # the most row indices sampled, to balance the ranges' entries
     PARTIAL_PASSES = 3  # over a chunk's own Y: one to clear it, and two to add it
     PARTIAL_BYTES = 1 << 24
     CACHED_BYTES = 1 << 18  # X and Y of this size need no prefetch
@@ -18,8 +18,8 @@ ctypedef struct Scatter:
     const ScatterKernels *kernels
     Dense dense
     int64_t itemsize, blocks, chunks, ranges, parts
-    Span *used  # the rows of each block
-    int64_t *edges  # of the ranges
+    Span *used  # the span of rows that each block touches
+    int64_t *edges  # the boundaries of the row ranges
     char *partials  # the Y of each chunk but the first
     int64_t partial_bytes
     bint broken
@@ -59,7 +59,7 @@ cdef void scatter_task(void *shared, int64_t task, int thread) noexcept nogil:
     if chunk:
         dense.y, dense.ldy, dense.beta = job.partials + (chunk - 1) * job.partial_bytes, dense.n, 0
 
-    cdef int64_t scaled = own.begin  # a row is scaled just before its first use, and so in cache
+    cdef int64_t scaled = own.begin  # rows are scaled just before first use, to stay in cache
     for block in range(job.blocks * chunk // job.chunks, job.blocks * (chunk + 1) // job.chunks):
         used = job.used[block]
         if used.begin < own.end and own.begin < used.end:
@@ -83,8 +83,8 @@ cdef void sum_task(void *shared, int64_t part, int thread) noexcept nogil:
 
 
 cdef int64_t affordable_chunks(const Scatter *job) noexcept:
-    """Their Ys cost less to clear and to sum than their entries do, and together are small, or no
-    larger than A's values."""
+    """Returns the most chunks whose private Ys cost less to clear and sum than the entries do, and
+    together fit in PARTIAL_BYTES or in the size of A's values."""
     cdef int64_t in_entries = 1 + PARTIAL_PASSES * min(job.A.rows, job.partial_bytes // 32)
     cdef int64_t room = max(<int64_t>PARTIAL_BYTES, job.A.nnz * job.itemsize)
     return min(job.A.nnz // in_entries, room // job.partial_bytes)
@@ -104,16 +104,16 @@ cdef int run_scatter(Scatter *job, bint wide_index, int threads) noexcept nogil:
 
 
 cpdef bint scatter_pays(int64_t nnz, int64_t row_bytes) noexcept:
-    """CSR writes each row of Y once, which repays a conversion if the rows are long."""
+    """Returns whether to skip conversion, which pays for a wide X as CSR writes Y only once."""
     return row_bytes <= MAX_SCATTER_BYTES or nnz <= FEW_ENTRIES
 
 
 cpdef int scatter(A, int64_t max_threads, X, Y, double alpha, double beta) except -1:
-    """Y = alpha * A @ X + beta * Y. Returns the threads used; or 0, having done nothing, if X or Y
-    does not suit, or A is broken.
+    """Sets Y = alpha * A @ X + beta * Y, and returns the threads used. It does nothing and returns
+    0 if the kernels cannot take X or Y, or if A is invalid.
 
-    A is a sparse.Coo. If it is `compressed`, `col` has CSC's pointers, one more than X has rows; if
-    not, the three arrays are equally long."""
+    A is a core.sparse.Coo. If it is `compressed`, `col` holds CSC's pointers, one more than X has
+    rows. Otherwise the three arrays are equally long."""
     row, col, compressed, values = A
     cdef Scatter job
     cdef View x, y

@@ -7,12 +7,12 @@ cdef class Schedule:
     packing: Packing
     prefetch: cython.int = 0  # entries ahead, or 0
     stream: cython.bint = False  # write Y with non-temporal stores
-    prefetch_l2: cython.bint = False  # L2 can wait for more lines at once than L1
+    prefetch_l2: cython.bint = False  # L2 can have more misses outstanding than L1
 
 
 cdef class Storage:
-    """A format's subclass has `nbytes`, `arrays` and `with_values`, as _core.pyi describes them.
-    In Cython it binds a kernel, and in Python it defines `run`."""
+    """The base of every format's storage. A subclass adds `nbytes`, `arrays` and `with_values` (see
+    _core.pyi), and either binds a compiled kernel or, in Python, defines `run`."""
 
     def __init__(self, Storage source):
         self.rows, self.cols, self.nnz = source.rows, source.cols, source.nnz
@@ -27,15 +27,15 @@ cdef class Storage:
         self.kernel.narrow = table[compilation(narrow_isa(self.isa), self.variant)]
 
     def threads(self, int64_t n, int64_t threads):
-        """How many a product of this width takes, of at most `threads`, or by default."""
+        """Returns the threads used at width `n`, given a limit of `threads` (0 for the default)."""
         if self.kernel.multiply == NULL:
             return 1
         cdef int64_t row_bytes = n * number_types[variants[self.variant].x].size
         return thread_count(threads, useful_threads(self.rows, self.nnz, row_bytes))
 
     cpdef int multiply(self, X, Y, double alpha, double beta, int64_t threads, schedule) except -1:
-        """Y = alpha * A @ X + beta * Y. Returns the threads used; or 0, having done nothing, if
-        the operands' types, shapes or strides do not suit, or they overlap."""
+        """Sets Y = alpha * A @ X + beta * Y, and returns the threads used. It does nothing and
+        returns 0 if the operands overlap, or have the wrong types, shapes or strides."""
         cdef Job job
         cdef View x, y
         if not view_operands(self.variant, X, Y, &x, &y):

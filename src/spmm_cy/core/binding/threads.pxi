@@ -29,16 +29,16 @@ cdef extern from "threads/system.h" nogil:
 
 
 cdef enum:
-    THREAD_WORK = 12000  # entries times cache lines of X: less is not worth waking a thread for
+    THREAD_WORK = 12000  # in the units of work_of; less is not worth waking a thread for
     MAX_OVERSUBSCRIPTION = 64
     MAX_TASK_WORK = 1 << 22  # in the units of THREAD_WORK: a few hundredths of a second at most
 
 cdef double POLL_SECONDS = 0.05  # taking the GIL from a busy thread costs a tenth of that
-cdef int thread_ceiling = 0  # the CPU quota; or 0 where OMP_NUM_THREADS has the last word
+cdef int thread_ceiling = 0  # the CPU quota, or 0 if OMP_NUM_THREADS overrides it
 cdef int max_threads_allowed = min(max(MAX_OVERSUBSCRIPTION, os.cpu_count() or 1), MAX_THREADS)
 cdef dict modules = sys.modules
 
-parallel_for, parallel_first_touch = pool_for, pool_first_touch  # for the formats too
+parallel_for, parallel_first_touch = pool_for, pool_first_touch  # exported to the formats' modules
 read_places()
 
 
@@ -48,7 +48,7 @@ def set_thread_ceiling(int ceiling):
 
 
 cpdef int default_threads() noexcept:
-    """Asked anew at each product, so that threadpoolctl and a new affinity mask are obeyed."""
+    """Reads the default afresh for each product, to obey threadpoolctl and a new affinity mask."""
     cdef int threads = min(requested_threads(), <int>MAX_THREADS)
     if thread_ceiling and threads > 1:
         return min(threads, thread_ceiling, allowed_cpus())
@@ -64,12 +64,12 @@ cdef inline int64_t product_work(int64_t rows, int64_t nnz, int64_t row_bytes) n
 
 
 cpdef int64_t useful_threads(int64_t rows, int64_t nnz, int64_t row_bytes) noexcept:
-    """The most that a product would keep busy, on any machine."""
+    """Returns the most threads that the product would keep busy, on any machine."""
     return max(1, product_work(rows, nnz, row_bytes) // THREAD_WORK)
 
 
 cdef int thread_count(int64_t threads, int64_t useful) noexcept:
-    """Of at most `threads`; or with 0, of the default."""
+    """Returns `useful`, capped at `threads`, or at the default if `threads` is 0."""
     if useful <= 1:
         return 1
     if "torch" in modules:
@@ -78,12 +78,12 @@ cdef int thread_count(int64_t threads, int64_t useful) noexcept:
 
 
 cdef int threads_for(int64_t entries) noexcept:
-    """For one pass over that many entries, as in building a format."""
+    """Returns the threads for one pass over that many entries, as in building a format."""
     return thread_count(0, entries // THREAD_WORK)
 
 
 def pin_caller():
-    """For good, to the first of OpenMP's places, if there are any."""
+    """Pins the calling thread permanently to the first of OpenMP's places, if there are any."""
     pin_as(0, 1)
 
 
@@ -96,8 +96,8 @@ os.register_at_fork(before=before_fork, after_in_child=lambda: forget_threads())
 
 
 ctypedef struct Signals:
-    double due  # when the caller next runs Python's handlers; or 0 for never
-    bint raised  # one of them has left an exception
+    double due  # when the caller next runs Python's signal handlers, or 0 for never
+    bint raised  # a handler has raised an exception
 
 
 cdef double seconds() noexcept nogil:
@@ -105,7 +105,7 @@ cdef double seconds() noexcept nogil:
 
 
 cdef Signals signals_during(int64_t work) except *:
-    """Only the main thread has any to handle."""
+    """Schedules polling for signals, if the product is long and this is the main thread."""
     if work > MAX_TASK_WORK and threading.get_ident() == threading.main_thread().ident:
         return Signals(due=seconds() + POLL_SECONDS, raised=False)
     return Signals(due=0, raised=False)

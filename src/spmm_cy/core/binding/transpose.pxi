@@ -1,4 +1,4 @@
-# CSR to CSC: a counting sort by column, in chunks of rows. It is stable, so any chunks give the same.
+# CSR to CSC by a counting sort on chunks of rows. It is stable, so any chunks give one result.
 
 cdef enum:
     SLOT_AHEAD = 24  # entries
@@ -52,8 +52,8 @@ cdef void move_task(void *shared, int64_t chunk, int thread) noexcept nogil:
 
 
 def transpose(CsrStorage source, int64_t max_threads, labels=None):
-    """The arrays of the transpose of checked CSR, of one of KERNEL_TYPES, with 32-bit indices
-    and no unused entries. Given `labels`, an entry takes its own as its index, and not its row."""
+    """Returns the arrays of the transpose. `source` must be validated and compact, with 32-bit
+    indices and one of KERNEL_TYPES. With `labels`, entry j's index is labels[j], not its row."""
     cdef int64_t cols = source.cols, column, chunk
     cdef int threads = thread_count(max_threads, source.nnz // max(<int64_t>THREAD_WORK, cols))
     slots, indptr = np.zeros((threads, cols), np.int32), np.empty(cols + 1, np.int32)
@@ -85,7 +85,7 @@ def transpose(CsrStorage source, int64_t max_threads, labels=None):
 
 
 def sort_short_rows(CsrStorage A, int threads):
-    """Sorts their entries by column, in place. The indices have 32 bits, and the values 64."""
+    """Sorts each short row by column, in place. Indices must have 32 bits, and values 64."""
     with nogil:
         parallel_for(sort_task, &A.csr, (A.rows >> 10) + 1, threads)
 

@@ -15,7 +15,7 @@ typedef SPMM_X x_t;
 typedef SPMM_Y y_t;
 #define IS_REAL(type) (PASTE(TAG_, type) == BY_PRECISION(TAG_float32, TAG_float64))
 
-/* For a kernel that has no conversions and can only add, so that no other variant compiles. */
+/* Fails the build of any variant that needs a conversion, or a reduction other than the sum. */
 #define REQUIRE_SUM_IN_ONE_TYPE \
     _Static_assert(IS_REAL(SPMM_A) && IS_REAL(SPMM_X) && IS_REAL(SPMM_Y) && REDUCTION_IS_SUM, \
                    "this kernel only adds, and in one type");
@@ -69,10 +69,10 @@ INLINE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 #define EACH(f) f(0) f(1) f(2) f(3) f(4) f(5) f(6) f(7)
 #define DECLARE_ACC(k) vec acc##k = vec_identity();
 
-/* The span for which an instruction set may have a narrower access. */
+/* The lanes in 128 bits: a span for which an instruction set may have a narrower load and store. */
 enum { SPAN_128 = 16 / sizeof(real) };
 
-/* Hides how a pointer came about, so that the compiler keeps it whole in one register. */
+/* Hides a pointer's derivation from the compiler, which then keeps it in a single register. */
 INLINE const x_t *opaque(const void *p) {
     __asm__("" : "+r"(p));
     return p;
@@ -89,6 +89,6 @@ INLINE void store_result(const Dense *d, bool unscaled, y_t *y, vec acc, int cou
     store_y_part(y, acc, count, span);
 }
 
-/* The hardware's own prefetcher falls behind on A's two streams when x takes up its attention. */
+/* The hardware prefetcher falls behind on A's two streams while it is busy with x. */
 #define prefetch_entries(values, columns) \
     (prefetch_l2((values) + 2048), prefetch_l2((columns) + 2048))

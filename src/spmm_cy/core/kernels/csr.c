@@ -3,7 +3,7 @@
 
 enum { TILE = 8 /* vectors */, ROW_COST = 4 /* entries that a row's own work is worth */ };
 
-/* On Intel, each FMA that adds up an address for itself costs twice. */
+/* On Intel, an FMA with an indexed address costs twice as much, so compute the address first. */
 INLINE const x_t *row_of_x(const x_t *x, int64_t bytes, const int vectors) {
     const void *row = (const char *)x + bytes;
     return vectors > 1 ? opaque(row) : row;
@@ -45,7 +45,7 @@ INLINE void multiply_tile(const Dense *d, bool unscaled, const index_t *columns,
 #define PREFETCH(k, prefetch) \
     if (k < entries * vectors && k % vectors % VECS_PER_LINE == 0) \
         prefetch(ADDRESS(k, j + ahead)); \
-    if (k < entries * vectors && IS_LAST(k) && VEC_SPLITS_LINES) /* it may end in another */ \
+    if (k < entries * vectors && IS_LAST(k) && VEC_SPLITS_LINES) /* may end in the next line */ \
         prefetch(ADDRESS(k, j + ahead) + shift + count - 1);
 #define PREFETCH_L1(k) PREFETCH(k, prefetch_l1)
 #define PREFETCH_L2(k) PREFETCH(k, prefetch_l2)
@@ -54,7 +54,7 @@ INLINE void multiply_tile(const Dense *d, bool unscaled, const index_t *columns,
     for (const int entries = how_many; j + entries <= end; j += entries) { EACH(fetch) EACH(ADD) }
 #define TAKE_ALL(fetch) { TAKE(depth, fetch) if (depth > 1) TAKE(1, fetch) }
 
-    /* A loop for each: jumping over the prefetches would cost a tenth. */
+    /* Each kind of prefetch has its own loop: branching around the prefetches would cost 10%. */
     if (!ahead) TAKE_ALL(NO_PREFETCH)
     else if (d->prefetch_l2) TAKE_ALL(PREFETCH_L2)
     else TAKE_ALL(PREFETCH_L1)
@@ -83,7 +83,7 @@ INLINE void multiply_tile(const Dense *d, bool unscaled, const index_t *columns,
     else { EACH(STORE_RESULT) }
 }
 
-/* Out of line, or each kind of last tile below would have a copy. */
+/* This is not inlined, or each specialisation of the last tile below would have a copy. */
 static __attribute__((noinline)) void multiply_full_tiles(const Dense *d, const index_t *columns,
                                                           const a_t *values, int64_t j,
                                                           int64_t end, int ahead, y_t *y,
@@ -97,7 +97,7 @@ static __attribute__((noinline)) void multiply_full_tiles(const Dense *d, const 
         can_rotate(&dense) ? FULL_TILE(true) : FULL_TILE(false);
 }
 
-/* Where a reordered row belongs in y. No hardware predicts that, so a later one is prefetched. */
+/* Returns a reordered row's place in y. Hardware cannot predict it, so prefetch a later one. */
 INLINE y_t *row_of_y(const Dense *d, const int32_t *order, int64_t row, int64_t end) {
     const y_t *later = (y_t *)d->y + order[row + 2 < end ? row + 2 : row] * d->ldy;
     for (int64_t k = 0; k < d->n; k += VECS_PER_LINE * vec_lanes()) prefetch_l1(later + k);
@@ -105,7 +105,7 @@ INLINE y_t *row_of_y(const Dense *d, const int32_t *order, int64_t row, int64_t 
     return (y_t *)d->y + order[row] * d->ldy;
 }
 
-/* `full` columns in full tiles, then a last tile of `vectors` vectors. */
+/* Multiplies `full` columns in full tiles, and then a last tile of `vectors` vectors. */
 INLINE void multiply_rows(const Csr *A, const Dense *d, int64_t begin, int64_t end, int64_t full,
                           const int vectors, const int count, const int span, const bool rotate) {
     const Dense dense = *d; /* a copy that stores to y cannot change */
@@ -130,7 +130,7 @@ INLINE void multiply_rows(const Csr *A, const Dense *d, int64_t begin, int64_t e
     }
 }
 
-/* One column needs no vectors: gathering along a row is no faster than this. */
+/* SpMV is scalar, since gathering along a row is no faster. */
 INLINE void multiply_column(const Csr *A, const Dense *d, int64_t begin, int64_t end,
                             const int64_t ldx) {
     const index_t *indptr = A->indptr, *columns = A->indices;
@@ -151,7 +151,7 @@ INLINE void multiply_column(const Csr *A, const Dense *d, int64_t begin, int64_t
                 prefetch_entries(values + j, columns + j);
                 even = combine(even, combine(TERM(j), TERM(j + 2)));
                 odd = combine(odd, combine(TERM(j + 1), TERM(j + 3)));
-                __asm__("" : "+r"(j)); /* keeps the vectoriser, which slows short loops, away */
+                __asm__("" : "+r"(j)); /* blocks the vectoriser, which slows short loops */
             }
         for (; j < stop; j++) {
             even = combine(even, TERM(j));

@@ -1,13 +1,13 @@
 /* The kernel for CSC and COO: each entry adds a multiple of a row of x to a row of y.
  *
- * Every loop here adds a row's entries in their stored order, and rounds them alike. So the loop
- * that a block takes, which depends on the threads, changes no bit. */
+ * Every loop here adds a row's entries in their stored order, with the same rounding. So the
+ * result is bit-identical whichever loop a block takes, a choice that depends on the threads. */
 #include "common.h"
 
 REQUIRE_SUM_IN_ONE_TYPE
 
 enum { RUN = 16 /* column indices written at once */, AHEAD = 12 /* entries */ };
-enum { SHORT = 4 }; /* entries a column: with fewer, branching at each end costs more than they do */
+enum { SHORT = 4 }; /* entries per column; with fewer, the branch at its end dominates */
 
 typedef struct {
     const index_t *rows, *columns;
@@ -29,9 +29,9 @@ INLINE void fetch_row(const real *row, const int64_t n) {
     for (int64_t k = 0; k < n; k += VECS_PER_LINE * vec_lanes()) prefetch_l1(row + k);
 }
 
-/* Any entries, at any width */
+/* Kernels for arbitrary entries, at any width */
 
-/* A short vector, not a masked long one: the next entry may load what this one stores. */
+/* Tails use 128-bit vectors, not masks, since the next entry may load what this one stores. */
 typedef real piece __attribute__((vector_size(16), aligned(sizeof(real)), may_alias));
 
 INLINE void axpy(real a, const real *x, real *y, const int64_t n) {
@@ -134,7 +134,7 @@ INLINE void add_columns_of_vector(const Coo *A, int64_t column, Span entries, co
 #define IF_ANY_TILE(tile) { IF_TILE(tile, 1) IF_TILE(tile, 2) IF_TILE(tile, 4) IF_TILE(tile, 8) }
 
 static void add_block(const Coordinates A, const Dense *d, Span used) {
-    /* Rows that ascend, and are few for so many entries, are taken to come in runs. */
+    /* If the rows ascend and are few for so many entries, assume that they come in runs. */
     const int64_t span = A.rows[A.count - 1] - A.rows[0] + 1;
     const int64_t run = 2 * span > used.end - used.begin ? A.count / span : 0;
 #define ROW_RUNS(vectors) add_row_runs(A, d, vectors)
@@ -148,7 +148,7 @@ static void add_block(const Coordinates A, const Dense *d, Span used) {
     else WIDTH(d->n);
 }
 
-/* The column of an entry of CSC. */
+/* Finds the column of a CSC entry by binary search. */
 INLINE int64_t column_of(const Coo *A, int64_t entry) {
     const index_t *indptr = A->indptr;
     int64_t column = 0;
@@ -157,7 +157,7 @@ INLINE int64_t column_of(const Coo *A, int64_t entry) {
     return column;
 }
 
-/* Writing a whole run, and stepping back, spares short columns a branch that none could predict. */
+/* Writes RUN indices and then steps back, which spares short columns an unpredictable branch. */
 INLINE void expand_columns(const index_t *indptr, index_t column, int64_t first, int count,
                            index_t *columns) {
     for (int64_t at = 0, stop; at < count; at = stop, column++) {
@@ -216,7 +216,7 @@ static bool find_rows(const Coo *A, int64_t block, Span *used) {
     return (int64_t)high < A->rows && (int64_t)last_column < A->cols;
 }
 
-/* Contiguous rows are one long one. */
+/* Treats contiguous rows as one long row. */
 #define EACH_ROW(d, rows, contiguous) \
     for (int64_t row = rows.begin, step = (contiguous) ? rows.end - row : 1, n = step * d->n; \
          row < rows.end; row += step)

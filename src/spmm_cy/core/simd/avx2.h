@@ -32,7 +32,7 @@ INLINE vec vec_load_part(const real *p, int count, int span) {
     return BY_PRECISION(_mm256_zextps128_ps256, _mm256_zextpd128_pd256)(load128(p, count));
 }
 
-/* By halves: a masked store takes some forty cycles on Zen. */
+/* Stores piece by piece, because a masked store takes some forty cycles on Zen. */
 INLINE void vec_store_part(real *p, vec v, int count, int span) {
     if (span > LANES128 && count == vec_lanes()) {
         vec_store(p, v);
@@ -54,7 +54,7 @@ INLINE void vec_store_part(real *p, vec v, int count, int span) {
 
 INLINE void vec_stream(real *p, vec v) { stream256(p, v); }
 
-/* The only shift is half a vector. */
+/* With 16-byte alignment, the shift is always half a vector. */
 #define VEC_SPLITS_LINES true
 INLINE vec vec_load_ends(const real *p, int width, int shift) {
     return join128(load128(p + width, LANES128), load128(p + LANES128, LANES128));

@@ -28,7 +28,7 @@ INLINE vec vec_broadcast(real a) { return REAL(_mm512_set1)(a); }
 INLINE vec vec_load(const real *p) { return REAL(_mm512_loadu)(p); }
 INLINE void vec_store(real *p, vec v) { REAL(_mm512_storeu)(p, v); }
 
-/* Named as a mask register, or GCC fills one anew in every turn of a loop. */
+/* Forces the mask into a mask register, or GCC reloads one in every iteration of a loop. */
 INLINE __mmask16 lanes_in(__mmask16 mask) {
 #ifdef __AVX512F__ /* an emulation in plain C has none */
     if (!__builtin_constant_p(mask)) __asm__("" : "+Yk"(mask));
@@ -58,7 +58,7 @@ INLINE void vec_store_part(real *p, vec v, int count, int span) {
     __mmask16 mask = first_lanes(count);
     vec256 half = low256(v);
     vec128 quarter = low128(half);
-    /* Or GCC 12 merges narrowing and storing into a vextract, which faults on masked lanes. */
+    /* Without this, GCC 12 fuses narrowing and storing into a vextract that faults if masked. */
     if (span <= LANES128) __asm__("" : "+v"(quarter));
     else if (span <= 2 * LANES128) __asm__("" : "+v"(half));
 

@@ -1,4 +1,4 @@
-/* Which instruction sets this CPU has, and its operating system saves the registers of. */
+/* Detects the instruction sets that both the CPU and the operating system support. */
 #pragma once
 
 #include <stdbool.h>

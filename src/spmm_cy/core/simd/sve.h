@@ -24,7 +24,7 @@ INLINE void vec_stream_fence(void) {}
 typedef BY_PRECISION(svuint32_t, svuint64_t) vec_of_indices;
 #define LANE_NUMBERS BY_PRECISION(svindex_u32, svindex_u64)(0, 1)
 
-/* The piece that each lane is in. */
+/* Returns the number of the `width`-lane piece that each lane is in. */
 INLINE vec_of_indices pieces(int width) { return svlsr_x(ALL, LANE_NUMBERS, __builtin_ctz(width)); }
 
 INLINE vec vec_gather(const real *x, int n, const void *i, int bits, int width) {

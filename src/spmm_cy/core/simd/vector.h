@@ -21,8 +21,8 @@
  *   vec_spread(v, first, width)        lanes first, first + 1, ... of v, each `width` times over
  *   vec_add(a, b), vec_mul(a, b)
  *   vec_fma(a, b, c)                   a * b + c
- *   vec_fma_unpadded(a, b, c)          the same, but c itself in the lanes where a is PADDING
- *   vec_sum(v)                         of the lanes, in a fixed order
+ *   vec_fma_unpadded(a, b, c)          like vec_fma, but gives c in the lanes where a is padding
+ *   vec_sum(v)                         the sum of the lanes, in a fixed order
  *   prefetch_l1(p), prefetch_l2(p)     the two hints that the A64FX obeys
  *
  *   VEC_CHAINS                         independent accumulators that a loop which also loads needs

@@ -34,7 +34,7 @@ INLINE real sum256(vec256 v) {
     return BY_PRECISION((half[0] + half[2]) + (half[1] + half[3]), half[0] + half[1]);
 }
 
-/* The first `count` lanes. Each set masks in its own way. */
+/* These load the first `count` lanes. Each instruction set defines them with its own masks. */
 INLINE vec128 load128(const real *p, int count);
 INLINE vec256 load256(const real *p, int count);
 
@@ -59,7 +59,7 @@ INLINE vec128 gather128(const real *x, int n, const void *i, int bits, int width
     if (width == LANES128 / 2)
         return (vec128)_mm_loadh_pi((__m128)_mm_loadl_epi64((const __m128i *)ROW(0)),
                                     (const __m64 *)ROW(1));
-    /* As integers, because only that insert does GCC fuse with its load. */
+    /* Inserts the lanes as integers, the only insert that GCC fuses with its load. */
     __m128i v = _mm_cvtsi32_si128(word_at(ROW(0)));
     v = _mm_insert_epi32(v, word_at(ROW(1)), 1);
     v = _mm_insert_epi32(v, word_at(ROW(2)), 2);
@@ -78,8 +78,8 @@ INLINE vec256 gather256(const real *x, int n, const void *i, int bits, int width
 #define SPREAD(w) ((first + (w) / WORDS / width) * WORDS + (w) % WORDS)
 #define SPREAD4(w) SPREAD(w), SPREAD(w + 1), SPREAD(w + 2), SPREAD(w + 3)
 
-/* In pieces, since NumPy aligns to 16 bytes only. The CPU joins them into lines, but holds few
- * unfinished ones: left to shuffle the stores, GCC makes a product up to half as long again. */
+/* Streams 16 bytes at a time, which is all that NumPy aligns to. The CPU combines them into lines
+ * but has few buffers, so the barrier stops GCC reordering them, which costs up to 50%. */
 INLINE void stream128(real *p, vec128 v) {
     REAL(_mm_stream)(p, v);
     __asm__ volatile("" ::: "memory");

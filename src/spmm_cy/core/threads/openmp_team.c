@@ -8,13 +8,13 @@
 
 #include "system.h"
 
-/* OpenMP 5 has it, and GCC 8 does not. */
+/* This is a weak symbol, because it is new in OpenMP 5 and GCC 8 lacks it. */
 extern int pause_openmp(int kind) __asm__("omp_pause_resource_all") __attribute__((weak));
 
 enum {
     SOFT_PAUSE = 1,
     BACK_OFF_NS = 50000000, /* a team that nobody else uses has gone to sleep by then */
-    STRAY_PREEMPTIONS = 5, /* in that time; a core that is shared has one at every time slice */
+    STRAY_PREEMPTIONS = 5, /* tolerated in that time; a shared core has one per time slice */
 };
 
 static atomic_bool allowed;
@@ -68,7 +68,7 @@ bool openmp_team_is_spinning(int threads) {
     }
     if (nanoseconds(team.clock) == ran) return false;
 
-    /* Our own loops would keep it spinning, beside OpenBLAS's threads or a busy process too. */
+    /* Our loops keep the team spinning, so back off if it competes with other busy threads. */
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     if (team.preemptions < 0 || now - team.since > BACK_OFF_NS)
@@ -76,7 +76,7 @@ bool openmp_team_is_spinning(int threads) {
     return usage.ru_nivcsw - team.preemptions <= STRAY_PREEMPTIONS || back_off();
 }
 
-/* On the whole team: for a smaller region, GCC's runtime would end the other threads. */
+/* Uses the whole team, since GCC's runtime would end the other threads for a smaller region. */
 void on_openmp_team(void (*run)(void *, int), void *argument) {
 #pragma omp parallel
     {

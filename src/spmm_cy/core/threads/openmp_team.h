@@ -4,14 +4,14 @@
 
 #include <stdbool.h>
 
-/* Until this call nothing is borrowed: looking for a team starts one. */
+/* Nothing is borrowed before this call, because looking for a team starts one. */
 void allow_openmp_team(void);
 
-/* Whether it has that many threads, is running right now, and has its cores to itself. */
+/* Returns whether the team has that many threads, is running, and has its cores to itself. */
 bool openmp_team_is_spinning(int threads);
 
-/* Each thread's floating-point mode is put back afterwards. */
+/* Calls `run` on every thread of the team, and restores each one's floating-point mode. */
 void on_openmp_team(void (*run)(void *argument, int thread), void *argument);
 
-/* Before a fork: in the child, OpenMP would wait for a team that is not there. */
+/* Call this before a fork, or OpenMP in the child would wait for a team that is not there. */
 void end_openmp_team(void);

@@ -10,7 +10,7 @@ static cpu_set_t *places;
 static int place_count; /* or 0 if nothing is pinned */
 static omp_proc_bind_t binding;
 
-/* LLVM's OpenMP pins a thread when it first asks anything. */
+/* LLVM's OpenMP pins a thread at its first call, so make that call and restore the mask. */
 static void init_openmp(void) {
     static _Thread_local bool done;
     if (done) return;
@@ -40,7 +40,7 @@ int requested_threads(void) {
     return omp_get_max_threads();
 }
 
-/* Pinned threads have all the places, whatever the mask of the thread that asks. */
+/* If threads are pinned, the CPUs of all places count, whatever the calling thread's mask. */
 int allowed_cpus(void) {
     cpu_set_t mask;
     if (!place_count && sched_getaffinity(0, sizeof mask, &mask) == 0) return CPU_COUNT(&mask);

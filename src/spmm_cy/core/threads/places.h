@@ -16,4 +16,4 @@ void pin_as(int thread, int threads);
 
 /* These move the calling thread, if its affinity mask allows, and leave the mask as it is. */
 void visit_first_place(void);
-bool leave_cpu(int cpu); /* whether it is on another now */
+bool leave_cpu(int cpu); /* returns whether it is now on another CPU */

@@ -19,9 +19,9 @@ enum {
     TASK_BITS = 26,
 };
 
-/* The tasks that a thread has left. It takes from the front, and others steal from the back.
- * Taking one is a single compare-and-swap, and only then is the loop itself read: it cannot end
- * while one of its tasks is unfinished. So a late thread needs no one to wait for it. */
+/* The tasks that a thread has left. It takes from the front, and others steal from the back. A
+ * thread claims a task by one compare-and-swap, and only then reads the loop's fields, which stay
+ * valid until that task is finished. So nobody has to wait for a thread that arrives late. */
 typedef struct {
     uint64_t front : TASK_BITS, back : TASK_BITS;
     uint64_t thieves : 12; /* threads below this number may steal */
@@ -36,7 +36,7 @@ typedef struct {
     pthread_t id;
 } Thread;
 
-/* It serves one caller at a time, as its thread 0. Callers that overlap get a pool each. */
+/* A pool serves one caller at a time, which is its thread 0. Concurrent callers get one each. */
 typedef struct Pool {
     _Alignas(LINE) _Atomic uint64_t epoch; /* loops so far * (MAX_THREADS + 1) + their threads */
     Task *run;
@@ -45,7 +45,7 @@ typedef struct Pool {
     atomic_int cpu; /* the caller's */
     _Alignas(LINE) _Atomic uint64_t unfinished;
     _Alignas(LINE) atomic_bool taken;
-    bool borrows; /* OpenMP's team does its work, and it starts no thread */
+    bool borrows; /* it runs on OpenMP's team, and starts no thread of its own */
     int size;
     struct Pool *next;
     _Alignas(LINE) Thread *threads[MAX_THREADS];
@@ -65,7 +65,7 @@ static void cpu_relax(void) {
 #endif
 }
 
-/* Whether `word` has left the value `old` by the deadline. */
+/* Spins until `word` differs from `old`. Returns false if the deadline comes first. */
 static bool spin(_Atomic uint64_t *word, uint64_t old, int64_t deadline) {
     for (int turn = 1; atomic_load(word) == old; turn++) {
         if (turn % 16 == 0 && now() > deadline) return false;
@@ -134,7 +134,7 @@ static void *serve(void *thread) {
         if (threads == 0) return NULL;
         if (self->number < threads) {
             pin_as(self->number, threads);
-            /* With no idle core, Linux wakes a thread on its waker's, where it would add nothing. */
+            /* With no idle core, Linux wakes a thread on its waker's, where it adds nothing. */
             const bool apart = leave_cpu(atomic_load_explicit(&pool->cpu, memory_order_relaxed));
             work(pool, self->number, threads);
             deadline = apart ? now() + SPIN_NS : 0;

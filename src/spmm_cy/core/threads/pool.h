@@ -10,7 +10,7 @@
 
 enum { MAX_THREADS = 4095 };
 
-/* `thread` is below the loop's thread count, 0 is the caller, and no two running tasks share one. */
+/* `thread` is below the loop's thread count, 0 is the caller, and running tasks never share one. */
 typedef void Task(void *job, int64_t task, int thread);
 
 /* Runs the tasks on at most `threads` threads, and returns how many the system gave. Each thread
@@ -18,9 +18,9 @@ typedef void Task(void *job, int64_t task, int thread);
  * in its cache and its NUMA domain. All run in the caller's floating-point mode. */
 int parallel_for(Task *run, void *job, int64_t tasks, int threads);
 
-/* The same, for tasks that write fresh pages. Pinned threads then keep to their own ranges. */
+/* Like parallel_for, but for tasks that write fresh pages: pinned threads steal no tasks. */
 int parallel_first_touch(Task *run, void *job, int64_t tasks, int threads);
 
-/* Around a fork. Threads start again when they are next needed. */
+/* Call the first before a fork, and the second in the child. Threads restart when needed. */
 void end_idle_threads(void);
 void forget_threads(void);

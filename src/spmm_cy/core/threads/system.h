@@ -11,7 +11,7 @@
 #define fesetmode fesetenv
 #endif
 
-/* Or 0, from the clock of a thread that has ended. */
+/* Reads a clock. Returns 0 for the CPU clock of a thread that has ended. */
 static inline int64_t nanoseconds(clockid_t clock) {
     struct timespec now = {0};
     clock_gettime(clock, &now);

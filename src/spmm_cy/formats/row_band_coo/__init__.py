@@ -15,15 +15,15 @@ from ..coefficients import coefficients
 from ..sell import SellGathers
 from ._row_band_coo import RowBandStorage
 
-MAX_WIDTH = 2  # columns; more use enough of a line when they are gathered
+MAX_WIDTH = 2  # columns; a wider X uses enough of each line when it is gathered
 BANDS_PER_CORE = 4
 LINE_BLOCK = 16  # rows of the narrowest X in a usual cache line
 FEW_COLUMNS = 32768  # a narrow X of no more rows stays in cache, however it is used
 
 # Cycles, as set on a Zen 4.
-ENTRY = 1.5  # for each column; more than in another format whose X is in L1
+ENTRY = 1.5  # per entry and column, in excess of another format whose X is in L1
 L1_MISS = 1.5  # of a gathered row of X, which is a small part of its line
-PRIVATE_CACHE_MISS = 3.3  # more
+PRIVATE_CACHE_MISS = 3.3  # in addition to L1_MISS
 
 
 class RowBandCoo(Format):
@@ -41,7 +41,7 @@ class RowBandCoo(Format):
         return {"line_reuse": lines.to_dict()}
 
     def applies(self, problem: Problem, machine: Machine, panel: int) -> bool:
-        """It needs bands for all cores, and each with more entries than X has lines."""
+        """Requires enough bands for all cores, each with more entries than X has cache lines."""
         return (
             "line_reuse" in problem.analyses
             and problem.n <= MAX_WIDTH
@@ -58,8 +58,8 @@ class RowBandCoo(Format):
         return RowBandStorage(A, self.band_rows)
 
     def cost(self, schedule: Schedule, problem: Problem, machine: Machine) -> float:
-        """All or nothing, as its coefficients give only the difference from gathering X. It adds
-        every product to Y in memory, which only many misses of X are worth."""
+        """Returns 0 or infinity, since its coefficients give only the difference from gathering X.
+        It adds every product to Y in memory, which pays only if that saves many misses of X."""
         topology, cycles = machine.topology, coefficients(machine.topology)
         l1, private = (
             cycles.private_cache_share * cache.size_bytes / (LINE_BLOCK * problem.row_bytes)
@@ -80,6 +80,6 @@ class RowBandCoo(Format):
         return replace(of_csr, band=self.band_rows)
 
     def _lines_per_entry(self, problem: Problem, topology: Topology) -> float:
-        """Of X, if every band streams all of it."""
+        """Returns the cache lines of X read per entry, if every band streams all of X."""
         lines = problem.cols * problem.row_bytes / topology.line_bytes
         return lines * problem.rows / self.band_rows / max(problem.nnz, 1)

@@ -35,10 +35,10 @@ cdef enum:
 
 
 cdef class RowBandStorage(Storage):
-    """In bands of `height` rows on average, and at most twice that.
+    """Stores bands of `height` rows on average, and at most twice that.
 
-    A band meets a sorted row's entries in CSR's order, so they find their way in and out by
-    counting. If any row is not sorted, it keeps each entry's place in CSR, as `origins`."""
+    A band keeps a sorted row's entries in CSR's order, so counting recovers their CSR positions. If
+    any row is unsorted, those positions are stored in `origins`."""
 
     cdef RowBandCoo bands
     cdef Csr csr
@@ -71,7 +71,7 @@ cdef class RowBandStorage(Storage):
         self.bind(row_band_coo_table, &self.bands, len(self.edges) - 1)
 
     cdef bint each_band(self, Task *task, indices, values) except -1:
-        """With these as CSR's arrays. False if it needs origins, and has none."""
+        """Runs `task` on each band. Returns False if a row is unsorted and `origins` is missing."""
         cdef int threads = threads_for(self.nnz)
         tallest = np.diff(self.edges).max(initial=0)
         tables = np.empty((threads, max(self.bands.tiles * TILE_BUCKETS + 1, tallest)), np.int32)
@@ -118,7 +118,7 @@ ctypedef struct Job:
 
 
 cdef void sort_task(void *shared, int64_t band, int thread) noexcept nogil:
-    """A counting sort of one band's entries. It is stable, so the cuts change no sum's order."""
+    """Counting-sorts one band by column. It is stable, so the bands change no sum's order."""
     cdef Job *common = <Job *>shared
     cdef Csr A = common.A
     cdef RowBandCoo S = common.S[0]
@@ -157,7 +157,7 @@ cdef void sort_task(void *shared, int64_t band, int thread) noexcept nogil:
 
 
 cdef void exchange_task(void *shared, int64_t band, int thread) noexcept nogil:
-    """Writes one band's entries back to CSR; or, without CSR's indices, takes its values in."""
+    """Writes one band back to CSR or, if CSR's indices are NULL, loads its values from CSR."""
     cdef Job job = (<const Job *>shared)[0]
     cdef RowBandCoo S = job.S[0]
     cdef const int32_t *starts = S.starts + band * (S.tiles + 1)

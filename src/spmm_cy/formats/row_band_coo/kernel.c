@@ -10,7 +10,7 @@ typedef struct {
     real alpha;
 } Shape;
 
-/* A short vector, not a masked long one: the next entry may load what this one stores. */
+/* A pair, not a masked vector, since the next entry may load what this one stores. */
 typedef real pair __attribute__((vector_size(2 * sizeof(real)), aligned(sizeof(real)), may_alias));
 
 INLINE void add_entry(uint32_t coordinate, real value, const real *x, real *y, const Shape shape) {

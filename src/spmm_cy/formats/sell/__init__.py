@@ -1,4 +1,4 @@
-"""SELL, sliced ELLPACK, for narrow products. sell.h describes it. It has two kernels."""
+"""SELL (sliced ELLPACK) and its two kernels, for narrow products. sell.h describes the format."""
 
 from dataclasses import replace
 from math import ceil
@@ -31,7 +31,7 @@ class Sell(Format):
     summary = "one row has too little work for a core, so several of similar length run together"
 
     def applies(self, problem: Problem, machine: Machine, panel: int) -> bool:
-        """Up to two vectors or 64 bytes: beyond, a row alone keeps a core busy."""
+        """Applies up to two vectors or 64 bytes. At greater widths one row keeps a core busy."""
         return panel * problem.itemsize <= max(64, 2 * machine.vector_bytes)
 
     def build(self, A: CsrStorage) -> Storage:

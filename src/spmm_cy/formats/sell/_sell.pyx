@@ -93,7 +93,7 @@ cdef class SellStorage(Storage):
         self.bind(sell_gathers_table if self.gathers else sell_table, S, S.window_count)
         self.kernel.partition = partition_windows
         if self.gathers:
-            self.kernel.narrow = self.kernel.multiply  # a slice is as tall as this one's vector
+            self.kernel.narrow = self.kernel.multiply  # slice height is tied to its lane count
             self.kernel.contiguous_x, self.max_width = True, max_gather_width(S.height)
 
     def with_values(self, values):

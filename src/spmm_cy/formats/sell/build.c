@@ -85,7 +85,7 @@ void cut_windows(const Csr *A, Sell *S) {
     S->windows[S->window_count] = (Window){.row = row};
 }
 
-/* Until they are joined, a window has its own sizes, and its slices lie at its first row. */
+/* Until join_windows, a Window holds sizes, not offsets, and its slices start at its first row. */
 void cut_slices(const Csr *A, const Sell *S, int64_t window) {
     uint32_t lengths[WINDOW_ROWS];
     uint8_t take[WINDOW_ROWS];

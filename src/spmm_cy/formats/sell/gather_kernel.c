@@ -30,7 +30,7 @@ INLINE void sum_slice(const Cursor *at, const Slice *slice, const real *x, real 
             prefetch_entries(values + lanes, columns + lanes * bits / 16); \
         EACH(ADD) \
     }
-    /* Two steps at a time give one column a second sum, and half the loop's overhead. */
+    /* At width 1, two steps at a time give a second accumulator and halve the loop overhead. */
     if (width == 1) STEP_UP_TO(full, 2, false)
     if (width == 4) STEP_UP_TO(full, 1, false)
     STEP_UP_TO(end, 1, true)

@@ -2,7 +2,7 @@
  * piece of a row of x, and the eight accumulators are divided among several rows. */
 #include "cursor.h"
 
-/* The rows from `lane` on, with `vectors` accumulators each. The last vector has `count` lanes. */
+/* Multiplies the rows from `lane` on, each in `vectors` accumulators, the last `count` wide. */
 INLINE void multiply_lanes(const Cursor *at, const Slice *slice, int lane, const Dense *d,
                            bool unscaled, int64_t column, const bool wide_index, const int vectors,
                            const int count, const int span) {

@@ -6,10 +6,10 @@
 
 #include "operands.h"
 
-enum { SLICE_HEIGHT = 8 /* but a vector's lanes, for gathers */, MAX_GATHER_WIDTH = 4 };
+enum { SLICE_HEIGHT = 8 /* the gather kernel uses vec_lanes() */, MAX_GATHER_WIDTH = 4 };
 
 typedef struct {
-    uint32_t first_column;      /* its columns are stored less this */
+    uint32_t first_column;      /* its column indices are relative to this */
     uint32_t steps, full_steps; /* after the full steps, some lanes hold padding */
     uint16_t rows;              /* lanes in use. A single row is spread over all the lanes */
     bool wide_index;            /* its columns take 32 bits, not 16 */
@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
     Window *windows;
     Slice *slices;
-    uint16_t *order; /* the rows of each window, less its first, in the order of its slices */
+    uint16_t *order; /* each window's rows in slice order, relative to its first row */
     uint16_t *columns;
     void *values;
     int64_t window_count;
@@ -32,14 +32,14 @@ typedef struct {
 
 int64_t max_windows(const Csr *A);
 
-/* From CSR with 32-bit indices. These fill `windows`, `slices` (up to one a row), `order` and
- * `window_count`, in this order. The last window then gives the sizes of `columns` and `values`. */
+/* Call these in order, on CSR with 32-bit indices. They fill `windows`, `slices` (at most one per
+ * row), `order` and `window_count`. The last window then sizes `columns` and `values`. */
 void cut_windows(const Csr *A, Sell *S);
 void cut_slices(const Csr *A, const Sell *S, int64_t window);
 void join_windows(const Sell *S);
 
-/* Copies the entries, whose values have `itemsize` bytes, into the slices, or back out of them.
- * Without A's indices, the values alone go in. */
+/* These copy a window's entries into its slices, and back to CSR. Values have `itemsize` bytes. If
+ * A's indices are NULL, fill_window copies only the values. */
 void fill_window(const Csr *A, const Sell *S, int64_t window, int itemsize);
 void restore_window(const Csr *A, const Sell *S, int64_t window, int itemsize);
 
