@@ -1,6 +1,6 @@
 """Fast sparse x dense products on CPUs."""
 
-# First: it notes the affinity mask, which loading OpenMP may narrow.
+# This import comes first: it records the affinity mask, which loading OpenMP may narrow.
 from .hardware import quotas as _threads  # noqa: F401
 
 # isort: split

@@ -86,7 +86,7 @@ def _calibrate(options: argparse.Namespace) -> Answer:
     file = options.output or _cache_file()
     if options.output and file.exists() and not _replaceable(file):
         raise ValueError(f"{file} holds something else. Name another file.")
-    try:  # before the minute is spent
+    try:  # fail now, and not after a minute of calibration
         file.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=file.parent).close()
     except OSError as error:
@@ -105,7 +105,7 @@ def _is_good(machine: Machine) -> bool:
 
 
 def _replaceable(file: Path) -> bool:
-    """An empty file or an older calibration, and never a device or a folder."""
+    """Returns whether it is an empty file or a calibration, and so safe to overwrite."""
     try:
         return file.is_file() and bool(file.stat().st_size == 0 or Machine.load(file))
     except ValueError:
@@ -150,7 +150,7 @@ def _measured(effort: str) -> Machine:
 
 
 def _cache_file() -> Path:
-    """One for each kind of machine and release, since a cluster's nodes share a home folder."""
+    """Names a file per kind of machine and release, since a cluster's nodes share a home folder."""
     here = info()
     kind = here["cpu"], detect().cores, here["isa"], here["version"]
     digest = hashlib.sha256(repr(kind).encode()).hexdigest()[:12]

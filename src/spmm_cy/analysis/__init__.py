@@ -1,1 +1,1 @@
-"""What a matrix looks like: row statistics, reuse distances, and a better order of its rows."""
+"""Matrix analysis: row statistics, reuse distances, and row reordering."""

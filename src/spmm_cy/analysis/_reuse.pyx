@@ -17,7 +17,7 @@ cdef inline uint32_t scramble(uint32_t block) noexcept nogil:
 
 
 cdef inline bint any_sampled(const uint32_t *indices, int shift, uint32_t threshold) noexcept nogil:
-    """Of GROUP indices. Compilers vectorise it, and most groups of a large matrix have none."""
+    """Tests GROUP indices at once, in a loop that vectorises. Most groups have no sampled index."""
     cdef uint32_t found = 0
     cdef int i
     for i in range(GROUP):
@@ -26,8 +26,8 @@ cdef inline bint any_sampled(const uint32_t *indices, int shift, uint32_t thresh
 
 
 def sample_blocks(indices, int shift, double rate, int64_t max_count):
-    """indices >> shift, in order, for the share `rate` of the blocks; and how many indices were
-    read to find at most `max_count` of them."""
+    """Returns `indices >> shift`, in order, for a fraction `rate` of the blocks. It stops after
+    `max_count` samples, and also returns how many indices it read."""
     blocks = np.empty(max_count, np.int64)
     cdef const void *source = address(indices)
     cdef int64_t *kept = <int64_t *>address(blocks)
@@ -52,9 +52,9 @@ def sample_blocks(indices, int shift, double rate, int64_t max_count):
 
 
 def stack_distances(blocks):
-    """For each use of a block, how many others were used since its last; -1 for its first.
+    """Returns, for each access, how many other blocks were used since its block's last, or -1.
 
-    A Fenwick tree counts the times that are no longer some block's latest use."""
+    A Fenwick tree counts the accesses that are no longer the latest of their block."""
     cdef int64_t count = len(blocks), slots = 2
     while slots < 2 * count:
         slots *= 2

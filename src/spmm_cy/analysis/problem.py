@@ -30,28 +30,27 @@ class Problem:
 
     @property
     def row_bytes(self) -> int:
-        """Of X, and of Y."""
         return self.n * self.itemsize
 
     @property
     def flops(self) -> int:
-        """Useful work only: padding never counts."""
+        """Counts useful work only, never padding."""
         return 2 * self.nnz * self.n
 
 
 @dataclass(frozen=True)
 class AccessPattern:
-    """How a kernel goes through the matrix, as far as the time model cares."""
+    """How a kernel traverses the matrix, in the terms that the time model needs."""
 
     n: int
     panel: int  # columns in each pass
     itemsize: int
     threads: int
-    share: float  # of the entries, that the busiest thread has
-    row_share: float  # and of the rows
+    share: float  # the busiest thread's fraction of the entries
+    row_share: float  # the busiest thread's fraction of the rows
     packed: float = 0  # how many times each column of X is copied
     index_bytes: int = 4
     reordered: bool = False  # rows come in the order of their columns, so Y's are scattered
-    band: int | None = None  # so many rows read X from end to end, and add to Y in memory
+    band: int | None = None  # rows in a band; each band streams all of X and adds to Y in memory
     streams_y: bool = False  # Y is written without being read
-    column_block: int | None = None  # A's columns are taken so many at a time
+    column_block: int | None = None  # columns of A in one block, if the kernel blocks them

@@ -1,5 +1,5 @@
-"""Matrices whose rows each keep to one range of columns, but come in no order: a drawn sample of a
-mesh's rows, or a list of nearest neighbours. Sorted, neighbouring rows share their rows of X."""
+"""Row reordering, for matrices whose rows each span a narrow range of columns but come in no order,
+such as nearest-neighbour lists. Once they are sorted, adjacent rows share rows of X."""
 
 from typing import Any
 
@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 SAMPLED_ROWS = 256
-MIN_ENTRIES = 4  # in a row: with fewer, scattering Y costs what gathering X did
-MIN_JUMP = 1024  # columns from one row to the next: nearer ones are in a cache anyway
+MIN_ENTRIES = 4  # per row; with fewer, scattering Y costs as much as gathering X did
+MIN_JUMP = 1024  # in columns, between adjacent rows; after a shorter jump X is still in cache
 JUMP_OVER_SPREAD = 8
 
 
 def is_shuffled(indptr: Array, indices: Array) -> bool:
-    """Whether a sample of the rows are narrow, and far from their neighbours."""
+    """Returns whether sampled rows span few columns, but lie far from the rows that follow them."""
     rows = len(indptr) - 1
     if rows < 4 * SAMPLED_ROWS or indptr[-1] < MIN_ENTRIES * rows:
         return False
@@ -28,7 +28,7 @@ def is_shuffled(indptr: Array, indices: Array) -> bool:
 
 
 def by_middle_column(indptr: Array, indices: Array) -> NDArray[np.int32]:
-    """An order of the rows."""
+    """Returns the permutation that sorts the rows by the column of their middle entry."""
     if not len(indices):
         return np.arange(len(indptr) - 1, dtype=np.int32)
     middles = _quartile(2, indices, indptr[:-1], indptr[1:])
@@ -38,6 +38,6 @@ def by_middle_column(indptr: Array, indices: Array) -> NDArray[np.int32]:
 
 
 def _quartile(which: int, indices: Array, starts: Array, ends: Array) -> Array:
-    """Of each row's columns, if they are sorted. An empty row borrows another's."""
+    """Returns that quartile of each sorted row's columns. An empty row gets a neighbour's."""
     places = starts + (ends - starts).astype(np.int64) * which // 4
     return np.asarray(indices.take(places, mode="clip"))

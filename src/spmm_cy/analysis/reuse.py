@@ -1,4 +1,4 @@
-"""How soon a product comes back to a row of X, which decides the cache that it finds it in."""
+"""Reuse distances of the rows of X, which decide the cache level that serves each load."""
 
 from bisect import bisect_right
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from . import _reuse
 
 CAPACITIES = (2.0 ** np.arange(0, 40, 0.25)).tolist()
 PLAN_SAMPLES = 4096  # enough to choose a schedule by
-MIN_BLOCKS = 32  # sampled, however often each is used
+MIN_BLOCKS = 32  # the fewest blocks to sample, however often each is used
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,11 @@ class Reuse:
 
     @classmethod
     def of(cls, indices: NDArray[Any], cols: int, *, samples: int, block: int = 1) -> Self:
-        """`block` columns, a power of two, count as one, as when they share a cache line."""
+        """Samples the curve. `block` columns (a power of two) count as one, as in a cache line."""
         rate = min(1.0, max(samples / max(len(indices), 1), MIN_BLOCKS * block / max(cols, 1)))
         blocks, read = _reuse.sample_blocks(indices, int(log2(block)), rate, 4 * samples)
         distances = np.sort(_reuse.stack_distances(blocks))
-        # A hub in the sample or out of it changes the count of hits, but hardly that of misses.
+        # Whether a hub column is sampled changes the count of hits, but hardly that of misses.
         expected = max(read * rate, 1.0)
         first_uses = int(np.searchsorted(distances, 0)) / expected
         limits = np.multiply(CAPACITIES, rate)
@@ -49,6 +49,6 @@ class Reuse:
         return cls(fields["first_uses"], tuple(fields["beyond"]))
 
     def misses(self, capacity: float) -> float:
-        """The share of entries whose column was used before, but has left such a cache."""
+        """Returns the fraction of entries that are capacity misses in a cache of that many rows."""
         place = max(0, bisect_right(CAPACITIES, capacity) - 1)
         return self.beyond[place] if place < len(self.beyond) else 0.0

@@ -18,7 +18,7 @@ STRATA: dict[str, tuple[int, float]] = {
 
 
 def describe(A: csr_array) -> dict[str, Any]:
-    """The matrix's row of matrices.csv, in plain Python types. What is undefined is 0."""
+    """Returns the matrix's row of matrices.csv, in plain types. Undefined statistics are 0."""
     lengths = np.diff(A.indptr).astype(np.int64)
     nnz = int(lengths.sum())
     mean = nnz / max(lengths.size, 1)
@@ -42,7 +42,7 @@ def describe(A: csr_array) -> dict[str, Any]:
 
 
 def gini(lengths: NDArray[np.int64]) -> float:
-    """0 where all rows are equal, and nearly 1 where one row holds everything."""
+    """Returns 0 if all rows are equally long, and nearly 1 if one row holds every entry."""
     count = lengths.size
     if count == 0 or lengths.min() == lengths.max():
         return 0.0
@@ -51,7 +51,7 @@ def gini(lengths: NDArray[np.int64]) -> float:
 
 
 def content_hash(A: csr_array) -> str:
-    """A digest of shape, pattern and values, whatever the width of the types that store them."""
+    """Hashes the shape, pattern and values, independently of the widths of their types."""
     digest = hashlib.sha256(repr(tuple(map(int, A.shape))).encode())
     values = "<c16" if A.dtype.kind == "c" else "<f8"
     block = 1 << 18
@@ -62,7 +62,7 @@ def content_hash(A: csr_array) -> str:
 
 
 def stratum(A: csr_array, name: str) -> csr_array:
-    """The rows of one stratum alone, in their order, over all of A's columns."""
+    """Returns the rows of one stratum, in their order, with all of A's columns."""
     if name not in STRATA:
         raise ValueError(f"no stratum {name!r}: use {', '.join(STRATA)}")
     lengths = np.diff(A.indptr)

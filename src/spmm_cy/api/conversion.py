@@ -1,8 +1,7 @@
-"""Any SciPy sparse matrix as checked arrays.
+"""Converts any SciPy sparse matrix to validated arrays.
 
 SciPy's own conversions trust the indices, and read out of bounds if they are wrong. So each format
-is checked before it is converted.
-"""
+is checked before it is converted."""
 
 from typing import Any
 
@@ -24,16 +23,16 @@ def shape_of(A: Any) -> tuple[int, int]:
 
 
 def to_coo(A: Any) -> Coo:
-    """The pointers and indices are left for the caller to check."""
+    """Returns the arrays of a CSC or COO matrix. The caller must validate pointers and indices."""
     if A.format == "csc":
         indptr, row, values, _ = _compressed(A.indptr, A.indices, A.data, *A.shape[::-1])
         return Coo(row, indptr, True, values)
     row, col, values = _coordinates(A.row, A.col, A.data)
-    return Coo(*_of_one_type(row, col), False, values)
+    return Coo(*_same_dtype(row, col), False, values)
 
 
 def to_csr(A: Any, threads: int = 0) -> Csr:
-    """The pointers and indices of a matrix that is CSR already are left for the caller to check."""
+    """Converts A to CSR. If it is CSR already, the caller must validate pointers and indices."""
     rows, cols = shape_of(A)
     if A.format == "csc":
         return transposed(_checked_compressed(A.indptr, A.indices, A.data, cols, rows), threads)
@@ -47,7 +46,7 @@ def to_csr(A: Any, threads: int = 0) -> Csr:
 
 
 def transposed(csr: Csr, threads: int = 0) -> Csr:
-    """Of checked arrays."""
+    """Returns the transpose as CSR. The arrays must have been validated."""
     csr = compact(csr)
     if csr.indices.dtype == INT32 and csr.values.dtype in _core.KERNEL_TYPES:
         return Csr(*_core.transpose(_core.CsrStorage(*csr), threads), csr.shape[0])
@@ -55,7 +54,7 @@ def transposed(csr: Csr, threads: int = 0) -> Csr:
 
 
 def compact(csr: Csr) -> Csr:
-    """Without unused entries, and with 32-bit indices where they fit."""
+    """Drops unused entries, and narrows the indices to 32 bits if they fit."""
     first, end = int(csr.indptr[0]), int(csr.indptr[-1])
     index = INT32 if max(end, *csr.shape) <= np.iinfo(INT32).max else INT64
     indptr = (csr.indptr - first if first else csr.indptr).astype(index, copy=False)
@@ -72,7 +71,7 @@ def checked_csr(A: Any) -> Csr:
 
 
 def as_row(vector: Any) -> Any:
-    """A one-dimensional sparse array as a matrix."""
+    """Converts a one-dimensional sparse array to a matrix of one row."""
     if vector.format == "csr":
         csr = _compressed(vector.indptr, vector.indices, vector.data, 1, *vector.shape)
     else:
@@ -84,26 +83,26 @@ def as_row(vector: Any) -> Any:
 
 
 def _compressed(indptr: Any, indices: Any, values: Any, rows: int, cols: int) -> Csr:
-    indptr, indices = _of_one_type(_integers(indptr), _integers(indices))
+    indptr, indices = _same_dtype(_integers(indptr), _integers(indices))
     if len(indptr) != rows + 1:
         raise ValueError(f"A is broken: it has {len(indptr)} index pointers, not {rows + 1}")
-    return Csr(indptr, indices, _plain(values), cols)
+    return Csr(indptr, indices, _as_vector(values), cols)
 
 
 def _coordinates(row: Any, col: Any, values: Any) -> tuple[Array, Array, Array]:
-    row, col, values = _integers(row), _integers(col), _plain(values)
+    row, col, values = _integers(row), _integers(col), _as_vector(values)
     if not len(row) == len(col) == len(values):
         raise ValueError("A is broken: its rows, columns and values differ in number")
     return row, col, values
 
 
-def _of_one_type(first: Array, second: Array) -> tuple[Array, Array]:
+def _same_dtype(first: Array, second: Array) -> tuple[Array, Array]:
     if first.dtype == second.dtype:
         return first, second
     return first.astype(INT64, copy=False), second.astype(INT64, copy=False)
 
 
-def _plain(array: Any) -> Array:
+def _as_vector(array: Any) -> Array:
     plain = np.asarray(array)
     if plain.ndim != 1:
         raise ValueError(f"A is broken: one of its arrays has the shape {plain.shape}")
@@ -113,7 +112,7 @@ def _plain(array: Any) -> Array:
 
 
 def _integers(array: Any) -> Array:
-    plain = _plain(array)
+    plain = _as_vector(array)
     if plain.dtype is INT32 or plain.dtype is INT64:
         return plain
     if plain.dtype.kind not in "iu":
@@ -122,7 +121,7 @@ def _integers(array: Any) -> Array:
 
 
 def _from_coordinates(row: Any, col: Any, values: Any, rows: int, cols: int) -> Csr:
-    """Repeated entries stay apart: summed in a narrow type, they would not give SciPy's product."""
+    """Keeps duplicate entries: summed in a narrow type, they would not give SciPy's product."""
     row, col, values = _coordinates(row, col, values)
     one_per_column = np.arange(len(row) + 1, dtype=row.dtype if len(row) < 2**31 - 1 else INT64)
     _compressed(one_per_column, row, values, len(row), rows).check()
@@ -132,7 +131,7 @@ def _from_coordinates(row: Any, col: Any, values: Any, rows: int, cols: int) -> 
 
 
 def _from_diagonals(offsets: Array, diagonals: Array, rows: int, cols: int) -> Csr:
-    """Zeros are kept, as in SciPy's product but not in its conversion: 0 * Inf is NaN."""
+    """Keeps stored zeros, as SciPy's product does but its conversion does not: 0 * Inf is NaN."""
     if diagonals.ndim != 2 or len(diagonals) != len(offsets):
         raise ValueError("A is broken: its diagonals and offsets do not match")
     col = np.arange(min(cols, diagonals.shape[1]))
@@ -145,7 +144,7 @@ def _from_diagonals(offsets: Array, diagonals: Array, rows: int, cols: int) -> C
 
 
 def _checked(A: Any) -> Any:
-    """BSR, LIL or DOK that is safe to convert."""
+    """Validates a BSR, LIL or DOK matrix, and returns one that SciPy can safely convert."""
     rows, cols = A.shape
     if A.format == "bsr":
         blocks = np.asarray(A.data)

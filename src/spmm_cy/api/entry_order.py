@@ -1,5 +1,5 @@
-"""Whether `A.data` is still in the order that it was planned in. SciPy sorts a matrix in place in
-calls that seem only to read it, such as `A.sum()` and `abs(A)`."""
+"""Detects whether `A.data` is still in the order that it was planned in. SciPy sorts a matrix in
+place in calls that seem only to read it, such as `A.sum()` and `abs(A)`."""
 
 import weakref
 from collections.abc import Callable
@@ -10,24 +10,24 @@ from ..core.sparse import Array, Csr
 
 
 class EntryOrder:
-    """Watches the caller's column indices, without keeping them alive. A pickle has none."""
+    """Watches the caller's column indices by a weak reference, which an unpickled plan lacks."""
 
     def __init__(self, indices: Array | None = None) -> None:
-        self._now = (lambda: None) if indices is None else _weak_view(indices)
+        self._indices = (lambda: None) if indices is None else _weak_view(indices)
         self._unsorted_row: tuple[slice, Array] | None = None
 
     def was_sorted(self, planned: Callable[[], Csr]) -> bool | None:
-        """None if there was something to sort, and the indices are no longer there to look at."""
+        """Returns whether A was sorted since planning, or None if its unsorted indices are gone."""
         self._unsorted_row = self._unsorted_row or _first_unsorted_row(planned())
         row, in_order = self._unsorted_row
         if len(in_order) == 0:
             return False
-        now = self._now()
+        now = self._indices()
         return None if now is None else np.array_equal(now[row], in_order)
 
 
 def _weak_view(array: Array) -> Callable[[], Array | None]:
-    """Follows the memory's owner: other matrices may share it, and outlive the planned one."""
+    """Refers weakly to the memory's owner, as matrices that share it may outlive A."""
     owner = array
     while isinstance(owner.base, np.ndarray):
         owner = owner.base
@@ -45,7 +45,7 @@ def _weak_view(array: Array) -> Callable[[], Array | None]:
 
 
 def _first_unsorted_row(csr: Csr) -> tuple[slice, Array]:
-    """Where it lies, and its columns once sorted. Both are empty if every row is sorted."""
+    """Returns that row's slice and its sorted columns. Both are empty if every row is sorted."""
     descends = np.r_[False, csr.indices[1:] < csr.indices[:-1], False]
     descends[csr.indptr] = False
     after = np.searchsorted(csr.indptr, descends.argmax(), side="right")
@@ -54,12 +54,12 @@ def _first_unsorted_row(csr: Csr) -> tuple[slice, Array]:
 
 
 def same_entries(a: Csr, b: Csr) -> bool:
-    """Whether both store the same places in the same order."""
+    """Returns whether both store the same coordinates in the same order."""
     return a.cols == b.cols and all(map(np.array_equal, a[:2], b[:2]))
 
 
 def same_pattern(a: Csr, b: Csr) -> bool:
-    """Whether both store the same places, in any order and any number of times."""
+    """Returns whether both store the same coordinates, ignoring order and duplicates."""
     return same_entries(_canonical(a), _canonical(b))
 
 

@@ -1,4 +1,4 @@
-"""CsrStorage too long for one thread."""
+"""Splits rows that are too long for one thread among several."""
 
 from typing import Self
 
@@ -12,8 +12,8 @@ PIECE = 4096  # entries
 
 
 def max_row_length(nnz: int) -> int:
-    """A longer row could hold up many threads. Their number has no say, so that the order of a sum,
-    and with it every bit of the result, is the same for any number."""
+    """Returns the length above which a row is split, since it could hold up many threads. It
+    ignores the thread count, so that results are bit-identical on any number of threads."""
     return max(4 * PIECE, nnz // 64)
 
 
@@ -24,12 +24,12 @@ class LongRows:
     def __init__(self, csr: Csr, rows: Array, starts: Array, ends: Array) -> None:
         self.csr, self.rows, self.starts, self.ends = csr, rows, starts, ends
         cuts = [np.r_[start:end:PIECE, end] for start, end in zip(starts, ends, strict=True)]
-        # Between one row's pieces and the next's comes a gap: a row whose result nobody reads.
+        # The entries between two long rows form a dummy row, whose result is never read.
         stops = np.cumsum([len(row) for row in cuts])
         self.spans = [slice(s - len(row), s - 1) for s, row in zip(stops, cuts, strict=True)]
         indptr = np.concatenate(cuts).astype(csr.indptr.dtype)
         self.pieces = _core.CsrStorage(indptr, csr.indices, csr.values, csr.cols, PIECE)
-        self.nbytes = indptr.nbytes  # that are its own
+        self.nbytes = indptr.nbytes  # the indices and values are shared with `csr`
 
     @classmethod
     def of(cls, csr: Csr, longest: int) -> Self:
@@ -37,7 +37,7 @@ class LongRows:
         return cls(csr, rows, csr.indptr[rows], csr.indptr[rows + 1])
 
     def copy(self) -> Self:
-        """With arrays of its own, which hold these rows alone."""
+        """Returns a copy with arrays of its own, which hold only the long rows."""
         spans = [slice(start, end) for start, end in zip(self.starts, self.ends, strict=True)]
         indices, values = (np.concatenate([a[span] for span in spans]) for a in self.csr[1:3])
         indptr = np.r_[0, np.cumsum(self.ends - self.starts)].astype(indices.dtype)

@@ -15,14 +15,13 @@ from .packed_matrix import Choices, PackedMatrix
 Key = tuple[DType, bool]  # the number type, and whether it is transposed
 Schedules = dict[Key, Choices]
 
-SAMPLE_WIDTHS = 1, 16, 256  # explained by a plan that knows of no width yet
+SAMPLE_WIDTHS = 1, 16, 256  # what `explain` shows before the plan has seen any width
 
 
 class MatrixCache:
-    """Its values never change: new ones make a new cache, which inherits the choices.
+    """Holds immutable values: an update makes a new cache, which inherits the schedules.
 
-    `csr` is checked and compact, and is the caller's to change afterwards.
-    """
+    `csr` must be validated and compact. It is copied, so the caller may change it afterwards."""
 
     def __init__(
         self, csr: Csr, n: int | None, tune: bool, max_bytes: int | None, schedules: Schedules
@@ -30,14 +29,14 @@ class MatrixCache:
         self.shape, self.dtype, self.nnz = csr.shape, csr.values.dtype, len(csr.indices)
         self.n, self.tune, self.max_bytes = n, tune, max_bytes
         self.copies: dict[Key, PackedMatrix] = {}
-        # For the matrix and for its transpose, in their own type: see PackedMatrix.fast_path.
+        # PackedMatrix.fast_path of the matrix and of its transpose, in the matrix's own type.
         self.fast_path: list[dict[int, Any]] = [{}, {}]
         self._too_large: set[Key] = set()
         self._inherited, self._lock = schedules, Lock()
         self._scipy_only: Csr | None = None  # a matrix of a type that has no kernels
         if self.dtype in KERNEL_TYPES:
-            own, lent = (self.dtype, False), csr._replace(indptr=_core.copy(csr.indptr))
-            self.copies[own] = PackedMatrix(lent, tune, schedules.get(own, {}), n, max_bytes)
+            own, borrowed = (self.dtype, False), csr._replace(indptr=_core.copy(csr.indptr))
+            self.copies[own] = PackedMatrix(borrowed, tune, schedules.get(own, {}), n, max_bytes)
             self.copies[own].copy_arrays()
         else:
             self._scipy_only = csr.copy()
@@ -60,7 +59,7 @@ class MatrixCache:
             return new
 
     def with_entries(self, csr: Csr) -> Self:
-        """For the same pattern in another order, which has to be laid out again."""
+        """Returns a new cache for the same pattern in another order, converted afresh."""
         return type(self)(csr, self.n, self.tune, self.max_bytes, self.schedules())
 
     @property
@@ -70,7 +69,7 @@ class MatrixCache:
             return exact + sum(packed.nbytes for packed in self.copies.values())
 
     def csr(self) -> Csr:
-        """Its arrays may be those that the cache holds."""
+        """Returns the matrix as CSR. The arrays may be the cache's own, not copies."""
         with self._lock:
             return self._scipy_only or self.copies[self.dtype, False].csr()
 
@@ -84,7 +83,7 @@ class MatrixCache:
     def multiply(
         self, key: Key, threads: int, X: Array, Y: Array, alpha: float, beta: float
     ) -> int:
-        """As Storage.multiply: 0 if the operands do not suit."""
+        """Returns the threads used, or 0 if the kernels cannot take X or Y."""
         dtype, is_transposed = key
         with self._lock:
             packed = self._packed(key)
@@ -124,7 +123,7 @@ class MatrixCache:
         return None if self.max_bytes is None else self.max_bytes - self.nbytes
 
     def _packed(self, key: Key) -> PackedMatrix | None:
-        """None if `max_bytes` leaves no room for it."""
+        """Returns that copy of A, built on first use, or None if `max_bytes` leaves no room."""
         if key not in self.copies and key not in self._too_large:
             room = self._room()
             if room is None or self.nnz * (key[0].itemsize + 4) <= room:

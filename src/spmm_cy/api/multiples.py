@@ -1,5 +1,5 @@
-"""`2 * P` and `-P`. SciPy's own scaled operator calls a multiple of float32 float64, and its
-solvers then work in that."""
+"""Scalar multiples of a plan, such as `2 * P` and `-P`. SciPy's own scaled operator promotes
+float32 to float64, and its solvers would then work in float64."""
 
 from typing import Any
 
@@ -28,7 +28,7 @@ class Scalable(LinearOperator):  # type: ignore[misc]
 
 
 class Multiple(Scalable):
-    """Its type is the one that NumPy gives the multiple of an array."""
+    """The operator `alpha * A`, with the dtype that NumPy gives the multiple of an array."""
 
     def __init__(self, A: LinearOperator, alpha: Any) -> None:
         super().__init__(np.result_type(A.dtype, alpha), A.shape)

@@ -1,4 +1,4 @@
-"""The product of a matrix that is seen once: straight from the caller's arrays."""
+"""`spmm`: a one-shot product, computed directly from the caller's arrays."""
 
 from copy import deepcopy
 from functools import lru_cache, partial
@@ -106,12 +106,12 @@ def _multiply_or_refuse(
 ) -> int:
     used = multiply_coo(coo, threads, X, Y, alpha, beta)
     if not used and Y.flags.c_contiguous:
-        to_csr(A, threads).check()  # which says what is broken, if anything is
+        to_csr(A, threads).check()  # raises an error that names the fault, if A has one
     return used
 
 
 def _unaliased(A: Arrays, dtype: DType, out: Any) -> Arrays:
-    """In the product's type, and with no array that writing `out` would change."""
+    """Casts A to the product's type, and copies it if writing `out` would change its arrays."""
     A = A._replace(values=A.values.astype(dtype, copy=False))
     overlap = out is not None and any(np.may_share_memory(out, field) for field in A)
     return deepcopy(A) if overlap else A
@@ -121,6 +121,6 @@ def _unaliased(A: Arrays, dtype: DType, out: Any) -> Arrays:
 def _schedule(
     rows: int, cols: int, nnz: int, n: int, dtype: DType, strided: bool = False
 ) -> tuple[Schedule, int]:
-    """And the longest row that runs whole."""
+    """Returns the schedule, and the length above which a row is split."""
     problem = Problem(rows, cols, nnz, max(n, 1), dtype, strided)
     return choose(problem, runtime.this_machine()), max_row_length(nnz)

@@ -16,7 +16,7 @@ from ..core.sparse import Array
 DType = np.dtype[Any]
 FLOAT32 = np.dtype(np.float32)
 
-# multiply(X, Y, alpha, beta): Y = alpha * A @ X + beta * Y, or 0 if X or Y does not suit.
+# multiply(X, Y, alpha, beta) sets Y = alpha * A @ X + beta * Y, or returns 0 if it refuses X or Y.
 Multiply = Callable[[Array, Array, float, float], int]
 Width = tuple[int, bool]  # n, and whether the rows of X are strided
 
@@ -41,7 +41,7 @@ def width_of(X: Array) -> Width:
 
 
 def stacked(product: Callable[[Array], Array], X: Array) -> Array:
-    """As `numpy.matmul` takes a stack of matrices. Side by side, they need one pass over A."""
+    """Multiplies a stack of matrices as `numpy.matmul` does, side by side in one pass over A."""
     rows_first = np.moveaxis(X, -2, 0)
     rest = rows_first.shape[1:]
     Y = product(rows_first.reshape(len(rows_first), math.prod(rest)))
@@ -49,15 +49,15 @@ def stacked(product: Callable[[Array], Array], X: Array) -> Array:
 
 
 @cache
-def product_type(of_a: DType, of_x: DType) -> DType:
-    if of_a.kind not in "biufc" or of_x.kind not in "biufc":
-        raise TypeError(f"a matrix of {of_a} cannot multiply one of {of_x}")
-    dtype = np.result_type(of_a, of_x)
+def product_type(a_dtype: DType, x_dtype: DType) -> DType:
+    if a_dtype.kind not in "biufc" or x_dtype.kind not in "biufc":
+        raise TypeError(f"a matrix of {a_dtype} cannot multiply one of {x_dtype}")
+    dtype = np.result_type(a_dtype, x_dtype)
     return FLOAT32 if dtype == np.float16 else dtype
 
 
 def as_values(values: Array, dtype: DType) -> Array:
-    """For a plan of this type."""
+    """Casts new values to a plan's type. It raises an error if that type cannot hold them."""
     whole = values.dtype.kind in "biu" and dtype.kind in "biu"
     if not whole and not np.can_cast(values.dtype, dtype, "same_kind"):
         raise TypeError(f"a plan of {dtype} cannot hold values of {values.dtype}")
@@ -68,7 +68,7 @@ def as_values(values: Array, dtype: DType) -> Array:
 
 
 def thread_count(threads: Any) -> int:
-    """As the kernels take it: 0 is the default."""
+    """Validates `threads`, and returns it as the kernels take it, with 0 for the default."""
     if threads is None:
         return 0
     return min(positive_integer(threads, "threads"), 1 << 20)
@@ -83,7 +83,7 @@ def positive_integer(value: Any, name: str) -> int:
 
 
 def check_scalars(alpha: Any, beta: Any, out: Any) -> bool:
-    """Whether the kernels can apply them: both are real, and finite."""
+    """Validates the scalars, and returns whether both are real and finite, as the kernels need."""
     for name, value in (("alpha", alpha), ("beta", beta)):
         if not isinstance(value, Number | np.bool_):
             raise TypeError(f"{name} must be a number, not {value!r}")
@@ -123,10 +123,10 @@ def run_kernels(
 
 
 def scale_into(out: Array | None, Y: Array, alpha: Any, beta: Any) -> Array:
-    """alpha * Y + beta * out, in NumPy: in the type of `out`, which may be wider than Y's."""
+    """Computes alpha * Y + beta * out in NumPy, in `out`'s type, which may be wider than Y's."""
     check_scalars(alpha, beta, out)
     if out is None:
-        return Y if alpha == 1 else _weak(alpha) * Y
+        return Y if alpha == 1 else _python_scalar(alpha) * Y
     wider = isinstance(out, np.ndarray) and np.can_cast(Y.dtype, out.dtype)
     check_out(out, Y.shape, out.dtype if wider else Y.dtype)
     target = np.asarray(out)
@@ -137,8 +137,8 @@ def scale_into(out: Array | None, Y: Array, alpha: Any, beta: Any) -> Array:
     return out
 
 
-def _weak(value: Any) -> Any:
-    """A Python number, which does not widen a product of floats."""
+def _python_scalar(value: Any) -> Any:
+    """Converts a NumPy scalar to a Python number, which does not widen a product of floats."""
     return value.item() if isinstance(value, np.generic) else value
 
 

@@ -22,12 +22,11 @@ ROUND_TRIP = 100
 
 
 class PackedMatrix:
-    """It starts as CSR in the arrays that it is given. Any format can be made from any other.
+    """Starts as CSR in the arrays that it is given, and converts to other formats on demand.
 
-    `room` is how many bytes it may grow by. Without that limit, a new format replaces the old as a
-    rule. With it, CSR stays, and so does each format that fitted when it was first wanted.
-    The caller holds the lock of the plan's cache.
-    """
+    `room` is how many bytes it may grow by. Without that limit, a new format usually replaces the
+    old one. With it, CSR stays, and so does each format that fitted when it was first needed. The
+    caller must hold the lock of the plan's cache."""
 
     def __init__(
         self, csr: Csr, tune: bool, earlier: Choices, n: int | None = None, room: int | None = None
@@ -37,7 +36,7 @@ class PackedMatrix:
         self._storages: dict[Format, Storage] = {CSR: storage}
         has_long_rows = storage.longest_row() > self._limit
         self._long_rows = LongRows.of(csr, self._limit) if has_long_rows else None
-        self._past_products = 0  # by storages that are gone
+        self._past_products = 0  # products run by storages that have been dropped
         self._built_at: dict[Format, int] = {}
         self._problem, self._machine = analyse(storage), runtime.this_machine()
         self._tune, self._earlier = tune, earlier
@@ -48,10 +47,10 @@ class PackedMatrix:
         if n is not None:
             room = None if room is None else room - self.nbytes
             format = self.schedule(n, False, room).format
-            self._hold(format, self._stored_as(format), room)
+            self._keep(format, self._stored_as(format), room)
 
     def copy_arrays(self) -> None:
-        """Ends its use of the arrays that it was given. Only CSR keeps their indices and values."""
+        """Copies the borrowed indices and values. Formats other than CSR have their own already."""
         if CSR in self._storages:
             lent = self.csr()
             own = lent._replace(indices=_core.copy(lent.indices), values=_core.copy(lent.values))
@@ -101,7 +100,7 @@ class PackedMatrix:
         """Returns the product for this width. It needs no lock, and keeps its storage alive."""
         schedule = self.schedule(n, strided, room)
         storage = self._stored_as(schedule.format)
-        self._hold(schedule.format, storage, room)
+        self._keep(schedule.format, storage, room)
         long_rows = self._long_rows if storage.skips_long_rows else None
         if n and not strided and not long_rows:
             self.fast_path[n] = storage, schedule
@@ -117,24 +116,24 @@ class PackedMatrix:
     def _choose(self, n: int, strided: bool, room: int | None) -> Schedule:
         problem, machine = replace(self._problem, n=max(n, 1), strided=strided), self._machine
         options = list(candidates(problem, machine)) if self._tune else [choose(problem, machine)]
-        # An earlier choice may lack the newest fields, or be another machine's and not among these.
+        # An earlier choice may lack the newest fields, or be another machine's and match no option.
         if earlier := self._earlier.get((problem.n, strided)):
             options = [s for s in options if _pickled(s)[: len(earlier)] == earlier][:1] or options
         if room is None and len(options) == 1:
             return options[0]
-        built = {format: self._within(format, room) for format in {s.format for s in options}}
+        built = {format: self._build_within(format, room) for format in {s.format for s in options}}
         trials = {s: storage for s in options if (storage := built[s.format]) is not None}
         if not trials:
             return choose(replace(problem, reuse=None), machine)
         best = fastest(trials, problem) if len(trials) > 1 else next(iter(trials))
-        self._hold(best.format, trials[best], room)
+        self._keep(best.format, trials[best], room)
         return best
 
     def _stored_as(self, format: Format) -> Storage:
-        """Returns the storage that it holds; or a new one, which it does not."""
+        """Returns the storage in this format. If it has to build one, it does not keep it."""
         return self._storages.get(format) or format.build(CsrStorage(*self.csr(), self._limit))
 
-    def _within(self, format: Format, room: int | None) -> Storage | None:
+    def _build_within(self, format: Format, room: int | None) -> Storage | None:
         if room is None or format in self._storages:
             return self._stored_as(format)
         min_bytes = self._problem.nnz * (self._problem.itemsize + 2)  # with columns of 16 bits
@@ -145,8 +144,8 @@ class PackedMatrix:
         self.too_large.add(format)
         return None
 
-    def _hold(self, format: Format, storage: Storage, room: int | None) -> None:
-        """The other formats go, unless widths alternate so fast that another copy of A pays."""
+    def _keep(self, format: Format, storage: Storage, room: int | None) -> None:
+        """Keeps `storage`, and drops the other formats unless the widths alternate rapidly."""
         if format in self._storages:
             return
         now = self._products()
@@ -162,5 +161,5 @@ class PackedMatrix:
 
 
 def _pickled(s: Schedule) -> tuple[object, ...]:
-    """In plain types, so that a pickle depends on none of our classes. New fields go last."""
+    """Converts to plain types, so that pickles need none of our classes. New fields go last."""
     return s.format.key, s.panel, int(s.packing), s.prefetch, s.stream, s.prefetch_l2

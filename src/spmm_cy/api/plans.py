@@ -61,7 +61,7 @@ class PlanState:
     """What a plan and its transpose share."""
 
     cache: MatrixCache
-    order: EntryOrder | None  # of the CSR matrix that was planned; without one it takes no array
+    order: EntryOrder | None  # None unless A was CSR; update_values needs it to take an array
 
     def __deepcopy__(self, memo: object) -> Self:
         """A cache's values never change, so copies can share it."""
@@ -132,7 +132,7 @@ class Plan(Scalable):
         state, old = self._state, self._state.cache
         if sparse.issparse(values):
             csr, new = old.csr(), checked_csr(values)
-            if self._transposed:  # only now is it safe for SciPy to read
+            if self._transposed:  # SciPy may transpose it only once it is validated
                 new = checked_csr(values.T)
             values = new.values
             if not same_entries(new, csr):
@@ -166,7 +166,7 @@ class Plan(Scalable):
         state.cache = old.with_values(as_values(values, old.dtype))
 
     def explain(self, n: int | None = None) -> str:
-        """The format and schedule for width `n`, and why; by default, for each width met so far."""
+        """Describe the format and schedule for width `n`; by default, for each width so far."""
         cache = self._state.cache
         lines = [f"{self.shape[0]:,} x {self.shape[1]:,}, {cache.nnz:,} entries of {self.dtype}"]
         dtype = product_type(cache.dtype, FLOAT32)
@@ -178,27 +178,27 @@ class Plan(Scalable):
         return "\n".join([*lines, *cache.explain((dtype, self._transposed), width)])
 
     def tocsr(self) -> sparse.csr_array:
-        """A copy of the matrix."""
+        """Return a copy of the matrix."""
         csr = self._state.cache.csr()
         return (transposed(csr) if self._transposed else csr.copy()).to_scipy()
 
     def diagonal(self, k: int = 0) -> Array:
-        """The entries `A[i, i + k]`."""
+        """Return the entries `A[i, i + k]`."""
         A = self._state.cache.csr().to_scipy()
         return A.diagonal(-k if self._transposed else k)  # type: ignore[no-any-return]
 
     @property
     def nnz(self) -> int:
-        """The stored entries, zeros and repeats among them."""
+        """The number of stored entries, including explicit zeros and duplicates."""
         return self._state.cache.nnz
 
     @property
     def nbytes(self) -> int:
-        """The memory that it holds, with what it has built for other widths and its transpose."""
+        """The memory that the plan holds, including its other formats and its transpose."""
         return self._state.cache.nbytes
 
     def team(self, n: int, threads: int | None = None) -> int:
-        """The threads that a product of width `n` takes: a small one takes fewer than it may."""
+        """Return how many threads a product of width `n` uses. Small products use fewer."""
         dtype = product_type(self.dtype, FLOAT32)
         if dtype not in KERNEL_TYPES:
             return 1
@@ -222,7 +222,7 @@ class Plan(Scalable):
     def __reduce__(self) -> tuple[Any, ...]:
         return Plan, (self._state, self._transposed)
 
-    # What LinearOperator builds its own methods on.
+    # LinearOperator builds its public methods on these.
 
     def _rmatmat(self, X: Array) -> Array:
         if self.dtype.kind == "c":

@@ -1,1 +1,1 @@
-"""From a matrix, a machine and a width to a storage format and a schedule."""
+"""Chooses a storage format and a schedule for a matrix, a machine and a width."""

@@ -15,7 +15,7 @@ ROUNDS = 3
 
 
 def fastest(trials: Mapping[Schedule, Storage], problem: Problem) -> Schedule:
-    """Successive halving: after each interleaved round, the slower half leaves."""
+    """Finds the fastest by successive halving: each interleaved round drops the slower half."""
     X = np.ones((problem.cols, problem.n), problem.dtype, order="F" if problem.strided else "C")
     Y = np.ones((problem.rows, problem.n), problem.dtype)
     seconds: dict[Schedule, list[float]] = {schedule: [] for schedule in trials}

@@ -1,5 +1,5 @@
-"""The candidates for a product, and the choice among them. Nothing is run, and no thread count has
-a say, so the choice can be tested for any machine and never changes a result's bits."""
+"""Lists the candidate schedules for a product, and chooses one. It runs nothing and ignores the
+thread count, so it can be tested for any machine, and results do not depend on the threads."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,7 @@ TRIVIAL = 20_000  # multiplications that take less time than comparing the candi
 
 
 def analyse(A: CsrStorage) -> Problem:
-    """What the planner needs to know of a matrix, for any width."""
+    """Returns what the planner needs to know about a matrix, at any width."""
     size = A.rows, A.cols, A.nnz, 1, A.values.dtype
     if A.indices.itemsize > 4:  # only CSR holds such indices, so it runs as a one-shot product does
         return Problem(*size)
@@ -29,7 +29,7 @@ def choose(problem: Problem, machine: Machine) -> Schedule:
 
 
 def candidates(problem: Problem, machine: Machine) -> Iterator[Schedule]:
-    """The plainest first. A matrix that has not been analysed stays in CSR."""
+    """Yields the schedules, the plainest first. A matrix that was not analysed stays in CSR."""
     formats = [CSR] if problem.reuse is None else FORMATS
     for panel, packing in _panels(problem, machine):
         applicable = [format for format in formats if format.applies(problem, machine, panel)]
@@ -40,7 +40,7 @@ def candidates(problem: Problem, machine: Machine) -> Iterator[Schedule]:
 
 
 def _panels(problem: Problem, machine: Machine) -> Iterator[tuple[int, Packing]]:
-    """All of X in place; or copied, whole or in panels of whole cache lines."""
+    """Yields (panel width, packing): X in place, or copied whole or in panels of whole lines."""
     n, topology = problem.n, machine.topology
     if not problem.strided:
         yield n, Packing.DIRECT
