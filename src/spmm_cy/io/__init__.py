@@ -1,10 +1,7 @@
-"""Matrix files: each is told by its content, and is either read right or refused with the cause.
+"""The matrix readers. A file is recognised by its content, and is read exactly or refused.
 
-content    takes off compression and archives
-market, edges, smtx, npz, matlab    a format each
-lines, table    text into columns of numbers, through the scanner
-assembly   checked arrays into canonical CSR
-"""
+`content` removes compression and archives, and `market`, `edges`, `smtx`, `npz` and `matlab` each
+read one format. `lines` and `table` scan text into columns, and `assembly` builds CSR."""
 
 import os
 from collections.abc import Callable
@@ -17,7 +14,7 @@ from .content import Content, open_content
 from .errors import NotAMatrix
 
 FORMATS = (npz, market, harwell_boeing, smtx, matlab)
-# For a file that none recognises: the reader that can say what is wrong with it.
+# If no reader recognises a file, its suffix picks the one that can best explain the fault.
 BY_SUFFIX = {"mtx": market.read, "npz": npz.read, "smtx": smtx.read}
 
 
@@ -39,7 +36,7 @@ def read_matrix(path: str | os.PathLike[str]) -> csr_array:
 
 
 def why_not_a_matrix(path: Path) -> str | None:
-    """From a quick look: None if the file is meant as a matrix that we read, even a broken one."""
+    """Says why a quick look finds no matrix, or returns None if it finds one, even a broken one."""
     try:
         with open_content(path) as content:
             reader = _reader(content)

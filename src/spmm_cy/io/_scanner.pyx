@@ -22,7 +22,7 @@ cdef extern from "scanner/scanner.h" nogil:
 
 
 def scan(const unsigned char[::1] text, bytes kinds, char separator, char mark):
-    """Gives (cells, lines, fault, offset), with the GIL released meanwhile."""
+    """Returns (cells, lines, fault, offset). The GIL is released while it scans."""
     numbers = len(kinds) - kinds.count(b"-")
     cdef size_t size = text.shape[0]
     cdef size_t capacity = size // (2 * numbers) + 1  # a number takes a digit and what ends it

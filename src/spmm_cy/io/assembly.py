@@ -12,7 +12,7 @@ from .table import Array, reading_threads
 
 Shape = tuple[int, int]
 
-FEW_ENTRIES = 1 << 16  # are not worth a thread
+FEW_ENTRIES = 1 << 16  # fewer are not worth a thread
 
 
 def index_type(*sizes: int) -> Any:
@@ -50,7 +50,7 @@ def from_compressed(
 def checked_compressed(
     pointers: Array, indices: Array, values: Array, shape: Shape, by_column: bool = False
 ) -> tuple[Array, Array, Array]:
-    """The three arrays, in the narrowest index type."""
+    """Validates the three arrays, and returns them with the narrowest index type."""
     major, minor = ("column", "row") if by_column else ("row", "column")
     count, bound = shape[::-1] if by_column else shape
     if pointers.shape != (count + 1,) or pointers.dtype.kind not in "iu":
@@ -71,7 +71,7 @@ def checked_compressed(
 
 
 def _sum_into_rows(rows: Array, cols: Array, values: Array, shape: Shape) -> csr_array:
-    """SciPy's conversion has one thread, and on a large file takes as long as the scanning."""
+    """Sorts large inputs in parallel: SciPy's serial conversion takes as long as the scanning."""
     if rows.dtype == np.int32 and values.itemsize == 8 and values.size > max(shape[0], FEW_ENTRIES):
         A = csr_array(_counting_sort(rows, cols, values, shape[0]), shape=shape)
     else:
@@ -81,7 +81,7 @@ def _sum_into_rows(rows: Array, cols: Array, values: Array, shape: Shape) -> csr
 
 
 def _counting_sort(rows: Array, cols: Array, values: Array, height: int) -> tuple[Array, ...]:
-    """It transposes a matrix that has a row for each thread's run of the entries."""
+    """Sorts COO by row in parallel, by transposing a matrix with one row per thread's entries."""
     threads = reading_threads()
     runs = np.linspace(0, values.size, threads + 1).astype(np.int32)
     rows, cols, words = map(np.ascontiguousarray, (rows, cols, values.view(np.float64)))

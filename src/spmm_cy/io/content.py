@@ -1,4 +1,4 @@
-"""The bytes that matter in a file, from under its compression and out of its archive.
+"""Finds the matrix's bytes in a file that may be compressed or an archive.
 
 Everything is read as a stream: no path that an archive names is ever written to.
 """
@@ -25,7 +25,7 @@ from . import limits
 from .errors import NotAMatrix, Refusal
 
 HEAD_BYTES = 4096
-LAYERS = 4  # as many as a gzipped matrix in a .tar.gz that was compressed once more
+LAYERS = 4  # of nesting: enough for a gzipped matrix in a .tar.gz that was compressed again
 
 DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -62,7 +62,7 @@ class Content:
     name: str  # for messages: the file, and the member if it is an archive
     suffix: str  # in lower case, without the dot and any ".gz"
     stream: Any  # binary and seekable
-    max_bytes: int  # that the stream can hold
+    max_bytes: int  # an upper bound on the stream's length
 
     @cached_property
     def head(self) -> bytes:
@@ -91,7 +91,7 @@ class Content:
 
 @contextmanager
 def open_content(path: Path) -> Iterator[Content]:
-    """Opens a file. Whatever goes wrong with it from then on leaves as a Refusal that names it."""
+    """Opens and unwraps a file. Errors while it is open become ValueErrors that name the file."""
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         kind = "folder" if stat.S_ISDIR(status.st_mode) else "pipe or device"
@@ -120,7 +120,7 @@ def open_content(path: Path) -> Iterator[Content]:
 
 
 def stem(name: str) -> str:
-    """A file's name without the suffixes that tell its format: web.v2 of web.v2.mtx.gz."""
+    """Strips the suffixes that name a format: web.v2.mtx.gz becomes web.v2."""
     suffixes = rf"(\.({MATRIX_SUFFIXES}|{TABLE_SUFFIXES}))?(\.({PACKED_SUFFIXES}))*$"
     return re.sub(suffixes, "", name, count=1, flags=re.IGNORECASE) or name
 
@@ -170,7 +170,7 @@ def _zip_member(content: Content, max_bytes: int) -> Content | None:
 
 
 def _choose(members: Iterable[tuple[str, Member]], archive: Content) -> tuple[str, Member]:
-    """SuiteSparse's name/name.mtx, or else the archive's only matrix."""
+    """Picks SuiteSparse's name/name.mtx, or else the archive's only matrix."""
     own_name = stem(Path(archive.name).name)
     matrices, tables = [], []
     for name, member in members:
@@ -202,10 +202,8 @@ def _check_claim(name: str, size: int, max_bytes: int) -> None:
 
 
 class _Bounded(io.BufferedIOBase):
-    """A stream that may not run past a size.
-
-    At its end it reads its container to the end too, where the checksum is.
-    """
+    """A size-limited stream. At its end it drains its container, so that the checksum is
+    checked."""
 
     def __init__(self, inner: IO[bytes], max_bytes: int, container: IO[bytes] | None = None):
         self._inner, self._max_bytes, self._container = inner, max_bytes, container

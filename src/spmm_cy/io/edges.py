@@ -1,4 +1,4 @@
-"""Edge lists: a source, a target and perhaps a weight a line, as text or CSV.
+"""Edge lists, as text or CSV. Each line has a source, a target and perhaps a weight.
 
 Ids are taken as given, so the matrix is square and one larger than the largest id.
 """
@@ -17,7 +17,7 @@ from .errors import NotAMatrix, Refusal, quoted
 from .lines import Lines
 from .table import Array, Layout, Table, decimal_mark, scan_blocks, separator_of
 
-TITLE_LINES = 8  # that may stand above a header
+TITLE_LINES = 8  # the most lines that may precede a header
 MAX_COLUMNS = 256
 SUFFIXES = ("edges", "edgelist", "el")  # of files that can only be meant as a matrix
 
@@ -48,7 +48,7 @@ def read(content: Content) -> csr_array:
     lines, order = header.lines, header.order
     table = Table([np.int64, np.int64, np.float64][: len(order)], capacity=0)
     size, size_line = 0, lines.number
-    for records in scan_blocks(map(_plain, lines.rest()), header.layout, lines.number):
+    for records in scan_blocks(map(_unwrap_weights, lines.rest()), header.layout, lines.number):
         for column in order[:2]:
             records.check_range(column, 0, 2**62, "node id")
             if (largest := int(records.columns[column].max())) >= size:
@@ -82,7 +82,7 @@ def read_header(content: Content) -> Header:
     if re.fullmatch(rb'"?sep=."?', lines.peek() or b""):  # Excel's hint
         lines.advance()
     while (text := lines.peek()) is not None and len(above) <= TITLE_LINES:
-        text = _plain(text)
+        text = _unwrap_weights(text)
         separator = separator_of(text)
         if above and separator == " " and b"\t" in above[-1][1].lstrip(b" ") and b"\t" in text:
             separator = "\t"  # names may hold spaces, and fields may be empty
@@ -138,7 +138,7 @@ def _positions(count: int) -> list[int]:
 
 
 def _roles(header: list[str], needs_names: bool) -> list[int]:
-    """The columns of source, target and weight: by their names, or else by their order."""
+    """Finds the source, target and weight columns by their names, or else by their order."""
     if any(NUMBER.fullmatch(name) for name in header):
         raise ValueError("this is neither an edge (two whole node ids) nor a header (no numbers)")
     free = {column: re.sub(r"[\W_]", "", name.lower()) for column, name in enumerate(header)}
@@ -168,7 +168,7 @@ def _roles(header: list[str], needs_names: bool) -> list[int]:
     return source + target + (weight or others)
 
 
-def _plain(text: bytes) -> bytes:
+def _unwrap_weights(text: bytes) -> bytes:
     return NETWORKX.sub(rb"\1", text) if b"{" in text else text
 
 

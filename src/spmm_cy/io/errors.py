@@ -1,4 +1,4 @@
-"""The errors of the readers."""
+"""The errors that the readers raise."""
 
 
 class Refusal(ValueError):
@@ -15,9 +15,9 @@ class Refusal(ValueError):
 
 
 class NotAMatrix(Refusal):
-    """The file is in none of our formats, so that in a folder it is passed over."""
+    """The file is in none of our formats. A search of a folder skips such files."""
 
 
 def quoted(text: bytes) -> str:
-    """A piece of a file, short and safe enough to print."""
+    """Quotes a piece of a file, shortened and escaped for an error message."""
     return repr(text[:60].decode(errors="replace") + ("..." if len(text) > 60 else ""))

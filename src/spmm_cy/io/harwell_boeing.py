@@ -1,4 +1,4 @@
-"""Harwell-Boeing and Rutherford-Boeing: recognised, so as to be refused helpfully."""
+"""Recognises Harwell-Boeing and Rutherford-Boeing files, only to refuse them helpfully."""
 
 import re
 from typing import NoReturn
@@ -8,7 +8,7 @@ from .errors import NotAMatrix
 
 
 def recognises(content: Content) -> bool:
-    """After a title and the counts of lines, a type such as RSA and the sizes."""
+    """Looks for a title, a line of counts, and then a type such as RSA with the sizes."""
     lines = content.text_head.splitlines()
     return len(lines) > 3 and bool(
         re.fullmatch(rb"[\s\d]+", lines[1])

@@ -1,4 +1,4 @@
-"""What a file may ask for. Claims are held against these before anything is allocated."""
+"""Resource limits. The sizes that a file claims are checked before anything is allocated."""
 
 import resource
 
@@ -42,6 +42,6 @@ def check_memory(size: int, what: str, line: int | None = None) -> None:
 
 
 def memory_bytes() -> int:
-    """With `ulimit -v`, which is negative where there is none."""
+    """Returns the memory limit, including `ulimit -v`, which reads as negative if it is unset."""
     address_space = resource.getrlimit(resource.RLIMIT_AS)[0]
     return min(memory_limit(), address_space) if address_space > 0 else memory_limit()

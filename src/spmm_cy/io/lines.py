@@ -1,4 +1,4 @@
-"""Text in any common encoding and with any line ends: a header line by line, a body in blocks."""
+"""Reads text in any common encoding and line ending: a header by lines, and a body in blocks."""
 
 import codecs
 import re
@@ -10,8 +10,8 @@ from .errors import Refusal
 
 BLOCK_BYTES = 1 << 20
 
-# Where a line starts that is not blank; and one that is neither a comment nor only empty fields.
-# As in scanner.c, a spreadsheet's #N/A is no comment.
+# These match the start of a line that is not blank, and of one that is neither a comment nor only
+# empty fields. As in scanner.c, a spreadsheet's #N/A is not a comment.
 NOT_BLANK = re.compile(rb"(?<![^\r\n])[ \t]*[^ \t\r\n]")
 NOT_COMMENT = re.compile(
     rb'(?<![^\r\n])(?![ \t]*(?:%|#(?![Nn]/[Aa]|[A-Z/0]{3,}[!?])))[ \t,;"]*[^ \t,;"\r\n]'
@@ -27,7 +27,7 @@ class Lines:
         self._at = 0
 
     def peek(self, start: re.Pattern[bytes] = NOT_COMMENT) -> bytes | None:
-        """Moves to the next line that says something, and gives it; None at the end."""
+        """Skips to the next line that matches `start` and returns it, or None at the end."""
         skipped = 0
         while skipped <= limits.COMMENT_BYTES:
             found = start.search(self._block, self._at)
@@ -42,18 +42,17 @@ class Lines:
         raise Refusal(f"over {limits.COMMENT_BYTES:,} bytes of comments and blanks", self.number)
 
     def advance(self) -> None:
-        """Moves past the line that `peek` gave."""
         line = LINE.match(self._block, self._at)
         assert line is not None
         self._at = line.end()
         self.number += 1
 
     def sample(self) -> bytes:
-        """Some of the text ahead."""
+        """Returns up to 64 KiB of the text ahead, without consuming it."""
         return self._block[self._at : self._at + (1 << 16)]
 
     def rest(self) -> Iterator[bytes]:
-        """All that is left, in blocks of whole lines."""
+        """Yields the remaining text, in blocks of whole lines."""
         yield self._block[self._at :]
         yield from self._blocks
 

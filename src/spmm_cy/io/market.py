@@ -38,12 +38,12 @@ class Header:
     field: str
     symmetry: str
     shape: Shape
-    records: int  # that must follow
-    line: int  # of the sizes
+    records: int  # how many must follow the size line
+    line: int  # the number of the size line
 
 
 def recognises(content: Content) -> bool:
-    """Takes mistyped and misplaced banners too: as an edge list, such a file would be misread."""
+    """Accepts mistyped and misplaced banners too, or the file would be misread as an edge list."""
     banner = (
         rb'(?i)(?:\s*%.*\n)*?[\s"]*%+ ?(?:matrixmarket\b|\w+\W+matrix\W+(?:coordinate|array)\W)'
     )
@@ -59,7 +59,7 @@ def read(content: Content) -> csr_array:
             f"the size line claims {header.records:,} entries, more than a file of this size holds",
             header.line,
         )
-    stored = header.records if header.coordinate else 0  # of an array, the zeros are not
+    stored = header.records if header.coordinate else 0  # an array's zeros are not stored
     limits.check_shape(*header.shape, stored * (1 + (header.symmetry != "general")), header.line)
 
     index = index_type(*header.shape)
@@ -128,7 +128,7 @@ def _layout(lines: Lines, header: Header) -> Layout:
 
 
 def _counted(blocks: Iterator[Records], header: Header) -> Iterator[tuple[int, Records]]:
-    """Each block with the number of records before it, while they agree with the size line."""
+    """Yields each block with the count of records before it, and checks the declared total."""
     count, last_line = 0, header.line
     declared = f"the {header.records:,} entries that line {header.line} declares"
     for records in blocks:

@@ -51,7 +51,7 @@ class Element:
         while at < len(self.data):
             type, size = struct.unpack_from(self.order + "II", self.data, at)
             start, step = at + 8, 8 + size + (0 if type == COMPRESSED else -size % 8)
-            if type >> 16:  # up to four bytes share eight with their type and length
+            if type >> 16:  # a small element packs type, length and up to 4 bytes into 8
                 type, size, start, step = type & 0xFFFF, type >> 16, at + 4, 8
             if type == 0 or start + size > min(len(self.data), at + step):
                 raise Refusal("an element claims more bytes than the file holds; is it cut off?")
@@ -140,7 +140,7 @@ def _find(content: Content) -> Element:
 
 
 def _sparse(variable: Element, field: str = "") -> Iterator[tuple[str, Element]]:
-    """The variable if it is sparse, or the sparse fields of a struct at the top, by name."""
+    """Yields (name, element) for a sparse variable, or for a top-level struct's sparse fields."""
     if variable.type != VARIABLE or not variable.data:
         return
     parts = variable.children()

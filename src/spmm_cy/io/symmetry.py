@@ -1,4 +1,4 @@
-"""From the triangle that a Matrix Market file stores to the whole matrix."""
+"""Expands the triangle that a Matrix Market file stores to the whole matrix."""
 
 import warnings
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from .assembly import Shape, from_entries
 from .errors import Refusal
 from .table import Array, Table
 
-# What the entry across the diagonal is.
+# Maps a value to the value of its mirror image across the diagonal.
 MIRRORS: dict[str, Callable[[Array], Array]] = {
     "symmetric": np.asarray,
     "skew-symmetric": np.negative,
@@ -28,7 +28,7 @@ def expand(table: Table, shape: Shape, symmetry: str, file: str) -> csr_array:
 
     mirror = MIRRORS[symmetry]
     if np.any(rows < cols) and np.any(rows > cols):
-        if _is_whole(A := from_entries(rows, cols, values, shape), mirror):
+        if _has_both_triangles(A := from_entries(rows, cols, values, shape), mirror):
             return A
         del A
         if (twice := _first_stored_twice(rows, cols)) is not None:
@@ -47,11 +47,10 @@ def expand(table: Table, shape: Shape, symmetry: str, file: str) -> csr_array:
 def _check_mirrors(
     table: Table, diagonal: Array, values: Array, shape: Shape, symmetry: str, file: str
 ) -> None:
-    """A diagonal entry should be its own mirror image.
+    """Checks that each diagonal entry equals its own mirror image.
 
-    Files in which it is not are about, and other readers keep it as stored. So do we, with a
-    warning, unless the number of entries contradicts the banner as well.
-    """
+    Files that break this rule exist, and other readers keep the entry as stored. So do we, with a
+    warning, unless the number of entries contradicts the banner as well."""
     skew = symmetry == "skew-symmetric"
     if skew and values.dtype.kind == "i" and values.min(initial=0) == -(2**63):
         raise Refusal("the negative of -2^63 is out of range", table.line(int(values.argmin())))
@@ -67,7 +66,7 @@ def _check_mirrors(
 
 
 def _first_stored_twice(rows: Array, cols: Array) -> int | None:
-    """An entry whose mirror image is stored too, and before it."""
+    """Returns the first entry whose mirror image was stored before it, or None."""
     low, high = np.minimum(rows, cols), np.maximum(rows, cols)
     order = np.lexsort((low, high))
     low, high, upper = low[order], high[order], (rows < cols)[order]
@@ -75,7 +74,7 @@ def _first_stored_twice(rows: Array, cols: Array) -> int | None:
     return int(order[1:][pairs].min()) if pairs.any() else None
 
 
-def _is_whole(A: csr_array, mirror: Callable[[Array], Array]) -> bool:
+def _has_both_triangles(A: csr_array, mirror: Callable[[Array], Array]) -> bool:
     T = csr_array(A.T)
     if not (np.array_equal(A.indptr, T.indptr) and np.array_equal(A.indices, T.indices)):
         return False

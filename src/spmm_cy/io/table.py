@@ -1,4 +1,4 @@
-"""Blocks of text into columns of numbers, on several threads, with the line of every record."""
+"""Scans blocks of text into columns of numbers, in parallel, and tracks each record's line."""
 
 import re
 from collections import deque
@@ -33,7 +33,7 @@ FAULTS = {  # scan_fault in scanner.h
 
 @dataclass(frozen=True)
 class Layout:
-    kinds: str  # a letter a field, as in scanner.h
+    kinds: str  # one letter per field, as in scanner.h
     expected: str  # what a line should hold, in words
     separator: str = " "
     mark: str = "."
@@ -41,8 +41,6 @@ class Layout:
 
 @dataclass(frozen=True)
 class Records:
-    """The records of one block."""
-
     columns: list[Array]
     first_line: int
     line_offsets: Array
@@ -92,7 +90,7 @@ class Table:
         raise IndexError(record)
 
     def finish(self) -> list[Array]:
-        """Hands the columns over."""
+        """Returns the columns, trimmed to size, and drops the table's references to them."""
         self._resize(self.size)
         columns, self._columns = self._columns, []
         return columns
@@ -107,13 +105,13 @@ def reading_threads() -> int:
 
 
 def separator_of(line: bytes) -> str:
-    """What follows the first field: a comma, a semicolon, a bar, or else blanks."""
+    """Returns the separator after the first field: a comma, a semicolon, a bar, or else a space."""
     found = re.match(rb'[ \t]*+(?:"[^"]*+"|[^ \t,;|]*+)[ \t]*+([,;|])', line)
     return found[1].decode() if found else " "
 
 
 def decimal_mark(sample: bytes, separator: str) -> str:
-    """A comma only on evidence: 1,5 or 0,125 is a decimal, but 1,250 could be anything."""
+    """Returns a comma only on evidence: 1,5 and 0,125 are decimals, but 1,250 is ambiguous."""
     if separator == "," or b"," not in sample:
         return "."
     numbers = re.sub(rb"[%#][^\r\n]*", b"", sample)
@@ -122,7 +120,7 @@ def decimal_mark(sample: bytes, separator: str) -> str:
 
 
 def scan_blocks(blocks: Iterable[bytes], layout: Layout, first_line: int) -> Iterator[Records]:
-    """The records of each block that has any, in order."""
+    """Yields the records of each block that has any, in order."""
     kinds = layout.kinds.replace("-", "")
     for block, (cells, lines, fault, offset) in _scan_ahead(iter(blocks), layout):
         if cells.shape[1]:

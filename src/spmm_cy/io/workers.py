@@ -9,7 +9,7 @@ Result = TypeVar("Result")
 
 
 def workers(threads: int) -> Executor:
-    """All are started now. If the system refuses one, the caller does the work itself."""
+    """Starts every thread at once. If the system refuses one, tasks run in the caller instead."""
     pool, all_started = ThreadPoolExecutor(threads), threading.Event()
     try:
         for _ in range(threads):

@@ -15,7 +15,7 @@ typedef unsigned __int128 uint128;
 enum {
     SAFE_DIGITS = 19,      /* always fit into 64 bits */
     DECISIVE_DIGITS = 770, /* no tie between two doubles has more */
-    MIN_POWER = -326,    /* of ten, that 19 digits can make a normal double of */
+    MIN_POWER = -326,    /* the smallest power of ten at which 19 digits make a normal double */
     MAX_POWER = 308,
 };
 
@@ -89,7 +89,7 @@ static void trim_zeros(decimal *d) {
         if (is_digit(*p)) d->digits = 10 * d->digits + (uint64_t)(*p - '0'), taken++;
 }
 
-/* A trimmed number with no fraction, exactly. False if it needs more than 64 bits. */
+/* Converts a trimmed number with no fraction exactly. Returns false if it overflows 64 bits. */
 static bool to_integer(const decimal *d, uint64_t *integer) {
     if (d->count > 0 && d->count + d->exponent > SAFE_DIGITS + 1) return false;
     uint128 value = d->digits;
@@ -99,7 +99,7 @@ static bool to_integer(const decimal *d, uint64_t *integer) {
     return value <= UINT64_MAX;
 }
 
-/* 10^k is a little over, or just, `mantissa` x 2^`exponent`; the mantissa's top bit is set. */
+/* 10^k rounded down to `mantissa` x 2^`exponent`, with the mantissa's top bit set. */
 static struct {
     uint64_t mantissa;
     int exponent;
@@ -120,7 +120,7 @@ __attribute__((constructor)) static void tabulate_powers_of_ten(void) {
     }
 }
 
-/* The C library's answer. Written without a decimal mark, the number is the same in any locale. */
+/* Falls back on strtod. The number is rewritten without a decimal mark, to suit any locale. */
 static double to_double_slowly(decimal d) {
     trim_zeros(&d); /* so that what is cut off below ends in a digit other than 0 */
     char text[DECISIVE_DIGITS + 32] = "0";

@@ -14,7 +14,7 @@ static inline const char *skip_blanks(const char *p) {
     return p;
 }
 
-/* The blanks around a field. Where tabs separate the fields, they are not among them. */
+/* Skips the blanks around a field, but not tabs if they separate the fields. */
 static inline const char *skip_padding(const char *p, char separator) {
     while (*p == ' ' || (*p == '\t' && separator != '\t')) p++;
     return p;
@@ -65,7 +65,7 @@ static inline scan_fault read_real(const char **at, const char *end, char mark, 
     return SCAN_OK;
 }
 
-/* Takes 3.0 and 1e+05 too: NumPy and R write whole numbers so. */
+/* Accepts 3.0 and 1e+05 too, since NumPy and R write whole numbers that way. */
 static inline scan_fault read_integer(const char **at, const char *end, char mark, bool negative,
                                       bool is_signed, uint64_t *cell) {
     decimal d;
@@ -129,7 +129,7 @@ static inline scan_fault read_record(const char **at, const char *end, scan_layo
     return is_line_end(**at) || (**at == '#' && is_blank((*at)[-1])) ? SCAN_OK : SCAN_EXTRA_FIELD;
 }
 
-/* A spreadsheet's #N/A or #REF! is a broken field, and no comment. */
+/* A spreadsheet's #N/A or #REF! is a broken field, not a comment. */
 static inline bool is_comment(const char *p) {
     if (*p != '#') return *p == '%';
     const char *word = p + 1;

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 typedef struct {
-    /* A letter a field: i (int64), u (uint64), f (double) or - (any text, passed over). */
+    /* One letter per field: i (int64), u (uint64), f (double) or - (any text, which is skipped). */
     const char *kinds;
     char separator; /* a space stands for any run of spaces and tabs */
     char mark;      /* the decimal mark */
@@ -24,7 +24,7 @@ typedef enum {
 
 typedef struct {
     size_t records;
-    size_t lines; /* that were finished, so also the index of a faulty one */
+    size_t lines; /* completed lines, and so also the index of a faulty one */
     scan_fault fault;
     size_t offset; /* of the faulty field */
 } scan_result;
