@@ -28,12 +28,12 @@ class Pattern:
 
 
 def uniform(rng: Generator, rows: int, per_row: float) -> Pattern:
-    """Equal rows, with columns anywhere."""
+    """Rows of equal length, with columns anywhere."""
     return _anywhere(rng, _equal_lengths(rows, per_row, room=rows))
 
 
 def banded(rng: Generator, rows: int, per_row: float, *, half_width: int = 1024) -> Pattern:
-    """Equal rows, with columns at most `half_width` from the diagonal."""
+    """Rows of equal length, with columns at most `half_width` from the diagonal."""
     _require(_is_count(half_width), f"half_width must be a whole number, not {half_width!r}")
     diagonal = np.arange(rows)
     first, end = np.maximum(diagonal - half_width, 0), np.minimum(diagonal + half_width + 1, rows)
@@ -65,7 +65,7 @@ def clustered(
     far: int = 4096,
     near_share: float = 0.8,
 ) -> Pattern:
-    """Columns around a random base a row. Rows are equal, or in mode `zipf` lognormal."""
+    """Each row's columns cluster around a random base. Lengths are equal, or lognormal (`zipf`)."""
     _require(mode in ("uniform", "zipf"), f"mode must be uniform or zipf, not {mode!r}")
     _require(sigma >= 0, f"sigma must not be negative, but is {sigma!r}")
     _require(0 <= near_share <= 1, f"near_share must lie from 0 to 1, not at {near_share!r}")
@@ -95,7 +95,7 @@ GENERATORS: dict[str, Callable[..., Pattern]] = {
 
 
 def defaults(generator: str) -> dict[str, Any]:
-    """The parameters of a generator beyond its size and seed, with their defaults."""
+    """Returns the defaults of a generator's parameters, other than its size and seed."""
     _require(generator in GENERATORS, f"no generator {generator!r}: use {', '.join(GENERATORS)}")
     return dict(inspect.getfullargspec(GENERATORS[generator]).kwonlydefaults or {})
 
@@ -130,7 +130,7 @@ def generate(generator: str, *, rows: int, per_row: float, seed: int, **params: 
 
 
 def _distinct_columns(rng: Generator, pattern: Pattern, first: int, end: int) -> Integers:
-    """The columns of these rows, row after row: draws them all, then draws the repeats again."""
+    """Samples the columns of rows `first` to `end`, and redraws duplicates until none is left."""
     size = pattern.lengths.size
     owners = np.repeat(np.arange(first, end), pattern.lengths[first:end])
     keys = np.sort(owners * size + pattern.draw(owners))
@@ -166,7 +166,7 @@ def _equal_lengths(rows: int, per_row: float, room: int) -> Integers:
 
 
 def _skewed_lengths(log_weights: NDArray[np.float64], per_row: float, room: int) -> Integers:
-    """Lengths from 1 to `room` in proportion to the weights, whose mean is `per_row`."""
+    """Scales the weights to lengths from 1 to `room` whose mean is `per_row`."""
     _require(per_row >= 1, f"skewed rows need a per_row of 1 or more, not {per_row!r}")
     _require_room(per_row, room)
 

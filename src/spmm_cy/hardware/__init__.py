@@ -1,1 +1,1 @@
-"""What a machine is: its topology, this process's quotas, and the machine file."""
+"""Describes the hardware: its topology, this process's quotas, and the machine file."""

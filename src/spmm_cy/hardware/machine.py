@@ -37,7 +37,7 @@ class Machine:
 
     @classmethod
     def uncalibrated(cls, topology: Topology, isa: str, vector_bytes: int) -> Self:
-        """Enough to plan for, but not to predict."""
+        """Returns a machine that the planner can use, but that has no costs for `predict`."""
         return cls("local", topology, isa, {}, (), {"vector_bytes": vector_bytes})
 
     @property
@@ -46,14 +46,14 @@ class Machine:
 
     @property
     def disturbance(self) -> str | None:
-        """What disturbed the calibration beyond what it could retake, if anything did."""
+        """Why the calibration stayed disturbed despite its retakes, or None if it did not."""
         quality = self.provenance.get("quality", {})
         return quality["reason"] if quality.get("disturbed") else None
 
     def value(
         self, probe: str, threads: int | None = None, domain: int | None = None, **parameters: int
     ) -> float:
-        """A probe's value, by default on the most threads; between measured counts, on a line."""
+        """Returns a probe's value, interpolated between thread counts; by default, on the most."""
         curve = sorted(
             (point.threads, point.value)
             for point in self.probes
@@ -69,7 +69,7 @@ class Machine:
         return {"format": FORMAT} | asdict(self) | {"topology": self.topology.to_dict()}
 
     def save(self, path: str | Path) -> None:
-        """Writes JSON, whole or not at all."""
+        """Writes the machine file atomically, as JSON."""
         write_json(Path(path), self.to_dict())
 
     @classmethod

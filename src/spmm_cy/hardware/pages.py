@@ -10,12 +10,12 @@ NUMA_BALANCING = Path("/proc/sys/kernel/numa_balancing")
 
 
 def huge_page_bytes() -> int:
-    """2 MiB with pages of 4 KiB, but 512 MiB with pages of 64 KiB, as on fx700."""
+    """Returns the huge page size: 2 MiB with 4 KiB pages, but 512 MiB with fx700's 64 KiB."""
     return int(read_text(HUGE_PAGES / "hpage_pmd_size") or 2**21)
 
 
 def policy() -> dict[str, Any]:
-    """None stands for what this kernel lacks."""
+    """Returns the huge-page and NUMA-balancing settings, with None for any that Linux lacks."""
     mode = read_text(HUGE_PAGES / "enabled").partition("[")[2].partition("]")[0]
     balancing = read_text(NUMA_BALANCING)
     return {

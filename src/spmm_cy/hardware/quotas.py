@@ -10,14 +10,14 @@ MEMBERSHIP, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def cpu_quota(membership: Path = MEMBERSHIP, root: Path = CGROUPS) -> int | None:
-    """The cores that the tightest CPU quota above this process pays for, or None without one."""
+    """Returns the tightest CPU quota of this process's cgroups, in cores, or None."""
     files = ["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
     limits = _cgroup_limits("cpu", *files, membership, root)
     return min((math.ceil(quota / period) for quota, period in limits), default=None)
 
 
 def memory_limit(membership: Path = MEMBERSHIP, root: Path = CGROUPS) -> int:
-    """In bytes: the least of the machine's memory and the limits of our control groups."""
+    """Returns the machine's memory or the tightest cgroup limit, whichever is less, in bytes."""
     limits = _cgroup_limits("memory", ["memory.max"], ["memory.limit_in_bytes"], membership, root)
     machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     return min([machine, *(limit for (limit,) in limits)])
@@ -26,7 +26,7 @@ def memory_limit(membership: Path = MEMBERSHIP, root: Path = CGROUPS) -> int:
 def _cgroup_limits(
     controller: str, v2_files: list[str], v1_files: list[str], membership: Path, root: Path
 ) -> Iterator[list[int]]:
-    """The numbers in those files, for each control group above this process that sets a limit."""
+    """Yields the numbers in those files, for each enclosing cgroup that sets a limit."""
     for line in membership.read_text().splitlines() if membership.exists() else ():
         _, controllers, name = line.split(":", 2)
         if controllers and controller not in controllers.split(","):
@@ -45,7 +45,7 @@ _CPUS_AT_START = tuple(sorted(os.sched_getaffinity(0)))
 
 
 def restore_affinity() -> None:
-    """Undoes that pinning, which every thread and process started from here would inherit."""
+    """Undoes OpenMP's pinning of this thread, which new threads and processes would inherit."""
     if os.sched_getaffinity(0) != set(_CPUS_AT_START):
         os.sched_setaffinity(0, _CPUS_AT_START)
 
@@ -55,5 +55,4 @@ def allowed_cpus() -> tuple[int, ...]:
 
 
 def usable_cores() -> int:
-    """The CPUs of the affinity mask, within the CPU quota."""
     return min(len(_CPUS_AT_START), cpu_quota() or len(_CPUS_AT_START))

@@ -28,7 +28,7 @@ class Topology:
     cores: int  # that this process may use
     line_bytes: int
     page_bytes: int
-    caches: tuple[Cache, ...]  # of data, nearest first
+    caches: tuple[Cache, ...]  # data caches, L1 first
     numa: tuple[tuple[int, ...], ...]  # the CPUs of each domain
     memory_bytes: int
 
@@ -38,7 +38,7 @@ class Topology:
 
     @property
     def private_cache(self) -> Cache:
-        """The largest that a core has to itself: L2 on most CPUs, and L1 on the A64FX."""
+        """The largest cache that a core has to itself: L2 on most CPUs, and L1 on the A64FX."""
         return self.caches[-2]
 
     @property
@@ -47,7 +47,7 @@ class Topology:
 
     @property
     def all_cpus(self) -> int:
-        """Unlike `cores`, it is the same under any affinity mask."""
+        """The number of logical CPUs. Unlike `cores`, it does not depend on the affinity mask."""
         return sum(map(len, self.numa))
 
     def to_dict(self) -> dict[str, Any]:
@@ -77,7 +77,6 @@ TYPICAL = 64, (Cache(1, 32 * KIB, 1), Cache(2, 512 * KIB, 1), Cache(3, 8192 * KI
 
 @cache
 def detect() -> Topology:
-    """This machine."""
     cpu = cpu_name(read_text(Path("/proc/cpuinfo")))
     line_bytes, caches = A64FX if "A64FX" in cpu else (read_caches(SYSTEM / "cpu/cpu0") or TYPICAL)
     return Topology(
@@ -106,7 +105,7 @@ def cpu_name(cpuinfo: str) -> str:
 
 
 def read_caches(cpu: Path) -> tuple[int, tuple[Cache, ...]] | None:
-    """The line size and the data caches under a CPU's folder, or None if they are not there."""
+    """Returns the line size and data caches from a CPU's sysfs folder, or None if incomplete."""
     folders = [
         f for f in sorted(cpu.glob("cache/index*")) if read_text(f / "type") != "Instruction"
     ]
@@ -132,7 +131,7 @@ def read_numa(nodes: Path) -> tuple[tuple[int, ...], ...]:
 
 
 def cpu_list(text: str) -> tuple[int, ...]:
-    """The kernel's "0-2,8" as (0, 1, 2, 8)."""
+    """Parses a Linux CPU list: "0-2,8" becomes (0, 1, 2, 8)."""
     runs = (run.split("-") for run in text.split(",") if run)
     return tuple(cpu for run in runs for cpu in range(int(run[0]), int(run[-1]) + 1))
 

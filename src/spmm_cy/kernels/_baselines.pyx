@@ -42,7 +42,7 @@ ctypedef void (*kernel_function)(share) noexcept nogil
 
 
 cdef span my_part(Py_ssize_t count) noexcept nogil:
-    """The static schedule: equal counts, in order."""
+    """Returns this thread's range under OpenMP's static schedule."""
     cdef Py_ssize_t me = omp_get_thread_num(), team = omp_get_num_threads()
     return span(count * me // team, count * (me + 1) // team)
 
@@ -58,7 +58,7 @@ cdef void run_share(
 
 
 cdef class Product:
-    """A kernel with its operands. Calling it multiplies, and returns the size of the team."""
+    """A kernel bound to its operands. Calling it multiplies, and returns the threads used."""
 
     cdef kernel_function kernel
     cdef share whole
@@ -128,7 +128,7 @@ cdef void touch_my_rows(
 
 
 def touch_rows(size_t block, Py_ssize_t rows, Py_ssize_t item_bytes, size_t row_start, int threads):
-    """Each thread zeroes the rows that a kernel gives it: an item each, or as `row_start` says."""
+    """Each thread zeroes its rows. A row is one item, or the items that `row_start` delimits."""
     with nogil, parallel(num_threads=threads):
         touch_my_rows(<char *>block, rows, item_bytes, <long long *>row_start)
 
@@ -161,5 +161,5 @@ cdef void multiply_aocl_block(const aocl_team *t) noexcept nogil:
 
 
 def aocl_region():
-    """The address of a parallel region's body, in which each thread multiplies its own rows."""
+    """Returns the address of a parallel region's body, in which each thread multiplies its rows."""
     return <size_t>&multiply_aocl_block

@@ -24,21 +24,20 @@ PACKAGE = "package"  # in place of a build variant: the installed library
 
 @dataclass(frozen=True)
 class Build:
-    """One compilation of the kernels.
+    """One compilation of the papers' kernels.
 
-    A build is plain C, and the installed module lends it the threads. So builds by several
-    compilers share one OpenMP runtime, where two would fight over the pinning.
-    """
+    A build is plain C, and the installed module opens the parallel regions for it. So builds by
+    several compilers share one OpenMP runtime, where two would fight over the pinning."""
 
     library: ctypes.CDLL
-    isas: Sequence[str]  # for which it has the kernels that use the SIMD layer, slowest first
+    isas: Sequence[str]  # the instruction sets of its SIMD-layer kernels, slowest first
     plain_isa: str  # the widest that its flags let the compiler use in the other kernels
     openmp: bool
     path: Path  # of the library
 
     @classmethod
     def load(cls, folder: str | Path | None = None) -> Self:
-        """The build in `folder`, or the one that was installed with the package."""
+        """Loads the build in `folder`, or the one that was installed with the package."""
         if folder is None:
             baseline = "neon" if "neon" in ISAS else "scalar"
             module = _baselines.__file__
@@ -62,7 +61,7 @@ class Build:
         return self.simd_isa() if _paper_kernel(kernel).uses_simd else self.plain_isa
 
     def simd_isa(self) -> str:
-        """The library's choice of instruction set, or the nearest below it in this build."""
+        """Returns the library's instruction set, or the nearest slower one that this build has."""
         allowed = ISAS[: ISAS.index(choose_isa()) + 1]
         return [isa for isa in allowed if isa in self.isas][-1]
 
@@ -78,7 +77,7 @@ class Build:
         threads: int,
         **knobs: object,
     ) -> _baselines.Product:
-        """A call that sets Y = A @ X, and returns the number of threads that did it."""
+        """Returns a callable that sets Y = A @ X, and returns the number of threads used."""
         entry = _paper_kernel(kernel)
         settings = entry.resolve(knobs)
         _check_operands(A, X, Y)
@@ -103,7 +102,7 @@ class Build:
 
 
 def row_cuts(A: csr_array, threads: int, split: object = None) -> NDArray[np.longlong]:
-    """Each thread's first row, and the end: equal counts of rows, unless `split` is "entries"."""
+    """Splits the rows among threads evenly, or by their entries if `split` is "entries"."""
     parts = np.arange(threads + 1, dtype=np.longlong)
     cuts = A.shape[0] * parts // threads
     if split == "entries":
@@ -118,7 +117,7 @@ def _paper_kernel(name: str) -> Kernel:
 
 
 def _check_operands(A: csr_array, X: NDArray[Any], Y: NDArray[Any]) -> None:
-    """The kernels trust what they are given, and a copy here would undo its placement."""
+    """Validates, since the kernels check nothing. It never copies, which would undo placement."""
     if getattr(A, "format", None) != "csr":
         raise TypeError("The papers' kernels need A as a scipy.sparse.csr_array.")
     arrays = {

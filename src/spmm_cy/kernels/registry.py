@@ -14,14 +14,14 @@ LARGEST = 2**30
 
 @dataclass(frozen=True)
 class Knob:
-    """One of `choices`, or without them any whole number from `minimum` up."""
+    """A kernel's parameter: one of `choices` or, without them, an integer of `minimum` or more."""
 
     default: Setting
     choices: tuple[Setting, ...] = ()
     minimum: int = 1
 
     def allows(self, value: object) -> bool:
-        if type(value) is not type(self.default):  # True and 4.0 equal integers, but are none
+        if type(value) is not type(self.default):  # True and 4.0 equal integers, but are not ints
             return False
         if self.choices:
             return value in self.choices
@@ -33,7 +33,7 @@ class Knob:
         return f"a whole number from {self.minimum} to {LARGEST}"
 
     def code(self, value: Setting) -> int:
-        """What C gets: a number as it is, a word by its place among the choices."""
+        """Encodes a value for C: a number as it is, and a string as its index in `choices`."""
         return value if isinstance(value, int) else self.choices.index(value)
 
 
@@ -51,7 +51,7 @@ class Kernel:
         object.__setattr__(self, "uses_simd", self.uses_simd or uses_vocabulary)
 
     def resolve(self, knobs: Mapping[str, object]) -> dict[str, Setting]:
-        """`knobs` with the defaults filled in, or a ValueError that says what is wrong."""
+        """Returns `knobs` with the defaults filled in. An invalid knob raises ValueError."""
         settings = {name: knob.default for name, knob in self.knobs.items()}
         for name, value in knobs.items():
             if name not in self.knobs:
@@ -70,7 +70,7 @@ TILE = Knob(16)
 DISTANCE = Knob(4, minimum=0)  # in entries; 0 prefetches nothing
 HINT = Knob("l3", HINTS)  # SR's __builtin_prefetch(p, 0, 1)
 UNROLL = Knob(8, (4, 8))
-SPLIT = Knob("rows", ("rows", "entries"))  # what the threads get equal counts of; the papers: rows
+SPLIT = Knob("rows", ("rows", "entries"))  # what is split evenly; the papers split rows
 
 KERNELS = {
     kernel.name: kernel
@@ -97,8 +97,8 @@ KERNELS = {
 
 PAPER_KERNELS = {name: kernel for name, kernel in KERNELS.items() if kernel.paper}
 
-# The kernels that the papers describe. A user's kernel names a paper too, to be built like
-# these, so a report goes by these names when it credits one.
+# The kernels that the papers describe. A user's kernel sets `paper` too, so that it is built like
+# these, and so the report uses this list to decide which kernels to credit to a paper.
 PUBLISHED = ("reference", "prefetch", "tiled", "tiled_prefetch", "v1", "v3", "kblocked", "packed")
 
 if __name__ == "__main__":

@@ -1,1 +1,1 @@
-"""Performance models: a matrix's statistics and a machine's calibration in, a time out."""
+"""The time model, which predicts a product's time from the matrix and a calibration."""

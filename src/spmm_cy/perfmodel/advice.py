@@ -19,16 +19,16 @@ from .time_model import Prediction, forecast
 Record = dict[str, Any]
 
 FORMAT = 1
-WIDEST = 512  # of the widths that are always examined
+WIDEST = 512  # powers of two up to this width are always examined
 AT_RISK = 0.25
 OF_MATRIX = ("rows", "cols", "nnz", "rows_empty", "row_mean", "row_cv", "row_skewness", "row_gini")
 
 
 def advise(A: csr_array, machine: Machine, n: int, threads: int | None, dtype: str) -> Record:
-    """docs/advice.md describes the fields."""
+    """Returns the advice as plain data. docs/advice.md describes the fields."""
     n, threads = whole_number("the width", n), threads_on(machine, threads)
     profile, statistics = Profile.of(A), describe(A)
-    thread_counts = _doublings(threads)
+    thread_counts = _powers_of_two(threads)
 
     @cache
     def tuned(width: int, count: int) -> Prediction:
@@ -46,7 +46,7 @@ def advise(A: csr_array, machine: Machine, n: int, threads: int | None, dtype: s
     calibrated = [setting for setting in known if setting.kernel != "tuned"]
     main = [setting for setting in calibrated if setting.build == calibrated[0].build]
     papers = [way(*setting, count) for count in thread_counts for setting in main]
-    widths = sorted({n, *_doublings(max(WIDEST, 1 << n.bit_length()))})
+    widths = sorted({n, *_powers_of_two(max(WIDEST, 1 << n.bit_length()))})
     steps = [
         *_steps("threads", {count: tuned(n, count) for count in thread_counts}),
         *_steps("width", {width: tuned(width, threads) for width in widths}),
@@ -119,7 +119,7 @@ def _way_in_words(way: Record) -> tuple[str, ...]:
     )
 
 
-def _doublings(last: int) -> list[int]:
+def _powers_of_two(last: int) -> list[int]:
     return sorted({1 << power for power in range(last.bit_length())} | {last})
 
 

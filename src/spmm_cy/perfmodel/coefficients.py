@@ -1,4 +1,4 @@
-"""The calibrated costs in a machine file, and those of settings that lie between them."""
+"""Looks up the calibrated costs in a machine file, and interpolates between them."""
 
 from collections import defaultdict
 from math import log2
@@ -21,7 +21,7 @@ class Setting(NamedTuple):
 
 
 def tuned_setting(format: Format, prefetch: bool, aligned: bool) -> Setting:
-    """Each of a plan's inner loops has costs of its own. "layout" is the machine file's word."""
+    """Names one of a plan's inner loops. Machine files call the storage format "layout"."""
     key = format.calibrated_as or format.key
     knobs = {"layout": key, "prefetch": int(prefetch), "aligned": int(aligned)}
     return Setting("tuned", "package", knobs)
@@ -32,7 +32,7 @@ def calibrated_settings(machine: Machine) -> list[Setting]:
 
 
 def costs_of(machine: Machine, wanted: Setting, n: int, threads: int) -> Vector:
-    """From the nearest calibrated setting, interpolated between widths and thread counts."""
+    """Returns the nearest calibrated setting's costs, interpolated in width and thread count."""
     known = calibrated_settings(machine)
     if (key := wanted.knobs.get("layout")) and all(s.knobs.get("layout") != key for s in known):
         name = next((format.name for format in FORMATS if format.key == key), key)
@@ -47,12 +47,12 @@ def costs_of(machine: Machine, wanted: Setting, n: int, threads: int) -> Vector:
 
     def at_width(by_width: dict[int, Vector]) -> Vector:
         growth = max(1, n / max(by_width))
-        return _between(by_width, n) * np.where(FIXED, 1, growth)
+        return _interpolate(by_width, n) * np.where(FIXED, 1, growth)
 
-    return _between({count: at_width(costs) for count, costs in by_threads.items()}, threads)
+    return _interpolate({count: at_width(costs) for count, costs in by_threads.items()}, threads)
 
 
-def _between(known: dict[int, Vector], at: int) -> Vector:
+def _interpolate(known: dict[int, Vector], at: int) -> Vector:
     places = sorted(known)
     weights = [np.interp(at, places, one) for one in np.eye(len(places))]
     return np.asarray(weights @ np.array([known[place] for place in places]))

@@ -21,7 +21,7 @@ GATHERS = "gather_past_first", "gather_past_own", "gather_past_shared", "gather_
 STREAMS = "byte_past_own", "byte_past_shared", "byte_past_last"
 TERMS = *OVERHEAD, *ARITHMETIC, *GATHERS, *STREAMS
 
-# A branch predictor learns a thread's row lengths by heart, if they are few enough.
+# A branch predictor memorises a thread's changes of row length, up to about this many.
 LEARNT_CHANGES = 12_000
 # Jumps of a fixed stride mostly find their line prefetched by the hardware.
 UNPREFETCHED_JUMPS = 0.3
@@ -29,30 +29,30 @@ UNPREFETCHED_JUMPS = 0.3
 
 class Level(NamedTuple):
     size: float  # bytes
-    copies: int  # among which the threads divide what they stream
+    copies: int  # instances of this cache, which share the streamed data
 
 
 def levels(topology: Topology, threads: int) -> list[Level]:
-    """L1; a core's private cache; the part of the LLC that the threads can count on; all of it."""
-    first, last = topology.l1, topology.llc
-    own = topology.private_cache.size_bytes if len(topology.caches) > 2 else last.size_bytes / 16
-    groups = ceil(threads / last.shared_by)
-    shared = max(last.size_bytes / 4, min(2 * own, last.size_bytes))
+    """Returns four levels: L1, the private cache, the dependable part of the LLC, and all of it."""
+    l1, llc = topology.l1, topology.llc
+    own = topology.private_cache.size_bytes if len(topology.caches) > 2 else llc.size_bytes / 16
+    groups = ceil(threads / llc.shared_by)
+    shared = max(llc.size_bytes / 4, min(2 * own, llc.size_bytes))
     return [
-        Level(first.size_bytes, threads),
+        Level(l1.size_bytes, threads),
         Level(own, threads),
         Level(shared, groups),
-        Level(last.size_bytes, groups),
+        Level(llc.size_bytes, groups),
     ]
 
 
 def block_of(row_bytes: int, topology: Topology) -> int:
-    """The rows of X in a cache line."""
+    """Returns how many rows of X share a cache line, as a power of two."""
     return min(64, 1 << max(0, round(log2(topology.line_bytes / row_bytes))))
 
 
 def features(matrix: Profile, access: AccessPattern, topology: Topology) -> Vector:
-    """A count for each of TERMS."""
+    """Returns the count of each of TERMS, for the busiest thread."""
     matrix = (access.reordered and matrix.reordered) or matrix
     passes, row_bytes = access.n / access.panel, access.panel * access.itemsize
     block = block_of(row_bytes, topology)
@@ -68,19 +68,19 @@ def features(matrix: Profile, access: AccessPattern, topology: Topology) -> Vect
 
     gathers, streams = [], []
     for level in levels(topology, access.threads):
-        # What is used once a product is found again only if the whole product fits.
+        # Data that is used once per product stays cached only if the whole product fits.
         footprint = (a_bytes + y_bytes + x_bytes * ordered) / level.copies + x_bytes * (1 - ordered)
-        gone = _beyond(footprint, level.size)
+        gone = _overflow(footprint, level.size)
         missed = (reuse.misses(0.7 * level.size / unit) + reuse.misses(1.4 * level.size / unit)) / 2
         if access.band:
             streamed_lines = matrix.rows / access.band * matrix.cols / block / max(matrix.nnz, 1)
             missed = (
-                UNPREFETCHED_JUMPS * streamed_lines * _beyond(matrix.cols * row_bytes, level.size)
+                UNPREFETCHED_JUMPS * streamed_lines * _overflow(matrix.cols * row_bytes, level.size)
             )
         blocked = 0.0  # the misses that blocks of columns turn into hits
         if access.column_block:
-            blocked = missed * (1 - _beyond(access.column_block * row_bytes, level.size))
-        first_gone = _beyond(x_bytes / passes, level.size) if access.packed else gone
+            blocked = missed * (1 - _overflow(access.column_block * row_bytes, level.size))
+        first_gone = _overflow(x_bytes / passes, level.size) if access.packed else gone
         scattered = reuse.first_uses * (1 - matrix.in_order) * first_gone
         # A pass that takes part of each row of X and Y jumps from one to the next.
         jumps = UNPREFETCHED_JUMPS * (rows + copied) * gone if passes > 1 else 0
@@ -93,7 +93,7 @@ def features(matrix: Profile, access: AccessPattern, topology: Topology) -> Vect
         streams.append(streamed * gone)
 
     changes = access.row_share * matrix.length_changes
-    missed = _beyond(changes, LEARNT_CHANGES, octaves=4)
+    missed = _overflow(changes, LEARNT_CHANGES, octaves=4)
     by_stratum = entries * np.array(matrix.stratum_entries) / max(matrix.nnz, 1)
     by_stratum *= 3 if access.band else 1  # a band makes three times a gather's loads
     by_stratum[1] += 2 * copied  # a copy is a load and a store
@@ -107,6 +107,6 @@ def features(matrix: Profile, access: AccessPattern, topology: Topology) -> Vect
     return np.array([*overhead, *by_stratum, *gathers, *streams[1:]])
 
 
-def _beyond(size: float, capacity: float, octaves: float = 2) -> float:
-    """0 well under the capacity and 1 well over it: nothing in a CPU has a sharp edge."""
+def _overflow(size: float, capacity: float, octaves: float = 2) -> float:
+    """Steps smoothly from 0, well under the capacity, to 1, well over it: no limit is sharp."""
     return min(1.0, max(0.0, 0.5 + log2(max(size, 1) / capacity) / octaves))

@@ -1,17 +1,17 @@
-"""From the times of probes to a cost for each term."""
+"""Fits a cost for each term to the times of the probes."""
 
 import numpy as np
 import scipy  # which loads `optimize` at its first use: most jobs never fit
 
 from .features import ARITHMETIC, GATHERS, STREAMS, TERMS, Vector
 
-# A kernel whose entries are cheap in one stratum has cheap entries in all. So a family of costs
-# may leave the prior together, this much further than one of them alone.
+# A kernel whose entries are cheap in one stratum has cheap entries in all. So the costs of a family
+# may move away from the prior together, this many times further than one of them may alone.
 FAMILIES = {ARITHMETIC: 3.0, GATHERS: 1.0, STREAMS: 1.0}
 
 
 def first_guess(row_bytes: int) -> Vector:
-    """The order of each cost on any recent CPU, in seconds: where a fit starts."""
+    """Returns the prior: each cost's order of magnitude on a recent CPU, in seconds."""
     lines = 1 + row_bytes / 64
     overhead, entries = [500, 2 * lines, 0.3, 3], [0.4 * lines] * len(ARITHMETIC)
     gathers = [0.2 * lines, 0.4 * lines, 0.8 * lines, 1.5 * lines]

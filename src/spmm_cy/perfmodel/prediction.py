@@ -1,4 +1,4 @@
-"""`calibrate` and `predict`."""
+"""The public functions `calibrate` and `predict`."""
 
 import os
 import warnings
@@ -24,8 +24,8 @@ def calibrate(*, effort: str = "full") -> Machine:
     probes run in a child process, so the caller's threads and affinity stay as they are.
     What other work disturbs is taken again. If too much of it stays disturbed, this warns.
     """
-    from ..timing import monitor  # only those who calibrate pay for these
-    from .calibration.machine import measure_machine  # only those who calibrate pay for these
+    from ..timing import monitor  # imported late, to keep `import spmm_cy` fast
+    from .calibration.machine import measure_machine
 
     if effort not in EFFORTS:
         raise ValueError(f"The effort {effort!r} is none of: {', '.join(EFFORTS)}.")

@@ -27,10 +27,10 @@ class Profile:
     cols: int
     nnz: int
     longest_row: int
-    length_changes: int  # rows unlike the row before: each may cost a mispredicted branch
+    length_changes: int  # rows whose length differs from the last: each may mispredict a branch
     stratum_entries: tuple[int, ...]
-    entries_before: tuple[int, ...]  # each of PARTS equal runs of rows, and the end
-    in_order: float  # the share of the columns that are first met next to their neighbour
+    entries_before: tuple[int, ...]  # indptr, sampled at PARTS + 1 evenly spaced rows
+    in_order: float  # the fraction of columns whose first use is close to their neighbour's
     reuse: dict[int, Reuse]  # by block
     # What `plan` would find, and choose by.
     plan_reuse: Reuse | None = None
@@ -39,7 +39,7 @@ class Profile:
 
     @classmethod
     def of(cls, A: csr_array, blocks: Sequence[int] = BLOCKS, samples: int = 1 << 18) -> Self:
-        """Of a valid CSR matrix."""
+        """Profiles a CSR matrix, which must be valid."""
         problem, reordered = analyse(CsrStorage(*compact(to_csr(A)))), None
         if is_shuffled(A.indptr, A.indices):
             reordered = cls._counted(A[by_middle_column(A.indptr, A.indices)], blocks, samples)
@@ -71,7 +71,7 @@ class Profile:
         return Problem(*size, reuse=self.plan_reuse, analyses=self.analyses)
 
     def busiest_share(self, threads: int) -> float:
-        """Of the entries, when threads take equal runs of rows."""
+        """Returns the busiest thread's fraction of the entries, if the rows are split evenly."""
         cuts = np.interp(np.linspace(0, PARTS, threads + 1), range(PARTS + 1), self.entries_before)
         busiest = max(float(np.diff(cuts).max()), self.longest_row)
         return busiest / self.nnz if self.nnz else 1 / threads
@@ -93,7 +93,7 @@ class Profile:
 
 
 def _migrated(saved: dict[str, Any]) -> dict[str, Any]:
-    """Older results, which can still be redrawn, have a field for each analysis."""
+    """Converts a profile from an earlier release, which had one field for each analysis."""
     saved = saved.copy()
     reordered, lines = saved.pop("sorted", None), saved.pop("line_reuse", None)
     curves = {"reordered_reuse": reordered and reordered["plan_reuse"], "line_reuse": lines}
@@ -101,7 +101,7 @@ def _migrated(saved: dict[str, Any]) -> dict[str, Any]:
 
 
 def _in_order(indices: NDArray[Any], cols: int) -> float:
-    """Judged on the first entries, if there are very many."""
+    """Estimates Profile.in_order, from the first million entries at most."""
     indices = indices[: 1 << 20]
     if cols > 64 * len(indices):  # too sparse to tabulate, or to stream
         return 0.0

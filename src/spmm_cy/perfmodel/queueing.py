@@ -5,7 +5,7 @@ from typing import Self
 
 from ..hardware.machine import Machine
 
-BUSIEST = 0.9  # at full use the formula has no value
+BUSIEST = 0.9  # the highest utilisation allowed, since the formula diverges at 1
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Queue:
 
     @classmethod
     def of(cls, machine: Machine) -> Self:
-        """Least squares on the probe `loaded_latency`. Without it, latency never grows."""
+        """Fits the probe `loaded_latency` by least squares. Without it, latency never grows."""
         curve = sorted(
             (1e6 * probe.parameters["load_mb_per_s"], probe.value)
             for probe in machine.probes
@@ -33,6 +33,6 @@ class Queue:
         return cls(max(q, 0.0), capacity, most / capacity)
 
     def stretch(self, bytes_per_second: float) -> float:
-        """Level beyond the heaviest load measured, which is all that the other threads can draw."""
+        """Returns loaded over idle latency, held constant beyond the heaviest load measured."""
         rho = min(max(bytes_per_second, 0.0) / self.capacity, self.heaviest)
         return 1 + self.q * rho / (1 - rho)

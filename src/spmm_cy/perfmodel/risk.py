@@ -14,7 +14,7 @@ HALF_WIDTH = NormalDist().inv_cdf(0.9)  # of an 80% interval, in standard deviat
 
 
 def collapse_risk(before: Prediction, after: Prediction, threshold: float = THRESHOLD) -> float:
-    """Takes each forecast's error as lognormal, with the width of its interval."""
+    """Returns the probability of a collapse, taking each prediction's error as lognormal."""
     if not (before.gflops and after.gflops):  # no entries
         return 0.0
     a, b = (math.log(each.high / each.low) / (2 * HALF_WIDTH) for each in (before, after))

@@ -29,7 +29,7 @@ PAST_LAST = np.isin(TERMS, GATHERS[-1:]), np.isin(TERMS, STREAMS[-1:])
 @dataclass(frozen=True)
 class Prediction:
     seconds: float
-    low: float  # to high: an 80% interval for the seconds
+    low: float  # `low` to `high` is an 80% interval for `seconds`
     high: float
     gflops: float
     bottleneck: str  # memory, latency, arithmetic, row overhead or imbalance
@@ -84,7 +84,7 @@ def under_load(
     queue: Queue,
     seconds: float,
 ) -> Vector:
-    """`values` with the far gathers stretched by the queue that the threads' own traffic makes."""
+    """Scales the far gathers in `values` by the queueing that the threads' own traffic causes."""
     gathers, streamed = (float(counts @ term) for term in PAST_LAST)
     gathered = gathers * max(access.panel * access.itemsize, machine.topology.line_bytes)
     stretch = queue.stretch((gathered + streamed) / access.share / seconds)
@@ -94,7 +94,7 @@ def under_load(
 def access_of_paper_kernel(
     profile: Profile, setting: Setting, n: int, threads: int
 ) -> tuple[Setting, AccessPattern]:
-    """And the setting whose costs apply: two kernels run `reference`'s loop in another order."""
+    """Also returns the setting whose costs apply, as some kernels run `reference`'s inner loop."""
     knobs = dict(setting.knobs)
     by_entries = knobs.pop("split", "rows") == "entries"
     share = max(1 / threads, profile.busiest_share(threads))

@@ -1,4 +1,4 @@
-"""What Linux knows of other work on this process's cores. No timing is looked at."""
+"""Detects other work on this process's cores from Linux's counters, never from timings."""
 
 import contextlib
 import math
@@ -22,7 +22,7 @@ class CpuTime(NamedTuple):
 
 @dataclass(frozen=True)
 class Interference:
-    """Over an interval of `seconds`, on the CPUs that this process's threads may run on."""
+    """Other work during an interval, on the CPUs that this process's threads may run on."""
 
     seconds: float
     cpus: int
@@ -31,7 +31,7 @@ class Interference:
     other_processes: float  # their CPU time
 
     def causes(self) -> list[str]:
-        """Those above what an idle machine shows, with slack for the coarseness of each count."""
+        """Names the counters that exceed an idle machine's, with slack for their coarse units."""
         rounding = 1.5 * math.sqrt(self.cpus) * TICK_SECONDS  # of a sum over the CPUs
         limits = {
             "run_queue": 0.08 * self.seconds + 0.004,

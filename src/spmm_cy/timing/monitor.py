@@ -1,7 +1,7 @@
 """Takes measurements, and takes them again if the machine was disturbed meanwhile.
 
-The evidence is the system's counters and the control point. A measurement's own value never is:
-keeping the fast ones would flatter every result.
+The evidence is the system's counters and the control point, never the measurement's own value:
+keeping only the fast ones would flatter every result.
 """
 
 import time
@@ -17,13 +17,13 @@ Value = TypeVar("Value")
 
 # A round is judged in windows, since a long one would never fit between two bursts.
 WINDOW_SECONDS = 0.2
-RETAKE_BUDGET = 1.5  # the time that may go on waiting and retaking, over the quiet time measured
+RETAKE_BUDGET = 1.5  # time allowed for waiting and retaking, as a multiple of the quiet time
 MIN_BUDGET_SECONDS = 15  # a shorter job counts as this long, so that it too outlasts a burst
 # The control point: one fixed product in every round, large enough to feel the memory system.
 CONTROL_MATRIX: dict[str, Any] = {"generator": "uniform", "rows": 100_000, "per_row": 4, "seed": 0}
 CONTROL_WIDTH = 64
 SLOW_CONTROL = 2  # times its usual time
-MAX_DISTURBED_SHARE = 0.05  # of the time of a job that still counts as quiet
+MAX_DISTURBED_SHARE = 0.05  # a job that is disturbed for less of its time counts as quiet
 
 CAUSES = {
     "other_processes": "other processes used its cores",
@@ -50,7 +50,7 @@ class Tally(Counter[str]):
         return bool(self["ceilings"]) or self["disturbed"] > MAX_DISTURBED_SHARE * self["kept"]
 
     def quality(self) -> dict[str, Any]:
-        """A row of quality.csv."""
+        """Returns a row of quality.csv."""
         share = self["disturbed"] / (self["kept"] or 1)
         causes = ", ".join(words for cause, words in CAUSES.items() if self[cause])
         return {
@@ -67,7 +67,7 @@ class Tally(Counter[str]):
 @dataclass
 class Monitor:
     budget: float = RETAKE_BUDGET
-    usual_control: float | None = None  # its seconds in earlier jobs; else this job's own count
+    usual_control: float | None = None  # seconds in earlier jobs; by default, this job's median
     tally: Tally = field(default_factory=Tally)
     _controls: list[float] = field(default_factory=list)
 
@@ -85,8 +85,8 @@ class Monitor:
     def round(
         self, tasks: Sequence[Callable[[], Value]], control: Callable[[], float]
     ) -> list[Measurement[Value]]:
-        """`control` times the control point. It feels what no counter shows, such as another
-        guest on the host's memory bus, and then the whole round is taken again."""
+        """Takes one round. `control` times the control point, which detects what no counter shows,
+        such as another guest on the host's memory bus. If it is slow, the round is retaken."""
         attempts = []
         while True:
             before = self.tally.copy()
@@ -110,7 +110,7 @@ class Monitor:
         return taken
 
     def _window(self, tasks: Sequence[Callable[[], Value]]) -> list[Measurement[Value]]:
-        """As many of the tasks as fill a window."""
+        """Runs as many tasks as fill one window, and retakes them while they are disturbed."""
         before, values = Counters.read(), []
         for task in tasks:
             values.append(task())
@@ -128,7 +128,7 @@ class Monitor:
         return [Measurement(last, bool(causes), discarded) for *discarded, last in each]
 
     def _wait(self, quiet: Callable[[], bool], discarding: float) -> bool:
-        """Whether the machine fell quiet within the budget, which pays for `discarding` too."""
+        """Waits for quiet. Returns False if the budget, less the `discarding` seconds, runs out."""
         quiet_seconds = self.tally["kept"] - self.tally["disturbed"]
         allowed = self.budget * max(quiet_seconds, MIN_BUDGET_SECONDS) - discarding
         while self.tally["lost"] < allowed:
@@ -140,7 +140,7 @@ class Monitor:
         return False
 
     def _is_slow(self, control: Callable[[], float]) -> bool:
-        """Three times in a row, as one sample may have met a mere stall."""
+        """Requires three slow samples in a row, since one may have met a mere stall."""
         usual = self.usual_control or (median(self._controls) if self._controls else None)
         for _ in range(3):
             seconds = control()

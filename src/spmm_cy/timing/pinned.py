@@ -27,7 +27,7 @@ OVERRULING = ("GOMP_CPU_AFFINITY", "KMP_AFFINITY", "OMP_DYNAMIC", "OMP_THREAD_LI
 
 
 def call(function: Callable[[], Result], binding: str, cores: int) -> Result:
-    """function(), or the exception that it raised; both have to be picklable."""
+    """Returns function(), or raises its exception. The function and its outcome must pickle."""
     environment = {name: value for name, value in os.environ.items() if name not in OVERRULING}
     environment.setdefault("KMP_BLOCKTIME", "5")  # LLVM's and Intel's threads spin 200 ms otherwise
     environment |= {
@@ -54,9 +54,9 @@ def call(function: Callable[[], Result], binding: str, cores: int) -> Result:
 
 
 def serve() -> None:
-    """The child's side of `call`."""
+    """Runs the pickled function in the child process that `call` starts."""
     end_with_parent()
-    _core.pin_caller()  # as thread 0, which an import leaves free
+    _core.pin_caller()  # as thread 0, which importing the package leaves unpinned
     exchange = Path(sys.argv[1])
     try:
         result = pickle.loads(exchange.read_bytes())()
@@ -67,5 +67,5 @@ def serve() -> None:
 
 
 def end_with_parent() -> None:
-    """An orphan of a killed run would go on timing beside the next run, and spoil both."""
+    """Has Linux kill this process with its parent, or an orphan would disturb the next run."""
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)

@@ -1,4 +1,4 @@
-"""Where the operands' pages lie. Linux puts a page in the NUMA domain that first touches it."""
+"""NUMA placement of the operands. Linux puts a page in the domain that first touches it."""
 
 import copy
 import os
@@ -49,7 +49,7 @@ def place(A: csr_array, X: Array, placement: str, threads: int) -> tuple[csr_arr
 
 
 def untouched(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    """np.empty, with its alignment and huge pages, but never on pages that are placed already."""
+    """Like np.empty, with its alignment and huge pages, but with no page placed yet."""
     array = np.empty(shape, dtype)
     _baselines.discard(array.ctypes.data, array.nbytes)
     return array

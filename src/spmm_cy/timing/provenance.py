@@ -49,7 +49,7 @@ def collect(topology: Topology) -> dict[str, Any]:
 
 
 def _commit() -> str | None:
-    """The checkout's commit, marked if it has been edited; None without git or a checkout."""
+    """Returns the commit, marked if it has been edited, or None without git or a checkout."""
     command = ["git", "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"]
     try:
         done = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, text=True)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-# A call this long goes through many times what the caches hold, so a warm call would only cost.
+# A call this long streams far more than the caches hold, so a warm-up would only waste time.
 LONG_SECONDS = 0.1
 # A sweep repeats a shorter call so often that one warm call is too few to match it.
 SHORT_SECONDS = 2e-3
@@ -32,7 +32,7 @@ def repeats_to_fill(min_seconds: float, seconds_each: float) -> int:
 def warm_seconds(
     call: Callable[[], object], min_seconds: float, cold_from: float = math.inf
 ) -> float:
-    """One sample. A first call that takes `cold_from` seconds or more is the sample itself."""
+    """Takes one warm sample. A first call of `cold_from` seconds or more is the sample itself."""
     seconds = seconds_per_call(call)
     if seconds < SHORT_SECONDS:
         seconds = seconds_per_call(call)
@@ -43,7 +43,7 @@ def warm_seconds(
 
 @dataclass(frozen=True)
 class Sample:
-    seconds: float  # a call
+    seconds: float  # per call
     busy_cores: float
     working_threads: int
     page_faults: int
@@ -52,7 +52,7 @@ class Sample:
 
 @dataclass
 class Timer:
-    """A series of samples, each with the same repeats."""
+    """Takes a series of samples, each of the same number of calls."""
 
     call: Callable[[], object]
     min_seconds: float
@@ -61,7 +61,7 @@ class Timer:
     samples: list[Sample] = field(default_factory=list)
 
     def take(self) -> Sample:
-        """A sample, for the caller to keep in `samples`. Until it has, the repeats may grow."""
+        """Returns a sample for the caller to add to `samples`. Until then, `repeats` may grow."""
         if self.latest_seconds < LONG_SECONDS:
             self.call()
         sample = self._sample()
@@ -93,12 +93,12 @@ _last_pool: str | None = None
 
 
 def pool_of(kernel: str, threads: int) -> str | None:
-    """The thread pool of the library's kernel or one of the papers'; None on one thread."""
+    """Names the thread pool that a kernel runs on, or returns None on one thread."""
     return None if threads == 1 else "tuned" if kernel.startswith("tuned") else OPENMP
 
 
 def hand_over(pool: str | None) -> None:
-    """Call it before a thread pool works: the last one's threads would compete with it."""
+    """Call this before using a pool. It waits for the previous pool's threads to stop spinning."""
     global _last_pool
     if pool not in (None, _last_pool):
         wait_until_quiet()
@@ -121,7 +121,7 @@ def thread_ids() -> list[int]:
 
 
 def cpu_seconds(threads: list[int]) -> dict[int, float]:
-    """Each thread's own clock. The process's clock lags by a scheduler tick, a whole sample."""
+    """Reads each thread's own clock. The process's lags by a tick, which can be a whole sample."""
     seconds = {}
     for thread in threads:
         clock = ~thread << 3 | 6  # Linux's encoding, as in pthread_getcpuclockid

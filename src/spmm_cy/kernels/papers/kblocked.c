@@ -1,6 +1,6 @@
-/* SL's K-blocked kernel, which SL does not define. Ours takes A's columns in blocks, so that each
- * pass over the rows reads `block` rows of X. Unsorted rows lose that locality but no entry: the
- * last block takes whatever is left. */
+/* Stoch-Loopline's K-blocked kernel, which the paper does not define. Ours takes A's columns in
+ * blocks, so that each pass over the rows reads `block` rows of X. Unsorted rows lose that locality
+ * but no entry: the last block takes whatever is left. */
 #include "kernel.h"
 
 enum { BLOCK };

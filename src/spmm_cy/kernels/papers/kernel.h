@@ -19,7 +19,7 @@ HELPER void add_row(float *restrict y, float a, const float *restrict x, ptrdiff
     for (ptrdiff_t k = 0; k < count; k++) y[k] += a * x[k];
 }
 
-/* The same in SL's steps of `unroll`. That is a constant, so the innermost loop is written out. */
+/* add_row, unrolled as in Stoch-Loopline. `unroll` is a constant, so the inner loop disappears. */
 HELPER void add_row_unrolled(float *restrict y, float a, const float *restrict x, ptrdiff_t count,
                              int unroll) {
     ptrdiff_t k = 0;

@@ -1,5 +1,5 @@
-/* SL's tiling and packing: the team copies a tile of X's columns into a contiguous panel, and
- * multiplies by that. */
+/* Stoch-Loopline's tiling and packing: the threads copy a tile of X's columns into a contiguous
+ * panel, and multiply by that. */
 #include "kernel.h"
 
 enum { TILE };

@@ -1,5 +1,5 @@
-/* SR's reference, prefetching the dense row `distance` entries ahead. As published, that is one
- * line of it, and never past the end of the sparse row. */
+/* Stratum-Roofline's reference kernel, prefetching the row of X `distance` entries ahead. As
+ * published, it prefetches one line of that row, and never past the end of the sparse row. */
 #include "kernel.h"
 
 enum { DISTANCE, HINT };

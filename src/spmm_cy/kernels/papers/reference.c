@@ -1,4 +1,4 @@
-/* SR's reference: rows, entries, width. */
+/* Stratum-Roofline's reference kernel: loops over rows, then entries, then the width. */
 #include "kernel.h"
 
 KERNEL spmm_reference(const share s) {

@@ -1,4 +1,4 @@
-/* SR's tiled kernel: a row of A is used again for each tile of the width. */
+/* Stratum-Roofline's tiled kernel: a row of A is read again for each tile of the width. */
 #include "kernel.h"
 
 enum { TILE };

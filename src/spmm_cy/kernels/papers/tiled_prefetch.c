@@ -1,4 +1,4 @@
-/* SR's Algorithm 1: vector accumulators for each tile of the width, with prefetch.
+/* Stratum-Roofline's Algorithm 1: vector accumulators for each tile of the width, with prefetch.
  *
  * As published it drops the columns that do not fill a vector, which is all of them in a narrow
  * tile. Here they go to one more accumulator, `rest`, under a mask. */
@@ -11,8 +11,8 @@ enum { TILE, DISTANCE, HINT };
 #define EACH_SUM(f) f(0) f(1) f(2) f(3) f(4) f(5) f(6) f(7)
 enum { REGISTER_SUMS = 8 };
 
-/* Columns k to k + width of row i. The first `held` vectors are summed in registers; `held` is a
- * constant, so the other names vanish. What a very wide tile has beyond them is summed in Y. */
+/* Computes columns k to k + width of row i. The first `held` vectors are summed in registers, and
+ * any others in Y. `held` is a constant, so the unused accumulators are optimised away. */
 HELPER void tile_of_row(const share s, ptrdiff_t i, ptrdiff_t k, int width, int held, hint level) {
     const ptrdiff_t distance = s.knobs[DISTANCE];
     const int lanes = vec_lanes(), odd = width % lanes;

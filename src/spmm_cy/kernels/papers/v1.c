@@ -1,5 +1,5 @@
-/* SL's Algorithm 1: row-parallel, unrolled over the width. With a distance it is SL's prefetch
- * ablation, which names no hint; this takes the builtin's default. */
+/* Stoch-Loopline's Algorithm 1: row-parallel, and unrolled over the width. With a distance it is
+ * the paper's prefetch ablation, which names no hint, so this uses the builtin's default. */
 #include "kernel.h"
 
 enum { UNROLL, DISTANCE };

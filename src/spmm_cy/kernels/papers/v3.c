@@ -1,5 +1,5 @@
-/* SL's Algorithm 2: a window of rows "in flight". As published, the window is cleared at once, and
- * then each row is still finished before the next starts. */
+/* Stoch-Loopline's Algorithm 2: a window of rows "in flight". As published, the window is cleared
+ * at once, and then each row is still finished before the next starts. */
 #include "kernel.h"
 
 enum { UNROLL, WINDOW };

@@ -1,10 +1,10 @@
-/* The wait for one load, and the traffic that other threads make meanwhile. */
+/* A pointer chase that measures load latency, and the traffic that other threads add meanwhile. */
 #include <stddef.h>
 #include <stdint.h>
 
 #define EXPORTED __attribute__((visibility("default")))
 
-/* Each load's address is the result of the one before, so none overlap. Returns where it stopped. */
+/* Each load's address is the previous load's result, so none overlap. Returns where it stopped. */
 EXPORTED size_t probe_chase(const uint32_t *next, size_t at, size_t steps) {
     while (steps--) at = next[at];
     return at;

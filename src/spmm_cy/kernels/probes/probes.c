@@ -1,5 +1,5 @@
-/* Calibration's inner loops. Each goes `repeats` times over one thread's `count` numbers, and
- * returns the flops or bytes that this came to. The numbers are small, and stay so. */
+/* Calibration's inner loops. Each makes `repeats` passes over one thread's `count` numbers, and
+ * returns the flops or bytes that it did. The numbers start small, and never overflow. */
 #include "../../core/simd/vector.h"
 
 #define PROBE(name) \
@@ -22,7 +22,7 @@ enum { CHAINS = EACH_CHAIN(ONE) };
 #define START(c) vec sum##c = vec_load(data + c * vec_lanes());
 #define FINISH(c) vec_store(data + c * vec_lanes(), sum##c);
 
-/* Nor can it fold the repeats into one, when memory may have changed between them. */
+/* This compiler barrier stops the repeats from being folded into one. */
 INLINE void forget_memory(void) { __asm__ volatile("" ::: "memory"); }
 
 PROBE(fill) {

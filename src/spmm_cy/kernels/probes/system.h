@@ -22,7 +22,7 @@ typedef struct {
     double start, end, work;
 } lap;
 
-/* One thread's part in a probe: on `cpu`, in step with its team, and back where it was. */
+/* Times one thread's part of a probe: pins it to `cpu`, waits for the others, and unpins it. */
 static lap run_pinned(probe_function probe, int cpu, float *data, ptrdiff_t count,
                       ptrdiff_t repeats) {
     cpu_set_t before, only;

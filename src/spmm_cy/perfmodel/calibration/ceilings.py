@@ -26,7 +26,7 @@ MIN_BYTES = 16384  # holds every chain of a probe at the longest vector length
 class Effort:
     samples: int
     sample_seconds: float
-    max_bytes: float  # a cap on the working set, under which "memory" may be a cache
+    max_bytes: float  # caps the working set, so that "memory" may in fact be a cache
 
 
 EFFORTS = {
@@ -54,7 +54,7 @@ PROBES = {
 
 
 def measure_ceilings(effort: str, topology: Topology, monitor: Monitor) -> Machine:
-    """On the topology's cores, pinned meanwhile. A ceiling's value is its best sample."""
+    """Runs every probe on pinned threads. A ceiling's value is its best sample."""
     cpus = cores_first(allowed_cpus(), topology)[: topology.cores]
     probes = []
     for name, domain, used in schedule(cpus, topology):
@@ -72,7 +72,7 @@ def measure_ceilings(effort: str, topology: Topology, monitor: Monitor) -> Machi
 
 
 def schedule(cpus: list[int], topology: Topology) -> Iterator[tuple[str, int | None, list[int]]]:
-    """Each probe with its domain and CPUs: ever more threads, and then each NUMA domain alone."""
+    """Yields (probe, domain, CPUs), for doubling thread counts and then each NUMA domain alone."""
     yield "triad", None, cpus[:1]
     counts = sorted({2**power for power in range(len(cpus).bit_length())} | {len(cpus)})
     for name in [name for name in PROBES if name != "triad"]:
@@ -84,7 +84,7 @@ def schedule(cpus: list[int], topology: Topology) -> Iterator[tuple[str, int | N
 
 
 def cores_first(cpus: Sequence[int], topology: Topology) -> list[int]:
-    """`cpus` domain by domain, with the second hardware thread of any core after all the first."""
+    """Sorts `cpus` by NUMA domain, but with each core's second hardware thread at the end."""
 
     def rank(cpu: int) -> tuple[int, int, int]:
         file = SYSTEM / f"cpu/cpu{cpu}/topology/thread_siblings_list"
@@ -96,16 +96,16 @@ def cores_first(cpus: Sequence[int], topology: Topology) -> list[int]:
 
 
 def memory_set(topology: Topology) -> int:
-    """Bytes enough that the caches hardly help: STREAM's rule of four times their size, twice."""
-    last = topology.llc
-    cached = last.size_bytes * math.ceil(topology.cores / last.shared_by)
+    """Returns a working set that defeats the caches: twice STREAM's rule of four times the LLC."""
+    llc = topology.llc
+    cached = llc.size_bytes * math.ceil(topology.cores / llc.shared_by)
     return min(max(8 * cached, 256 * MIB), topology.memory_bytes // 8)
 
 
 def _curves(
     cpus: list[int], topology: Topology, effort: Effort, monitor: Monitor
 ) -> Iterator[Probe]:
-    """Bandwidth and latency as the working set doubles up to memory, and latency under load."""
+    """Measures bandwidth and latency as the working set doubles, and latency under load."""
     brief = replace(
         effort, samples=min(effort.samples, 3), sample_seconds=effort.sample_seconds / 5
     )
@@ -125,7 +125,7 @@ def _curves(
 
 
 def _sample(loop: str, cpus: list[int], bytes_each: int, effort: Effort) -> tuple[float, ...]:
-    """Billions of flops or bytes a second, from the first thread's start to the last one's end."""
+    """Samples the GFLOP/s or GB/s, timed from the first thread's start to the last one's end."""
     build = Build.load()
     count = max(bytes_each // MIN_BYTES, 1) * MIN_BYTES // FLOAT
     block = untouched((len(cpus) * count + MIN_BYTES // FLOAT,), np.float32)
@@ -133,7 +133,7 @@ def _sample(loop: str, cpus: list[int], bytes_each: int, effort: Effort) -> tupl
     places = np.array(cpus, np.int32)
 
     def run(name: str, repeats: int) -> tuple[float, float]:
-        """The threads' rate together, and the seconds of the quickest."""
+        """Returns the threads' combined rate, and the seconds that the quickest took."""
         laps = np.zeros((len(cpus), 3))
         function = build.address(f"probe_{name}_{build.simd_isa()}")
         _baselines.probe(

@@ -34,15 +34,15 @@ Counts = list[int]  # of threads
 
 MIB = 2**20
 MAX_ROUNDS = 12
-TRUST = 0.1  # in a prior cost: see fitting.fit
+TRUST = 0.1  # the weight of the prior costs: see fitting.fit
 CHECK_SECONDS = 2e-3  # a sample of a held-out matrix
 LARGEST_WARM = 1e-2  # seconds; a longer product flushes the caches by itself
 
 
 @dataclass(frozen=True)
 class Effort:
-    rounds: int  # however slow the machine
-    seconds: float  # more rounds are added while all fit; building the probes does not count
+    rounds: int  # the minimum, however slow the machine
+    seconds: float  # more rounds run while they fit in this; building the probes does not count
     widths: tuple[int, ...]
     other_widths: tuple[int, ...]  # for settings other than `reference` and `tuned`
     max_bytes: float  # of a probe; all together take some fifty times as much
@@ -68,7 +68,7 @@ class Timed:
         return warm_seconds(self.call, self.min_seconds, cold_from=LARGEST_WARM)
 
     def typical(self) -> float:
-        """A median would jump between a shared machine's two speeds. Only stalls are left out."""
+        """Averages all but stalls. A median would jump between a shared machine's two speeds."""
         stall = 1.5 * median_low(self.samples)
         return geometric_mean(sample for sample in self.samples if sample < stall)
 
@@ -85,7 +85,7 @@ class Trial:
 def add_kernel_costs(
     machine: Machine, build_folders: Mapping[str, Path], effort: str, monitor: Monitor | None = None
 ) -> Machine:
-    """Call it in a process whose threads are pinned."""
+    """Returns `machine` with fitted kernel costs. This process's threads must be pinned."""
     budget, topology = EFFORTS[effort], machine.topology
     budget = replace(budget, max_bytes=min(budget.max_bytes, topology.memory_bytes / 120))
     factory = ProbeFactory(build_folders, replace(this_machine(), topology=topology))
@@ -109,7 +109,7 @@ def add_kernel_costs(
 def _take_rounds(
     main: list[Trial], others: list[Trial], control: Timed, effort: Effort, monitor: Monitor
 ) -> None:
-    """The machine drifts, so each round visits everything. The minor settings skip some rounds."""
+    """Samples in interleaved rounds, as the machine drifts. `others` join every third round."""
     left, took = effort.seconds, {False: 0.0}
     for number in range(MAX_ROUNDS):
         everything = number % 3 == 0
@@ -162,7 +162,7 @@ def _checks(factory: ProbeFactory, effort: Effort, thread_counts: Counts) -> Ite
 
 
 def _control(threads: int) -> Timed:
-    """The product that every sweep times too, which tells how the machine has drifted since."""
+    """Binds the control point, which every sweep times too, to detect drift since calibration."""
     A = generate(**CONTROL_MATRIX)
     operands = place(A, np.ones((A.shape[1], CONTROL_WIDTH), np.float32), "first_touch", threads)
     return Timed(Build.load().bind("reference", *operands, threads))
@@ -178,7 +178,7 @@ def _fit_all(
         return Profile.of(factory.matrix(probe), [block], samples=1 << 15)
 
     def counts(trial: Trial) -> Vector:
-        """Stretched by the load that the probe made, so that the costs are those of an idle bus."""
+        """Returns the features, scaled by the probe's own load, to get an idle bus's costs."""
         assert isinstance(trial.matrix, ProbeMatrix)
         n, threads = trial.n, trial.threads
         matrix = profile(trial.matrix, block_of(4 * n, topology))
@@ -199,7 +199,7 @@ def _fit_all(
         measured = np.array([trial.timed.typical() for trial in trials])
         table = np.array([counts(trial) for trial in trials])
         prior = fitting.first_guess(4 * n)
-        if len(trials) < len(TERMS):  # too few probes, so it leans on `reference`, the first
+        if len(trials) < len(TERMS):  # too few probes, so the prior is `reference`'s fit
             prior = of_reference.get((n, threads), prior)
         costs = fitting.fit(table, measured, prior, TRUST)
         of_reference.setdefault((n, threads), costs)
@@ -209,7 +209,7 @@ def _fit_all(
 
 
 def _log_spread(machine: Machine, checks: list[Trial]) -> float:
-    """What holds 80% of the held-out matrices' single timings, as a logarithm of the ratio."""
+    """Returns the 80th percentile of |log(measured / predicted)| on the held-out matrices."""
     errors = []
     for trial in checks:
         assert isinstance(trial.matrix, Profile)

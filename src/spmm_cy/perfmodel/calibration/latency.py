@@ -18,7 +18,7 @@ from ...hardware.machine import Probe
 from ...hardware.topology import Topology
 from ...kernels.baselines import Build
 
-# Idle turns after each line that the other threads read, from a trickle to all that they can.
+# Idle iterations after each line that the other threads read, from a light load to a full one.
 PAUSES = (64, 16, 4, 0)
 
 _address, _size = ctypes.c_void_p, ctypes.c_size_t
@@ -42,7 +42,7 @@ class Chain:
         self._pace = self._walk(min(lines, topology.llc.size_bytes // topology.line_bytes))
 
     def nanoseconds(self, seconds: float) -> float:
-        """A load's time, over a walk of about so many seconds."""
+        """Returns the latency of one load, averaged over a walk of about that many seconds."""
         self._pace = self._walk(max(1000, round(seconds / self._pace)))
         return 1e9 * self._pace
 
@@ -72,7 +72,7 @@ class Latencies:
         return Probe("latency", 1, None, median(waits), "ns", waits, parameters)
 
     def under_load(self, size: int, load_bytes: int) -> list[Probe]:
-        """The latency of memory with the others idle, and as they read `load_bytes` ever faster."""
+        """Measures memory latency as other threads idle, and then read `load_bytes` ever faster."""
         if len(self.cpus) < 2:
             return []
         with contextlib.ExitStack() as stack:
@@ -83,7 +83,7 @@ class Latencies:
             blocks = [other.submit(_pages, each, huge).result() for other in others]
 
             def sample(pause: int | None) -> tuple[float, float]:
-                """Nanoseconds a load, and the others' bytes a second."""
+                """Returns the nanoseconds per load, and the other threads' bytes per second."""
                 stop, line = ctypes.c_int(0), self.topology.line_bytes
                 start = time.perf_counter()
                 try:
@@ -115,7 +115,7 @@ class Latencies:
 
 
 def _pages(size: int, huge: bool) -> NDArray[np.uint8]:
-    """Bytes placed by the calling thread. Huge pages are a wish, which the system may not grant."""
+    """Allocates pages and touches them on this thread. The system may not grant huge pages."""
     page = pages.huge_page_bytes() if huge else mmap.PAGESIZE
     block = mmap.mmap(-1, size + 2 * page, flags=mmap.MAP_PRIVATE)
     with contextlib.suppress(OSError):

@@ -16,7 +16,7 @@ from .kernel_costs import add_kernel_costs
 def measure_machine(
     platform: str, topology: Topology, effort: str, builds: Mapping[str, Path], retake_budget: float
 ) -> Machine:
-    """Without the folders of any `builds`, the papers' kernels are the installed ones."""
+    """Calibrates the machine. If `builds` is empty, it times the installed kernels."""
     job = partial(_measure, platform, topology, effort, builds, Monitor(retake_budget))
     return pinned.call(job, "close", topology.cores)
 

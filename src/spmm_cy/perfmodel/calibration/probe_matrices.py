@@ -1,4 +1,4 @@
-"""Synthetic matrices for calibration: each isolates a cost, and a few others test the whole."""
+"""Synthetic matrices for calibration: probes that each isolate a cost, and a held-out set."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ class ProbeMatrix(NamedTuple):
     cols: int
     length: int  # of a row; on average, if they are ragged
     ragged: bool = False
-    band: int = 0  # columns lie this near the diagonal; or with 0, anywhere
+    band: int = 0  # the width of the band of columns at the diagonal, or 0 for anywhere
     skewed: bool = False  # some columns are used far more than others
 
     def make(self) -> csr_array:
@@ -41,19 +41,19 @@ class ProbeMatrix(NamedTuple):
 def probe_matrices(
     topology: Topology, n: int, threads: int, max_bytes: float
 ) -> dict[ProbeMatrix, bool]:
-    """Each probe, and whether it is among the few that every setting is timed on."""
-    first, own, shared, last = levels(topology, threads)
+    """Maps each probe to whether it is among the few that every setting is timed on."""
+    l1, private, shared, llc = levels(topology, threads)
     row_bytes, workers = n * FLOAT, max(2, threads)
     entries = workers * 60_000 // (1 + n // 16)  # some tens of microseconds
-    near = max(4, int(first.size / 4 / row_bytes))  # columns whose X stays in the first cache
-    beyond = min(2 * last.size, max_bytes)
+    near = max(4, int(l1.size / 4 / row_bytes))  # columns whose X stays in L1
+    beyond = min(2 * llc.size, max_bytes)
 
     def rows(length: int) -> int:
-        return max(workers * 8, min(entries // length, int(workers * own.size / 4 / row_bytes)))
+        return max(workers * 8, min(entries // length, int(workers * private.size / 4 / row_bytes)))
 
     probes = {
         ProbeMatrix(max(workers * 8, 1000 * workers // (1 + n // 8)), near, 12): False
-    }  # a call
+    }  # isolates the cost of a call
     for length in (1, 5, 16, 64, 256):
         probes[ProbeMatrix(rows(length), near, length, ragged=length > 16)] = length in (5, 16, 256)
     probes[ProbeMatrix(min(rows(8), 2500 * threads), near, 8, ragged=True)] = False
@@ -61,19 +61,19 @@ def probe_matrices(
         many = min(workers * 90_000 // length, int(shared.size / 2 / row_bytes))
         probes[ProbeMatrix(many, near, length, ragged=True)] = length == 3
 
-    sizes = own.size / 4, 3 * own.size, 1.5 * shared.size, 2 * beyond
+    sizes = private.size / 4, 3 * private.size, 1.5 * shared.size, 2 * beyond
     for size in sorted({min(size, 2 * beyond) for size in sizes}):
-        # Enough entries to use every line thrice; or, from memory, to flush the last cache.
+        # Take enough entries to use every line three times or, from memory, to flush the LLC.
         touched = min(3 * size, beyond) / max(row_bytes, topology.line_bytes)
         cols = max(1, int(size / row_bytes))
         probes[ProbeMatrix(max(rows(24), int(touched / 24)), cols, 24)] = size != 1.5 * shared.size
-    for size in (own.size, shared.size):
+    for size in (private.size, shared.size):
         cols = max(1, min(int(min(size, beyond) / row_bytes), 1 << 17))
         probes[ProbeMatrix(max(rows(12), cols // 2), cols, 12, ragged=True, skewed=True)] = False
 
     for size in (shared.size / 2, 2 * shared.size, beyond):
         for length in (3, 24):
-            count = int(min(size * last.copies, max_bytes) / (8 * length + 4 + 2 * row_bytes))
+            count = int(min(size * llc.copies, max_bytes) / (8 * length + 4 + 2 * row_bytes))
             if length > 3 or n >= 4:  # or its rows would be very many, and tell nothing new
                 shape = ProbeMatrix(count, count, length, ragged=length == 3, band=32 * length)
                 probes[shape] = length == 3 and size == 2 * shared.size
@@ -81,7 +81,7 @@ def probe_matrices(
 
 
 def held_out(scale: float) -> Iterator[csr_array]:
-    """Caricatures of real matrices. No cost is fitted to them: their errors give the interval."""
+    """Yields imitations of real matrices. They are never fitted: their errors set the interval."""
     rng = np.random.default_rng(1)
 
     def matrix(row: NDArray[Any], col: NDArray[Any], rows: int, cols: int) -> csr_array:

@@ -26,7 +26,7 @@ NUMPY_OFFSET = 16  # bytes past a cache line, where a large array begins
 
 Kernels = list[tuple[str, dict[str, Any]]]
 
-# Beside `reference`, which stands in for whatever is not calibrated.
+# The settings timed besides `reference`, which stands in for any that is not calibrated.
 FIRST_PAPER: Kernels = [
     *(("prefetch", {"distance": d, "hint": h}) for d, h in [(4, "l3"), (16, "l3"), (16, "l1")]),
     *(("tiled", {"tile": tile}) for tile in (8, 16, 32, 64)),
@@ -50,7 +50,7 @@ class ProbeFactory:
         self._block, self._storage = cache(self._new_block), cache(self._new_storage)
 
     def main_settings(self, n: int) -> Iterator[Setting]:
-        """`reference`, and each inner loop that a plan may choose at this width."""
+        """Yields `reference`, and each inner loop that a plan may choose at this width."""
         yield Setting("reference", self.main, {})
         schedules = self._direct(Problem(1, 1, 1, n))
         for format, prefetch in dict.fromkeys((s.format, s.prefetch > 0) for s in schedules):
@@ -87,7 +87,7 @@ class ProbeFactory:
         return build.bind(setting.kernel, A, X, Y, threads, **setting.knobs)
 
     def schedule(self, setting: Setting, probe: ProbeMatrix, n: int) -> Schedule:
-        """Streaming, and prefetching into L1 or L2, as a plan would for a matrix of this size."""
+        """Returns the schedule for this setting, streaming and prefetching as a plan would."""
         wanted = setting.knobs["layout"], bool(setting.knobs["prefetch"])
         problem = Problem(*probe[:2], self.matrix(probe).nnz, n)
         alike = [s for s in self._direct(problem) if (s.format.key, s.prefetch > 0) == wanted]
@@ -104,12 +104,11 @@ class ProbeFactory:
         return array("X", cols, 0 if aligned else NUMPY_OFFSET), array("Y", rows, NUMPY_OFFSET)
 
     def _direct(self, problem: Problem) -> list[Schedule]:
-        """A plan's candidates that read X in place."""
         planned = replace(problem, reuse=Reuse(0, ()))
         return [s for s in candidates(planned, self.machine) if s.packing is Packing.DIRECT]
 
     def _new_block(self, name: str, size: int, threads: int) -> Array:
-        """Placed as a sweep's operands are, and on the pages that NumPy gives such a size."""
+        """Allocates a block as a sweep does its operands: first-touched, on NumPy's usual pages."""
         values = np.broadcast_to(np.float32(0.5), size)
         return place(csr_array((1, size), dtype=np.float32), values, "first_touch", threads)[1]
 
