@@ -12,7 +12,7 @@ from spmm_cy.files import write_json
 FORMAT = 1
 ARCHIVE = "archive"  # in a platform's folder; no rule's output, so Snakemake never deletes it
 
-# What a whole file of each kind holds.
+# The keys that an intact file of each kind has.
 SAMPLES = ("experiment", "provenance", "matrices", "points", "notices")
 MACHINE = ("topology", "isa", "provenance", "probes")
 
@@ -34,7 +34,7 @@ def archive(platform: Path, result: Path, content: dict[str, Any]) -> Path:
 
 
 def find(platform: Path, folder: str, stem: str = "*") -> dict[str, Path]:
-    """A platform's results by stem; for one that a failed rerun took away, the newest copy."""
+    """Maps stems to a platform's results, with the newest archived copy for any that is missing."""
     copies = sorted((platform / ARCHIVE / folder).glob(f"{stem}.*.json"))
     current = sorted((platform / folder).glob(f"{stem}.json"))
     found = {file.name.split(".")[0]: file for file in [*copies, *current]}
@@ -43,25 +43,25 @@ def find(platform: Path, folder: str, stem: str = "*") -> dict[str, Path]:
 
 def read(path: str | Path, keys: Collection[str] = ()) -> dict[str, Any]:
     path = Path(path)
-    if content := _whole(path, keys):
+    if content := _read_intact(path, keys):
         return content
     platform = platform_folder(path)
     copies = (platform / ARCHIVE / path.parent.relative_to(platform)).glob(f"{path.stem}.*.json")
     for copy in sorted(copies, reverse=True):
-        if _whole(copy, keys):
+        if _read_intact(copy, keys):
             raise Damaged(f"{path} is damaged. Replace it with its copy, {copy}.")
     raise Damaged(f"{path} is damaged. Copy it again, or delete it and rerun.")
 
 
 def platform_folder(path: str | Path) -> Path:
-    """Of a machine file, samples or a point list, or of the archive's copy of one."""
+    """Returns the platform's folder, given a result file or its archived copy."""
     path = Path(path)
     nested = path.name.partition(".")[0] != "machine" or path.parent.name in ("samples", "plans")
     folder = path.parent.parent if nested else path.parent
     return folder.parent if folder.name == ARCHIVE and "." in path.stem else folder
 
 
-def _whole(path: Path, keys: Collection[str]) -> dict[str, Any] | None:
+def _read_intact(path: Path, keys: Collection[str]) -> dict[str, Any] | None:
     try:
         content: dict[str, Any] = json.loads(path.read_bytes())
         version = int(content["format"])

@@ -115,7 +115,7 @@ def build_variant(
 
 
 def describe_package(folder: str | Path, require_isa: str | None = None) -> dict[str, Any]:
-    """The same record for the installed library, which is timed as users get it."""
+    """Writes a build record for the installed library, which is timed as users get it."""
     if require_isa and require_isa not in ISAS:
         hint = f" If the CPU has it, the compiler had no arm_sve.h. {compilers.SVE_HINT}"
         raise CompilerError(

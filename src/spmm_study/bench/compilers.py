@@ -65,7 +65,7 @@ class Compiler:
         return self.run(SVE_FLAG, "-c", "probe.c", source=SVE_PROGRAM).returncode == 0
 
     def usable(self, flags: Sequence[str]) -> list[str]:
-        """`flags` without the -mllvm options that it refuses: each version of LLVM has its own."""
+        """Drops the -mllvm options that this compiler refuses: each version of LLVM has its own."""
         kept, words = [], iter(flags)
         for word in words:
             option = [word, next(words, "")] if word == "-mllvm" else [word]
@@ -74,7 +74,6 @@ class Compiler:
         return kept
 
     def objdump(self) -> str:
-        """A disassembler for what this compiler makes."""
         own = self.run("-print-prog-name=objdump").stdout.strip()
         for name in (own, "objdump", "llvm-objdump"):
             if path := shutil.which(name):
@@ -94,7 +93,7 @@ def named(command: str) -> Compiler:
 
 
 def installed() -> Iterator[Compiler]:
-    """The compilers on the PATH, the usual ones first, and then the newest."""
+    """Yields the installed compilers: the usual names first, and then the newest versions."""
     numbered = [f"{name}-{v}" for name in ("gcc", "clang") for v in range(30, 9, -1)]
     toolsets = sorted(map(str, TOOLSETS.glob("gcc-toolset-*/root/usr/bin/gcc")))
     for command in ("cc", "gcc", "clang", *numbered, *toolsets[::-1], "armclang", "fcc -Nclang"):
@@ -103,7 +102,7 @@ def installed() -> Iterator[Compiler]:
 
 
 def choose(command: str | None = None) -> Compiler:
-    """The one named, else CC, else the first with OpenMP and, on Arm, arm_sve.h if any has it."""
+    """Picks `command`, else CC, else the first with OpenMP, preferring arm_sve.h on Arm."""
     if command := command or os.environ.get("CC", "").strip():
         return named(command)
     with_openmp = []
@@ -120,7 +119,7 @@ def choose(command: str | None = None) -> Compiler:
 
 
 def for_papers(command: str | None = None) -> Compiler:
-    """The one named, else CC, else GCC, which the papers used, even if it has no arm_sve.h."""
+    """Picks `command`, else CC, else GCC, which the papers used, even if it has no arm_sve.h."""
     if not (command or os.environ.get("CC", "").strip()):
         for compiler in installed():
             if compiler.has_openmp() and compiler.family() == "gcc":
@@ -129,7 +128,7 @@ def for_papers(command: str | None = None) -> Compiler:
 
 
 def for_sve(first_choice: Compiler) -> Compiler | None:
-    """`first_choice` if it has arm_sve.h, else any that has."""
+    """Returns `first_choice` if it has arm_sve.h, or else any compiler that has it."""
     command = os.environ.get("CC", "").strip()
     candidates = (first_choice, *([named(command)] if command else []), *installed())
     return next((compiler for compiler in candidates if compiler.has_sve()), None)

@@ -43,7 +43,6 @@ EVENTS = {
 
 @cache
 def why_unavailable(event: Event) -> str | None:
-    """Why this event cannot be counted here, or None if it can."""
     try:
         os.close(_open(event, thread=0))
     except OSError as error:
@@ -52,7 +51,7 @@ def why_unavailable(event: Event) -> str | None:
 
 
 def count(call: Callable[[], object], events: Mapping[str, Event]) -> dict[str, float]:
-    """How often each event happened during call(), on all the threads that there were before."""
+    """Counts each event during call(), on all the threads that existed before it."""
     with contextlib.ExitStack() as opened:
         files: dict[str, list[int]] = {name: [] for name in events}
         for thread in thread_ids():
@@ -83,6 +82,6 @@ def _open(event: Event, thread: int) -> int:
 
 
 def _read(file: int) -> float:
-    """The count, scaled up if it had to take turns with other counters."""
+    """Returns the count, scaled up if the counter was multiplexed with others."""
     value, wanted, running = struct.unpack("3Q", os.read(file, 24))
     return float(value * wanted / running) if running else 0.0

@@ -57,7 +57,7 @@ def _class_of(text: str) -> str | None:
 
 
 def without(instructions: Iterable[Instruction], library: Path) -> bytes:
-    """The library, with NOPs in place of these."""
+    """Returns the library's image, with NOPs in place of these instructions."""
     image = bytearray(library.read_bytes())
     machine, table, entry_size, entries = struct.unpack_from("<18xH12xQ14xHH", image)
     headers = (

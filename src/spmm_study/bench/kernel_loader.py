@@ -24,10 +24,10 @@ class KernelLoader:
         self._tracer = cache(lambda build: tracer_of(self._builds[build]))
         self._isa = self._builds[PACKAGE].simd_isa()  # the library's own choice
         self.peers: dict[str, peers.Peer] = {}
-        self.absent: dict[str, str] = {}  # and why
+        self.absent: dict[str, str] = {}  # the reason for each absent peer
 
     def expand(self, point: Point) -> list[Point]:
-        """The point itself; for a peer, one for each way to call it, or none if it is absent."""
+        """Expands a peer's point into one per variant, or none if it is absent. Others stay."""
         name = point.kernel
         if point.build != PEER:
             return [point]

@@ -14,7 +14,7 @@ PEER = "peer"  # in place of a build variant, as PACKAGE is: another project's l
 
 
 class Case(NamedTuple):
-    """Points that agree in these are timed on the very same arrays."""
+    """Points that agree in these fields are timed on the same arrays."""
 
     matrix: str
     dtype: str
@@ -46,18 +46,17 @@ class Batch:
 
 
 def size_of(record: Mapping[str, Any]) -> Problem:
-    """From a matrix's statistics."""
     return Problem(record["rows"], record["cols"], record["nnz"])
 
 
 def operand_bytes(case: Case, size: Problem) -> tuple[int, int]:
-    """Those of A, and of X and Y together."""
+    """Returns the bytes of A, and of X and Y together."""
     item = np.dtype(case.dtype).itemsize
     return size.nnz * (item + 4) + size.rows * 4, (size.cols + size.rows) * case.n * item
 
 
 def footprint(case: Case, points: Iterable[Point], size: Problem) -> int:
-    """An estimate of the bytes that a case holds while its points are bound."""
+    """Estimates the bytes that a case holds while its points are bound."""
     sparse, dense = operand_bytes(case, size)
     builds = [point.build for point in points]
     # Each plan and each peer may keep its own form of A, and some peers their own X and Y.

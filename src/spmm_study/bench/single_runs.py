@@ -1,4 +1,4 @@
-"""What a timed sample averages away: slow runs, threads that finish early, and misses.
+"""Measures what a timed sample averages away: slow runs, early threads, and cache misses.
 
 All of it is taken in further runs, after the last timed round, so it cannot disturb a sample.
 """

@@ -41,7 +41,7 @@ class Sweep:
     min_seconds: float
     batch_bytes: float
     dense_seed: int
-    repeatability: bool  # a checksum in every round, and the difference from a serial run
+    repeatability: bool  # take a checksum every round, and compare with a serial run
     tail_seconds: float = 0.0  # for each point's single runs
     retake_budget: float = 0.0
     usual_control: float | None = None  # the control's seconds in the platform's earlier sweeps
@@ -50,8 +50,8 @@ class Sweep:
 @dataclass(frozen=True)
 class Outcome:
     measured: dict[Point, dict[str, Any]]
-    peers: dict[str, str]  # a note on each
-    absent: dict[str, str]  # and why
+    peers: dict[str, str]  # each peer's version and code path
+    absent: dict[str, str]  # the reason for each absent peer
     provenance: dict[str, Any]
     tally: Tally
 
@@ -69,7 +69,7 @@ class Trial:
     disturbed: bool = False  # in any sample that was kept
 
     def resume(self) -> None:
-        """Before it runs, if others have run since."""
+        """Readies its thread pool. Call this before it runs, if other points have run since."""
         _hand_over_to(self.point)
         self.kernel.resume()
 
@@ -90,7 +90,7 @@ class Trial:
 
 
 def run_pinned(sweep: Sweep, progress: Callable[[int, int], None]) -> Outcome:
-    """`run`, in a process of its own for each binding."""
+    """Calls `run` in a pinned process for each binding, and merges the outcomes."""
     total = Outcome({}, {}, {}, provenance.collect(sweep.topology), Tally())
     bindings = list(dict.fromkeys(point.case.binding for point in sweep.points))
     for binding in bindings:
@@ -108,7 +108,7 @@ def run_pinned(sweep: Sweep, progress: Callable[[int, int], None]) -> Outcome:
 
 
 def run(sweep: Sweep, progress: Callable[[int, int], None]) -> Outcome:
-    """With this process's binding. Calls progress(done, total); WrongResult if a point is wrong."""
+    """Runs in this process, and calls progress(done, total). A wrong result raises WrongResult."""
     started = provenance.collect(sweep.topology)
     loader = KernelLoader(sweep.build_folders)
     points = [each for point in sweep.points for each in loader.expand(point)]
@@ -123,7 +123,7 @@ def run(sweep: Sweep, progress: Callable[[int, int], None]) -> Outcome:
 
 
 class Runner:
-    """What outlives a batch: the control, and the order of the rounds."""
+    """Measures batches, and keeps the control point and the shuffling order between them."""
 
     def __init__(self, sweep: Sweep, loader: KernelLoader, progress: Callable[[int], None]) -> None:
         self.sweep, self.loader, self.progress = sweep, loader, progress
@@ -230,7 +230,7 @@ class Runner:
 
 
 def _hand_over_to(point: Point) -> None:
-    """Even a serial run waits: spinning threads would count among its own."""
+    """Waits out spinning threads even before a serial run, which would count them as its own."""
     pool = point.kernel if point.build == PEER else pool_of(point.kernel, point.case.threads)
     hand_over(pool or "serial")
 

@@ -43,7 +43,7 @@ class Tracer:
         }
 
     def arithmetic(self, kernel: str, n: int, **knobs: object) -> str | None:
-        """The class that computes most columns of Y; of equals, the widest."""
+        """Returns the class that computes the most columns of Y. A tie goes to the widest."""
         right = _product(self._build, kernel, n, knobs)
         changed = Counter(
             {
@@ -55,7 +55,6 @@ class Tracer:
 
 
 def tracer_of(build: Build) -> Tracer:
-    """For a build that is loaded, and so is for this machine."""
     return Tracer(build, disassembly.arithmetic(native_objdump(), build.path))
 
 
@@ -87,7 +86,7 @@ def survey(code: Sequence[Instruction], isa: str, build: Build | None) -> dict[s
 
 
 def load_copy(library: Path, without: Sequence[Instruction] = ()) -> ctypes.CDLL:
-    """Under a name of its own, since the loader takes a name that it knows for the same code."""
+    """Loads a copy under a fresh name, since the loader would reuse the code of a known name."""
     noexec = os.statvfs(tempfile.gettempdir()).f_flag & os.ST_NOEXEC
     with tempfile.NamedTemporaryFile(dir=library.parent if noexec else None) as copy:
         copy.write(disassembly.without(without, library))
@@ -105,7 +104,7 @@ def _product(build: Build, kernel: str, n: int, knobs: dict[str, object]) -> NDA
 
 @cache
 def _operands(n: int) -> tuple[csr_array, NDArray[np.float32]]:
-    """Aligned, as Y is, so that a loop that peels for alignment gives the same answer each time."""
+    """Returns A and X. X is aligned, as Y is, so loops that peel for alignment act reproducibly."""
     rng = np.random.default_rng(0)
     X = aligned_empty((COLS, n), np.dtype(np.float32))
     X[:] = rng.uniform(2, 3, X.shape)

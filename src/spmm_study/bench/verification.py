@@ -21,7 +21,7 @@ class WrongResult(RuntimeError):
 
 
 def _twelve_bit_numbers(count: int, seed: tuple[int, int]) -> Array:
-    """Magnitudes in [0.5, 1) and either sign; no two of 4,096 neighbours are equal."""
+    """Draws numbers of magnitude [0.5, 1) and either sign, distinct within each block of 4,096."""
     magnitudes = np.arange(2048, 4096) / 4096
     numbers = np.concatenate([magnitudes, -magnitudes])
     rng = np.random.default_rng(seed)
@@ -48,7 +48,7 @@ class Reference:
         return np.outer(self._column.astype(dtype), self._row(n).astype(dtype))
 
     def check(self, Y: Array, n: int, name: object) -> float:
-        """The largest absolute error of Y as A @ dense(n); WrongResult if any is too large."""
+        """Returns max |Y - A @ dense(n)|, or raises WrongResult if any error is too large."""
         if Y.shape != (len(self._product), n):
             raise WrongResult(f"{name} gave a result of shape {Y.shape}")
         row, eps = self._row(n), float(np.finfo(Y.dtype).eps)
@@ -59,7 +59,7 @@ class Reference:
             error = np.outer(self._product[rows], row)
             error -= Y[rows]
             np.abs(error, out=error)
-            within = error <= eps * self._error_per_eps[rows, None]  # false of a NaN
+            within = error <= eps * self._error_per_eps[rows, None]  # false for a NaN
             if not within.all():
                 i, j = np.argwhere(~within)[0] + (start, 0)
                 raise WrongResult(

@@ -48,14 +48,14 @@ class SourceFiles:
         return matches(self.always) or (matches(self.include) and not matches(self.exclude))
 
     def digest(self) -> str:
-        """As the files were when this process first asked."""
+        """Hashes the files as they were when this process first hashed any source."""
         return self._digest(_first_contents())
 
     def digest_now(self) -> str:
         return self._digest(_contents())
 
     def dates(self) -> dict[Path, int]:
-        """These tell an edit even after it has been undone."""
+        """Returns each file's ctime, which reveals an edit even after it has been undone."""
         return {file: file.stat().st_ctime_ns for name, file in _files() if name in self}
 
     def _digest(self, contents: Mapping[str, Collection[str]]) -> str:
@@ -82,7 +82,7 @@ CALIBRATION = SourceFiles(exclude=REPORTING + PEERS)
 
 
 def sweep_sources(kernels: Collection[str]) -> SourceFiles:
-    """Without the registry, so that a new kernel retimes no other. `reference` is the control."""
+    """Omits the registry, so a new kernel reruns no other. `reference` counts, as the control."""
     untimed = PAPER_KERNELS.keys() - {*kernels, "reference"}
     exclude = [*REPORTING, *MODEL, "spmm_cy/kernels/registry.py"]
     exclude += [f"spmm_cy/kernels/papers/{kernel}.c" for kernel in sorted(untimed)]
@@ -98,7 +98,6 @@ def of(value: object) -> str:
 
 
 def _files() -> list[tuple[str, Path]]:
-    """Every source, with its name in src/."""
     found = []
     for root in {CHECKOUT.resolve(), IMPORTED.resolve()}:
         files = (Path(folder, name) for folder, _, names in os.walk(root) for name in names)

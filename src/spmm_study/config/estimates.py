@@ -1,4 +1,4 @@
-"""What a sweep will take: memory, to refuse it in time, and minutes, to ask Slurm for."""
+"""Estimates a sweep's memory, to refuse it early, and its minutes, to request from Slurm."""
 
 import math
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ GIB = 2**30
 INTERPRETER_BYTES = 0.6 * GIB  # with the peers' libraries and the control point
 REPORT_BYTES = 1.5 * GIB  # with pandas and a figure
 
-# One A64FX core on an entry of A, as slow as the papers' slowest runs.
+# The time of one A64FX core per entry of A, and per entry and column, in the papers' slowest runs.
 ENTRY_SECONDS = 25e-9
 ENTRY_COLUMN_SECONDS = 4e-9
 SET_UP_MINUTES = 40  # the first job on an architecture makes its environment
@@ -23,7 +23,7 @@ MAX_MINUTES = 24 * 60
 
 
 def matrix_bytes(size: Problem, file: Path | None) -> float:
-    """To generate or read a matrix. A file of unknown content may hold an entry in two bytes."""
+    """Estimates the memory to make a matrix. An unread file may hold an entry per two bytes."""
     unread = file.stat().st_size / 2 if file and file.exists() and not size.nnz else 0
     return 100 * (size.nnz + size.rows + unread)
 
@@ -35,7 +35,7 @@ def batch_bytes(experiment: Experiment, memory: float) -> float:
 def peak_bytes(
     experiment: Experiment, sizes: Mapping[str, Problem], cores: int, memory: float
 ) -> float:
-    """The sweep's peak memory, on a node of `memory`; a StudyError if that is too few."""
+    """Estimates the sweep's peak memory, and raises StudyError if it exceeds `memory`."""
     points = experiment.points(cores)
     points += [point for point in points if point.build == PEER]  # a peer has about two variants
     peak = INTERPRETER_BYTES
@@ -56,7 +56,7 @@ def peak_bytes(
 def minutes(
     experiment: Experiment, sizes: Mapping[str, Problem], cores: int, retake_budget: float
 ) -> int:
-    """Generous, as a job that runs out of time loses all of it."""
+    """Estimates the run time generously, since a job that times out loses all its work."""
     seconds = 0.0
     for point in experiment.points(cores):
         size, case = sizes[point.case.matrix], point.case

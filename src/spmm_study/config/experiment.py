@@ -29,7 +29,7 @@ DEFAULTS: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class Experiment:
-    """In plain types, since their digest is part of a sweep's fingerprint."""
+    """Holds only plain types, since its digest is part of a sweep's fingerprint."""
 
     name: str
     grids: list[dict[str, Any]]  # a kernel and its knobs, with a list of values for each axis
@@ -48,7 +48,7 @@ class Experiment:
         catalogue: MatrixCatalogue,
         variants: Mapping[str, Any],
     ) -> tuple[Self, list[Matrix]]:
-        """The experiment and its matrices, from its settings together with the study's timing."""
+        """Builds the experiment and lists its matrices. `given` includes the study's timing."""
         settings = DEFAULTS | {"tail_seconds": given["least_seconds"]} | dict(given)
         grids = []
         matrices: dict[str, Matrix] = {}
@@ -74,7 +74,7 @@ class Experiment:
         return sorted({grid["kernel"] for grid in self.grids})
 
     def points(self, cores: int) -> list[Point]:
-        """Those that a machine of so many cores can run, each once."""
+        """Lists the distinct points that a machine with that many cores can run."""
         every = (point for grid in self.grids for point in _points(grid, cores))
         return list(dict.fromkeys(point for point in every if point.case.threads <= cores))
 

@@ -1,4 +1,4 @@
-"""What each result is made from, as digests. It is current while it stores the same ones."""
+"""Digests of what each result is made from. A result is current while it stores the same ones."""
 
 import contextlib
 import os
@@ -19,7 +19,7 @@ KEY = "recipe"  # under which a result stores its fingerprint
 Digests = dict[str, str]  # by part, so that a rerun can say which part has changed
 
 PINS = Path("workflow/envs/pins.txt")
-GIVEN_CC = "SPMM_CY_GIVEN_CC"  # CC as the run began: in a job, a module may have set another
+GIVEN_CC = "SPMM_CY_GIVEN_CC"  # CC when the run began; a job's modules may change it
 DISTRIBUTIONS = {"aocl": "aoclda", "graphblas": "python-graphblas"}
 
 
@@ -32,10 +32,10 @@ class Fingerprint:
     digests: Digests
     sources: SourceFiles
     inputs: Mapping[str, Digests] = field(default_factory=dict)  # by file
-    keys: tuple[str, ...] = ()  # of a result that is too costly to make again if it is damaged
+    keys: tuple[str, ...] = ()  # the keys required of a costly result; damage to it is an error
 
     def changes(self, result: str | Path) -> list[str]:
-        """The parts in which an existing result was made otherwise."""
+        """Lists the parts whose digests differ from those stored in an existing result."""
         stored = _stored(result, self.keys)
         return [part for part, digest in self.digests.items() if stored.get(part) != digest]
 
@@ -49,7 +49,7 @@ class Fingerprint:
 
     @contextlib.contextmanager
     def recording(self, result: str) -> Iterator[None]:
-        """The same, and then adds the fingerprint to the JSON file that the job has written."""
+        """Like `guarding`, and then adds the fingerprint to the JSON file that the job wrote."""
         with self.guarding():
             yield
         result_files.write(Path(result), result_files.read(result) | {KEY: self.digests})
@@ -63,7 +63,7 @@ class Fingerprint:
 
 
 def of_study(study: Study) -> dict[str, Fingerprint]:
-    """By the path of each result."""
+    """Maps the path of each of the study's results to its fingerprint."""
     found = {
         study.matrix_file(key, "json"): _of(digests.MATRIX, matrix=(matrix.label(), matrix.digest))
         for key, matrix in study.matrices.items()
@@ -108,8 +108,8 @@ def _of(sources: SourceFiles, **parts: object) -> Fingerprint:
     return Fingerprint(digested | {"code": sources.digest()}, sources)
 
 
-# A cluster's nodes cannot be asked, and a fingerprint has to be the same on them as on the login
-# node. So there it holds what the nodes are told to use; `here` it holds what is really in use.
+# A fingerprint must be the same on a cluster's nodes as on the login node, which cannot query them.
+# So on a cluster it holds what the nodes are told to use, and locally (`here`) what is in use.
 
 
 def _isa(platform: Platform, here: bool) -> object:

@@ -1,4 +1,4 @@
-"""Matrices that a command adds to a study stay in it, or a later `fig_width` would time it anew."""
+"""Remembers matrices given on the command line, so a later command without them reruns nothing."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,7 +15,7 @@ def save(study: Path, matrices: object) -> None:
 
 
 def load(study: Path) -> Mapping[str, Any]:
-    """As a change to the config. An edit of `matrices` in config.yaml is newer, and wins."""
+    """Returns them as a config override, unless `matrices` in config.yaml was edited since."""
     try:
         given = result_files.read(study / FILE, ["matrices", "instead_of"])
     except (OSError, result_files.Damaged):

@@ -50,7 +50,6 @@ class Matrix:
         return safe if safe == self.key else f"{safe}-{suffix}"
 
     def label(self) -> dict[str, Any]:
-        """What the result files say of it, beside its statistics."""
         return {
             "key": self.key,
             "name": self.name,
@@ -85,7 +84,7 @@ class MatrixCatalogue:
             raise StudyError(str(error)) from None
 
     def select(self, name: str, seeds: int) -> list[Matrix]:
-        """What an item of an experiment's `matrices` stands for."""
+        """Returns the matrices that one item of an experiment's `matrices` stands for."""
         if name == USER:
             return self.user_matrices
         if indexed := re.fullmatch(r"(.+)\[(.*)\]", name):
@@ -122,7 +121,7 @@ class MatrixCatalogue:
             self.user_matrices.append(replace(matrix, digest=file_digest(file)))
 
     def _size(self, file: Path) -> Problem | None:
-        """Also refuses, before any job, what the study cannot use."""
+        """Reads a small file for its size, which rejects an unusable matrix before any job runs."""
 
         def read() -> list[int]:
             A = read_for_study(file)
@@ -153,7 +152,7 @@ def file_digest(file: Path) -> str:
 
 
 def _cached(file: Path, fact: str, find: Callable[[], Any]) -> Any:
-    """A fact that is found out once for each version of a file."""
+    """Returns find(), cached on disk for each version of the file."""
     status = file.stat()
     version = fact, str(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns
     entry = CACHE / hashlib.sha256(ascii(version).encode()).hexdigest()
@@ -169,7 +168,7 @@ def _stratum_of(parent: Matrix, stratum: str) -> Matrix:
 
 
 def _check_generated(name: str, settings: Mapping[str, Any]) -> None:
-    """Lets the generator judge its parameters, on few enough rows to cost nothing."""
+    """Has the generator validate its parameters, on few enough rows to cost nothing."""
     if name in (USER, CONTROL):
         raise StudyError(f"The name {name} is taken. Give that generated matrix another.")
     parameters = dict(settings)

@@ -18,7 +18,7 @@ FOLDER = Path(".snakemake/changed")
 
 
 def mark_stale(fingerprints: Mapping[str, Fingerprint]) -> dict[str, str]:
-    """For each stale result a newer file, whose name is what Snakemake gives as the reason."""
+    """Maps each stale result to a newer marker file. Snakemake shows its name as the reason."""
     marks = {}
     for result, fingerprint in fingerprints.items():
         try:
@@ -35,7 +35,7 @@ def mark_stale(fingerprints: Mapping[str, Fingerprint]) -> dict[str, str]:
 
 
 def mark_report(study: Path, settings: object) -> str:
-    """A file that is written anew when `settings` change, for tables and figures to depend on."""
+    """Returns a marker file that changes with `settings`, for tables and figures to depend on."""
     mark, digest = FOLDER / study / "report-settings", digests.of(settings)
     if not mark.exists() or mark.read_text() != digest:
         with replacing(mark) as draft:

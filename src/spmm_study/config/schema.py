@@ -1,4 +1,4 @@
-"""Checks settings against the closed schemas, and words what is wrong for a person."""
+"""Validates settings against the closed schemas, and explains the errors in plain words."""
 
 import difflib
 import re
@@ -44,7 +44,7 @@ def read(name: str) -> Schema:
 
 
 def for_study(variants: Iterable[str]) -> Schema:
-    """The study's schema, completed from the registries."""
+    """Returns the study's schema, completed from the registries."""
     schema = read("study")
     definitions = schema["$defs"]
     definitions["axes"]["$defs"]["build"]["enum"] = list(variants)
@@ -70,7 +70,7 @@ def for_study(variants: Iterable[str]) -> Schema:
 
 
 def check(settings: object, schema: Schema, where: str, files: Sequence[Path] = ()) -> None:
-    """`files` are those that the settings came from, each over those before it."""
+    """Raises StudyError if invalid. `files` are the settings' sources; later ones override."""
     errors = list(Validator(schema).iter_errors(settings))
     if errors:
         # A misspelt key is also a missing one, and the spelling matters more.
@@ -81,14 +81,14 @@ def check(settings: object, schema: Schema, where: str, files: Sequence[Path] = 
 
 
 def choices(wrong: object, known: Iterable[object]) -> str:
-    """The end of a message on an unknown name."""
+    """Suggests the closest known name and lists them all, to end an error message."""
     names = [str(name) for name in known if name is not None]
     close = difflib.get_close_matches(str(wrong).lower(), names, n=1)
     return f"{f'Did you mean {close[0]}? ' if close else ''}Choose from: {', '.join(names)}."
 
 
 def _place(error: ValidationError, file: Path) -> str | None:
-    """The file and the line, if this file gives the value that is wrong."""
+    """Returns the file and line of the wrong value, or None if this file does not give it."""
     try:
         node = yaml.compose(file.read_bytes(), FAST_LOADER)
         for step in error.absolute_path:

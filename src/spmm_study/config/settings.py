@@ -1,4 +1,4 @@
-"""Reads the files in config/, lays them over each other, and checks the result."""
+"""Reads the files in config/, merges them, and validates the result."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -19,7 +19,7 @@ STUDY_KEYS = ("timing", "calibration", "generated", "experiments")
 
 
 class Loader(yaml.SafeLoader):  # type: ignore[misc]
-    """YAML as people mean it: 1e-3 is a number, and a key given twice is a mistake."""
+    """A YAML loader that reads 1e-3 as a number, and rejects duplicate keys."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
         keys = [key for key, _ in node.value if isinstance(key, yaml.ScalarNode)]
@@ -48,7 +48,7 @@ def read_yaml(path: Path) -> Settings:
 
 
 def merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> Settings:
-    """`over` on top of `base`: mappings join, other values replace, and null removes."""
+    """Lays `over` on `base`: mappings are merged, other values replace, and null removes."""
     merged = dict(base)
     for key, value in over.items():
         if isinstance(value, Mapping):
@@ -62,7 +62,7 @@ def merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> Settings:
 
 
 def check_config(config: Mapping[str, Any], configfiles: Sequence[Path] = ()) -> Settings:
-    """Snakemake's config, in plain types, or a StudyError."""
+    """Validates Snakemake's config, and returns it in plain types."""
     plain = merge({}, config)
     typed = (*STUDY_KEYS, "platforms", "redraw")
     plain |= {key: _typed(plain[key]) for key in typed if key in plain}
@@ -91,7 +91,7 @@ def read_builds() -> Settings:
 
 
 def read_study(config: Settings, variants: Settings, configfiles: Sequence[Path] = ()) -> Settings:
-    """The study that the config names, with the config's own changes to it."""
+    """Reads the study that the config names, and applies the config's overrides to it."""
     changes = {key: config[key] for key in STUDY_KEYS if key in config}
     study = merge(_read_with_ancestors(config["study"]), changes)
     where = f"the study {config['study']} ({STUDIES / config['study']}.yaml"
@@ -115,5 +115,5 @@ def _read_with_ancestors(name: object, children: tuple[object, ...] = ()) -> Set
 
 
 def listed(value: Any) -> list[Any]:
-    """Wherever a list is expected, one value will do."""
+    """Converts to a list, since one value will do wherever the config expects a list."""
     return [] if value is None else value if isinstance(value, list) else [value]

@@ -35,7 +35,7 @@ class Platform:
 
 
 class Study:
-    """With `redraw` it has no platforms, experiments or matrices: only the existing results."""
+    """A validated study. With `redraw` it has no platforms, experiments or matrices of its own."""
 
     def __init__(
         self,
@@ -97,25 +97,25 @@ class Study:
                 self.memory_mb(platform, name)
 
     def memory_mb(self, platform: str, experiment: str) -> int:
-        """What to reserve for a sweep: its estimate and a margin, within the node."""
+        """Returns the memory to reserve for a sweep: its estimate and a margin, within the node."""
         memory, cores = self._memory(platform), self._cores(platform)
         sizes = self._sizes(experiment)
         peak = estimates.peak_bytes(self.experiments[experiment], sizes, cores, memory)
         return math.ceil(min(1.5 * peak + estimates.GIB, memory) / MIB)
 
     def calibration_mb(self, platform: str) -> int:
-        """All of the node, which the job owns anyway; if that is unknown, ample for its probes."""
+        """Reserves the whole node, which the job owns anyway, or ample if its size is unknown."""
         gib = 2 if self.calibration == "tiny" else max(6, self._cores(platform) / 4)
         memory = self._memory(platform)
         return math.ceil((gib * estimates.GIB if math.isinf(memory) else memory) / MIB)
 
     def untimed_node(self) -> tuple[int, float]:
-        """The cores and MiB of the node that makes matrices and figures: the first platform's."""
+        """Returns the cores and MiB for untimed jobs, which run on the first platform's nodes."""
         first = next(iter(self.platforms.values()), Platform(""))
         return first.cores or 4, (first.memory_gib or 16) * estimates.GIB / MIB
 
     def untimed_mb(self, matrices: Iterable[str] = ()) -> int:
-        """For a job that reads these matrices one at a time."""
+        """Returns the memory to reserve for a job that reads these matrices one at a time."""
         needs = (estimates.matrix_bytes(self._size(k), self.matrices[k].file) for k in matrices)
         need = estimates.REPORT_BYTES + max(needs, default=0)
         return math.ceil(min(need / MIB, self.untimed_node()[1]))
@@ -128,17 +128,17 @@ class Study:
         return [name for name in self.experiments[experiment].values("build") if name != PEER]
 
     def calibrated_variants(self) -> list[str]:
-        """Those that some experiment times."""
+        """Lists the build variants that some experiment times."""
         used = {variant for name in self.experiments for variant in self.variants_of(name)}
         return [name for name in self.variants if name in used]
 
     def experiment_names(self) -> list[str]:
-        """The study's own, and those of the platforms that this run does not time."""
+        """Lists the study's experiments, and those of platforms that this run does not time."""
         others = (name for found in self._found("samples") for name in found)
         return list(dict.fromkeys([*self.experiments, *others]))
 
     def experiment_files(self, kind: str, names: Iterable[str] | None = None) -> list[str]:
-        """The "samples" or point lists ("plans") of these experiments, or of all, everywhere."""
+        """Lists these experiments' "samples" or "plans" (point lists), on every platform."""
         wanted = self.experiment_names() if names is None else list(names)
         own = [f"{kind}/{name}.json" for name in wanted if name in self.experiments]
         others = (found[name] for found in self._found(kind) for name in wanted if name in found)
@@ -164,7 +164,7 @@ class Study:
         return [result_files.find(platform, folder, stem) for platform in self._other_platforms()]
 
     def _other_platforms(self) -> list[Path]:
-        """The folders of platforms that have samples, but on which this run times nothing."""
+        """Lists the folders of platforms that have samples, but that this run does not time."""
         return [at for at in _sampled_platforms(self.folder) if at.name not in self.platforms]
 
     def _platform(self, name: str) -> Platform:
@@ -177,7 +177,7 @@ class Study:
         return Platform(name, **known[name] or {})
 
     def _size(self, key: str) -> Problem:
-        """That of a download or of a large file is known only once its job has read it."""
+        """Returns a matrix's size. A download or a large file has none until its job reads it."""
         size = self.matrices[key].size
         with contextlib.suppress(OSError, ValueError, KeyError):
             return size if size.nnz else size_of(result_files.read(self.matrix_file(key, "json")))

@@ -15,7 +15,7 @@ PROGRESS_SECONDS = 15
 
 @contextlib.contextmanager
 def job(log: str) -> Iterator[Path]:
-    """Surrounds a job. If it fails the terminal gets the message, and the log the traceback too."""
+    """Wraps a job. If it fails, the terminal gets the message and the log gets the traceback."""
     end_with_parent()
     path = Path(log)
     path.write_text("")

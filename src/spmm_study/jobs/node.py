@@ -10,7 +10,7 @@ IDENTITY = Path(result_files.ARCHIVE, "identity.json")  # in a platform's folder
 
 
 def check(platform: Path, threads: int) -> Topology:
-    """This machine, as far as a job of so many threads may use it; refused if it is another."""
+    """Returns this machine's topology, capped at `threads`. It must be the platform's machine."""
     topology = replace(detect(), cores=min(threads, detect().cores))
     if (platform / IDENTITY).exists():
         known = result_files.read(platform / IDENTITY)
@@ -25,7 +25,7 @@ def check(platform: Path, threads: int) -> Topology:
 
 
 def register(platform: Path, threads: int) -> Topology:
-    """The same, and the first machine that times anything for a platform becomes its machine."""
+    """Like `check`, and records this machine as the platform's if it has none yet."""
     topology = check(platform, threads)
     if not (platform / IDENTITY).exists():
         result_files.write(platform / IDENTITY, {"cpu": topology.cpu, "cores": topology.cores})

@@ -16,7 +16,7 @@ TIMING_RULES = ("build", "calibrate", "sweep")
 
 
 def lock() -> None:
-    """Held until this process ends, however it ends; Snakemake's own lock outlives a SIGKILL."""
+    """Locks the checkout until this process ends. Snakemake's own lock outlives a SIGKILL."""
     LOCK.parent.mkdir(exist_ok=True)
     try:
         fcntl.flock(os.open(LOCK, os.O_CREAT | os.O_RDWR), fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -30,7 +30,7 @@ def lock() -> None:
 
 
 def check_this_machine(study: Study, rules: Collection[str], cores: int) -> None:
-    """What jobs of these rules would find out on this machine, before any result is deleted."""
+    """Runs the checks of these rules' jobs early, before Snakemake deletes any result."""
     if not any(rule in rules for rule in TIMING_RULES):
         return
     for platform in study.platforms.values():

@@ -1,4 +1,4 @@
-"""The jobs that own a node, calibration and sweeps, and a sweep's point list for the models."""
+"""The jobs that own a node (calibration and sweeps), and the one that lists a sweep's points."""
 
 import contextlib
 from collections.abc import Iterable, Iterator, Mapping
@@ -111,7 +111,7 @@ def write_samples(
 
 
 def _usual_control(platform: Path, package: str | None) -> float | None:
-    """The control's time in the platform's quiet sweeps with this build of the library."""
+    """Returns the control's median time in the platform's quiet sweeps with this library build."""
     medians = []
     for file in result_files.find(platform, "samples").values():
         with contextlib.suppress(OSError, ValueError, KeyError):  # being remade, or too old
@@ -126,7 +126,7 @@ def _usual_control(platform: Path, package: str | None) -> float | None:
 def _archived(
     platform: Path, output: Path, fingerprint: Fingerprint | None
 ) -> Iterator[dict[str, Any]]:
-    """A result to fill in. The archive has a copy of it before it becomes the output."""
+    """Yields a result to fill in, and then writes it to the archive and to `output`, in turn."""
     content: dict[str, Any] = {}
     try:
         with fingerprint.guarding() if fingerprint else contextlib.nullcontext():
@@ -146,7 +146,6 @@ def _build_folders(files: Iterable[str]) -> dict[str, Path]:
 
 
 def _read_matrices(record_files: Iterable[str]) -> tuple[Records, dict[str, Path]]:
-    """Each matrix's record, and the file of its arrays."""
     records, arrays = {}, {}
     for file in record_files:
         record = result_files.read(file)

@@ -24,7 +24,7 @@ class Source:
 
     @property
     def suitesparse(self) -> str | None:
-        """Group/Name, if the matrix is to be downloaded."""
+        """Group/Name if the matrix is to be downloaded, or else None."""
         return self.location.removeprefix(PREFIX) if self.location.startswith(PREFIX) else None
 
 
@@ -85,14 +85,14 @@ def _expand(
 
 
 def _existing(text: str, base: Path) -> Path | None:
-    """Relative to the list that names it, or else to the working folder."""
+    """Finds a path relative to the list that names it, or else to the working folder."""
     name = os.path.expanduser(text)  # noqa: PTH111 (Path's raises for a file named ~draft.mtx)
     found = (path for path in (base / name, Path(name)) if text and os.path.exists(path))  # noqa: PTH110
     return next((path.absolute() for path in found), None)
 
 
 def _split(text: str, base: Path) -> list[str]:
-    """Cuts at commas, but for those inside the name of something that exists."""
+    """Splits at commas, except those inside the name of a file or folder that exists."""
     pieces, items = text.split(","), []
     while pieces:
         counts = range(len(pieces), 1, -1)
@@ -133,7 +133,7 @@ def _why_not(path: Path) -> str | None:
 
 
 def _read_list(path: Path) -> list[str]:
-    """The lines of a file, if any of them names something."""
+    """Returns the lines of a file, if any of them names a path or a SuiteSparse matrix."""
     entries = []
     try:
         if path.stat().st_size > LIST_BYTES:
@@ -150,7 +150,7 @@ def _read_list(path: Path) -> list[str]:
 
 
 def _distinct_names(locations: list[str], reserved: Collection[str]) -> list[str]:
-    """The stem where that is enough, else the file's name, else as much of its path as it takes."""
+    """Names each by its stem if that is unique, or else by as much of its path as it takes."""
     choices = [_names(location) for location in locations]
     names = [next(choice) for choice in choices]
     while True:
@@ -171,5 +171,5 @@ def _names(location: str) -> Iterator[str]:
 
 
 def _printable(text: str) -> str:
-    """File names may hold line ends, and bytes that are in no encoding."""
+    """Replaces unprintable characters: file names may hold line ends and undecodable bytes."""
     return "".join(letter if letter.isprintable() else "?" for letter in text)

@@ -23,12 +23,11 @@ def check_id(id: str) -> str:
 
 
 def cache_path(id: str, cache_dir: str | os.PathLike[str]) -> Path:
-    """Where `fetch` keeps the matrix Group/Name."""
     return Path(cache_dir) / f"{check_id(id)}.tar.gz"
 
 
 def fetch(id: str, base_url: str, cache_dir: str | os.PathLike[str]) -> Path:
-    """The archive of the matrix Group/Name. Only a whole one ever gets its name in the cache."""
+    """Downloads Group/Name unless it is cached. Only an intact archive enters the cache."""
     path = cache_path(id, cache_dir)
     if path.is_file():
         return path
@@ -49,7 +48,7 @@ def fetch(id: str, base_url: str, cache_dir: str | os.PathLike[str]) -> Path:
 
 
 def _verify(path: Path) -> None:
-    """Not every server states a length; gzip's own length and checksum tell in any case."""
+    """Checks gzip's own length and checksum, since not every server states a length."""
     with gzip.open(path) as archive:
         if not archive.read(1):
             raise EOFError

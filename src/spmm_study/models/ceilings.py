@@ -36,7 +36,7 @@ class Ceilings:
         return self.fp32_flops * 4 / itemsize
 
     def attainable_flops(self, problem: Problem, traffic: int) -> float:
-        """min(peak, bandwidth x intensity), in flop/s."""
+        """Returns min(peak, bandwidth x intensity), in flop/s."""
         return min(self.flops(problem.itemsize), self.triad_bytes * problem.flops / traffic)
 
     def min_seconds(self, problem: Problem) -> dict[str, float]:

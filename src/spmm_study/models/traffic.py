@@ -6,25 +6,24 @@ INDEX_BYTES = 4
 
 
 def matrix_bytes(p: Problem) -> int:
-    """A's three CSR arrays."""
     return p.nnz * (p.itemsize + INDEX_BYTES) + (p.rows + 1) * INDEX_BYTES
 
 
 def loaded_bytes(p: Problem) -> int:
-    """What a CSR loop loads: for every entry its value, its column and a row of X."""
+    """Counts what a CSR loop loads: each entry's value, its column and a row of X."""
     return p.nnz * (p.itemsize + INDEX_BYTES + p.itemsize * p.n)
 
 
 def sr_bytes(p: Problem) -> int:
-    """Stratum-Roofline's count: those loads, the row pointers, and Y written once."""
+    """Stratum-Roofline's count: the loaded bytes, the row pointers, and Y written once."""
     return loaded_bytes(p) + p.rows * (p.itemsize * p.n + INDEX_BYTES)
 
 
 def sl_bytes(p: Problem) -> int:
-    """Stoch-Loopline's count: those loads, and Y both read and written."""
+    """Stoch-Loopline's count: the loaded bytes, and Y both read and written."""
     return loaded_bytes(p) + p.rows * 2 * p.itemsize * p.n
 
 
 def compulsory_bytes(p: Problem) -> int:
-    """Every operand once. A matrix cannot use more rows of X than it has entries."""
+    """Counts every operand once. A matrix cannot use more rows of X than it has entries."""
     return matrix_bytes(p) + (min(p.cols, p.nnz) + p.rows) * p.n * p.itemsize

@@ -58,7 +58,6 @@ def control_steps(results: Results) -> pd.DataFrame:
 
 
 def collapse_table(results: Results) -> pd.DataFrame:
-    """A row for each step, over its seeds."""
     steps = steps_by_seed(results).groupby(STEP, dropna=False, sort=False)
     table = steps.agg(
         draws=("collapsed", "size"),
@@ -77,7 +76,7 @@ def collapse_table(results: Results) -> pd.DataFrame:
 
 
 def _points(results: Results) -> pd.DataFrame:
-    """With the `original` of each matrix: the first of the names that its content has."""
+    """Adds `original` to the collapse points: the first name of a matrix with the same content."""
     points = results.points
     points = points[points.experiment.astype(str).str.startswith("collapse")]
     contents = [results.matrix_of(point)["content_hash"] for point in points.itertuples()]
@@ -87,7 +86,7 @@ def _points(results: Results) -> pd.DataFrame:
 
 
 def _steps(points: pd.DataFrame, moving: str) -> Iterator[tuple[Any, Any]]:
-    """Neighbours in the column `moving` that agree in all else."""
+    """Yields pairs of points that are adjacent in the column `moving`, and equal in all else."""
     fixed = [*SETUP, "matrix", "seed", *(name for name in AXES.values() if name != moving)]
     lines = points.assign(line=points.groupby(fixed, dropna=False).ngroup())
     neighbours = itertools.pairwise(lines.sort_values(["line", moving]).itertuples())

@@ -8,21 +8,19 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-# Even the extremes of fewer rounds hold the median less than nine times in ten.
+# With fewer rounds, even their whole range covers the median less than nine times in ten.
 MIN_ROUNDS = 5
 RESAMPLES = 2000
 
 
 class Estimate(NamedTuple):
-    """A value and its 95% confidence interval."""
-
     value: float = math.nan
     low: float = math.nan
     high: float = math.nan
 
     @classmethod
     def of(cls, draws: Any) -> Self:
-        """From Monte Carlo draws, of which the first is the measurement, or from one number."""
+        """Summarises Monte Carlo draws, of which the first is the measurement, or one number."""
         draws = np.atleast_1d(draws).astype(float)
         low, high = np.quantile(draws, [0.025, 0.975], method="nearest")
         value = draws[0]  # a maximum's draws can all lie above it
@@ -52,5 +50,5 @@ def wilson(events: pd.Series, trials: pd.Series) -> tuple[pd.Series, pd.Series]:
 
 
 def geometric_mean(ratios: pd.Series) -> float:
-    """Of those that exist; NaN if none does."""
+    """Ignores missing ratios, and returns NaN if all are missing."""
     return float(np.exp(np.log(ratios[ratios > 0].astype(float)).mean()))

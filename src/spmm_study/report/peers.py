@@ -15,7 +15,7 @@ from spmm_study.report.results import Record, Results
 PEERS = ["mkl", "aocl", "scipy", "graphblas"]
 # The values of the column `outcome`, and what each says of `tuned`.
 OUTCOMES = {"won": "significantly faster", "lost": "significantly slower", "undecided": "undecided"}
-# The column `loses` asks for a clear margin: the whole interval lies under this speed-up.
+# The column `loses` needs a clear margin: the whole interval must lie under this speed-up.
 LOSS = 0.95
 
 ALL_BUT_SIZE = ["platform", "experiment", "matrix", "seed", "dtype", "placement", "binding"]
@@ -93,7 +93,7 @@ def _comparison(columns: list[str], ratio: Estimate, disturbed: bool) -> Record:
 
 
 def _payoff(point: Any, scipy: Any) -> float:
-    """After how many products the set-up breaks even with SciPy, which needs none."""
+    """Returns how many products repay the set-up, compared with SciPy, which needs none."""
     if scipy is None or pd.isna(point.setup_seconds):
         return math.nan
     saved = scipy.seconds - point.seconds
@@ -105,7 +105,6 @@ def outcome_counts(cases: pd.DataFrame) -> list[str]:
 
 
 def summary_table(results: Results) -> pd.DataFrame:
-    """Means, extremes and counts over the cases of `peers_table`."""
     groups = ["platform", "experiment", "dtype", "threads"]
     rows = [
         (*group, *row)
@@ -134,7 +133,7 @@ def _summary(cases: pd.DataFrame) -> Iterator[tuple[str, int | None, float, int]
 
 
 def _across_widths(cases: pd.DataFrame) -> dict[str, pd.Series]:
-    """Each case's time relative to that of the next power of two, and to that of n SpMVs."""
+    """Divides each case's time by that of the next power of two, and by that of n SpMVs."""
     group = cases.groupby(ALL_BUT_SIZE, dropna=False).ngroup()
     seconds = cases.tuned_seconds.set_axis([group, cases.n])
 

@@ -41,7 +41,7 @@ COUNTS = [
 
 
 def points_frame(timed: Iterable[tuple[Record, Record, Record]]) -> pd.DataFrame:
-    """From (sweep, point, matrix) triples. Has all its columns even when there is no row."""
+    """Builds the frame from (sweep, point, matrix) triples, with all its columns even if empty."""
     rows = [_row(*each) for each in timed]
     columns = [*IDENTITY, *knob_names(row["knobs"] for row in rows), *VALUES, *INTERNAL]
     frame = pd.DataFrame(rows, columns=columns)
@@ -49,12 +49,12 @@ def points_frame(timed: Iterable[tuple[Record, Record, Record]]) -> pd.DataFrame
 
 
 def knob_names(knobs: Iterable[Record]) -> list[str]:
-    """The shipped kernels' knobs, then those that any other kernel brought."""
+    """Lists the shipped kernels' knobs, and then those of any other kernel."""
     return [*KNOBS, *sorted({name for each in knobs for name in each} - set(KNOBS))]
 
 
 def settings_text(knobs: Mapping[str, Any]) -> str:
-    """The knobs as a person reads them; equal knobs give equal text."""
+    """Formats the knobs for a reader. Equal knobs give equal text."""
     named = (item for item in sorted(knobs.items()) if item != ("split", "rows"))  # as published
     return ", ".join(f"{name} {value}" for name, value in named)
 
@@ -66,7 +66,7 @@ def whole_numbers(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def fastest(points: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    """The fastest row of each group, in the points' own order."""
+    """Selects the fastest row of each group, in the points' own order."""
     return points.sort_values("seconds", kind="stable").drop_duplicates(by).sort_index()
 
 

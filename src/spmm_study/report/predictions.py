@@ -27,7 +27,7 @@ VALUES = [
 
 
 def write_forecasts(results: Results, path: str | Path) -> None:
-    """Every model's time for every planned point but the peers'. It reads no samples."""
+    """Writes every model's time for every planned point except the peers'. It reads no samples."""
     forecasts = [
         each
         for planned in results.point_lists
@@ -74,7 +74,7 @@ def predicted_points(results: Results) -> pd.DataFrame:
 
 
 def scored_points(results: Results) -> pd.DataFrame:
-    """Those rows with their points and errors. Only here are times and predictions joined."""
+    """Joins the predictions to the measured times, which happens only here, and adds the errors."""
     predicted = predicted_points(results).drop(columns="gflops")
     names = {"seconds": "measured_seconds", "low": "low_seconds", "high": "high_seconds"}
     table = predicted.join(results.points, on="point").rename(columns=names)

@@ -25,7 +25,6 @@ def quality_table(results: Results) -> pd.DataFrame:
 
 
 def warnings(results: Results) -> Iterator[str]:
-    """One for each platform that has a disturbed job."""
     for platform, jobs in quality_table(results).groupby("platform", sort=False):
         if len(disturbed := jobs[jobs.disturbed]):
             worst = disturbed.loc[disturbed.disturbed_share.idxmax()]

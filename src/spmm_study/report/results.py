@@ -20,7 +20,7 @@ Paths = Iterable[str | Path]
 
 @dataclass(frozen=True)
 class Results:
-    """Whichever files a table or a figure was given; the other fields stay empty."""
+    """The files that a table or a figure was given. The other fields stay empty."""
 
     sweeps: list[Record]
     machines: dict[str, Machine]
@@ -67,7 +67,7 @@ class Results:
 
     @cached_property
     def matrices(self) -> dict[tuple[str, int | None], Record]:
-        """Statistics by name and seed."""
+        """The statistics of each matrix, by name and seed."""
         return {
             (matrix["name"], matrix["seed"]): matrix
             for sweep in self.sweeps
@@ -75,13 +75,10 @@ class Results:
         }
 
     def matrix_of(self, point: Any) -> Record:
-        """The statistics behind a row of `points`."""
         return self.matrices[point.matrix, None if pd.isna(point.seed) else point.seed]
 
     @cached_property
     def platforms(self) -> list["PlatformResults"]:
-        """Each platform's part, in the order in which the platforms were given."""
-
         def on(name: str, records: list[Record]) -> list[Record]:
             return [record for record in records if record["platform"] == name]
 
@@ -125,8 +122,6 @@ class Results:
 
 @dataclass(frozen=True)
 class PlatformResults(Results):
-    """The results of one platform."""
-
     name: str
     topology: Record
 
@@ -159,5 +154,5 @@ def matrix_in(sweep: Record, point: Record) -> Record:
 
 
 def _read(path: str | Path, keys: Collection[str] = ()) -> Record:
-    """The folder names the platform, so that it may be copied or renamed."""
+    """Reads a result, and names its platform after its folder, which may be copied or renamed."""
     return read(path, keys) | {"platform": platform_folder(path).name}

@@ -33,14 +33,13 @@ class Score(NamedTuple):
 
 
 def scores_table(results: Results) -> pd.DataFrame:
-    """A row for each score of each experiment."""
     rows = [(*job, *score) for job, scores in _scores(results) for score in scores]
     table = pd.DataFrame(rows, columns=[*JOB, *Score._fields])
     return table[[*JOB, "model", "kernel", "measure", "value", "cases", "note"]]
 
 
 def common_points(scored: pd.DataFrame) -> pd.DataFrame:
-    """The rows of those points that every model predicts, so that all face the same test."""
+    """Keeps the points that every model predicts, so that all face the same test."""
     return scored[scored.groupby("point").model.transform("size") == scored.model.nunique()]
 
 
@@ -85,12 +84,12 @@ def _errors(rows: pd.DataFrame) -> dict[str, float]:
 
 
 def _split_half_error(samples: NDArray[np.float64]) -> float:
-    """The error of half the rounds as a prediction of the other half."""
+    """Returns the error of half the rounds as a prediction of the other half."""
     return float(abs(median(samples[::2]) / median(samples[1::2]) - 1))
 
 
 def _choice(scored: pd.DataFrame, points: pd.DataFrame) -> Iterator[Score]:
-    """A kernel without a prediction cannot be chosen, but may be the fastest."""
+    """Scores the choice of kernel. One without a prediction is never chosen, but may be fastest."""
     predicted = scored[scored.model == STRATUM].set_index("point").predicted_seconds
     papers = points.assign(predicted=predicted)[points.kernel.isin(PUBLISHED)]
     good = [

@@ -10,7 +10,7 @@ FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 
 
 def as_text(cell: object) -> object:
-    """Puts an apostrophe before what a spreadsheet would evaluate; all else stays as it is."""
+    """Puts an apostrophe before anything that a spreadsheet would evaluate as a formula."""
     return FORMULA.sub(r"\1'", cell) if isinstance(cell, str) else cell
 
 

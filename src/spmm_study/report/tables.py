@@ -78,7 +78,7 @@ def best_results_by_width(results: Results) -> pd.DataFrame:
 
 
 def best_kernels(results: Results) -> pd.DataFrame:
-    """The fastest within each experiment: times from different jobs were not interleaved."""
+    """Finds the fastest within each experiment, since different jobs were not interleaved."""
     case = ["platform", "experiment", "matrix", "dtype", "n"]
     kept = ["kernel", "settings", "build", "threads", "placement", "gflops", "unstable"]
     points = results.points
@@ -121,13 +121,13 @@ TABLES: dict[str, Callable[[Results], pd.DataFrame]] = {
 
 
 def write_tables(results: Results, paths: Paths) -> None:
-    """Each path's stem names its table."""
+    """Writes to each path the table that its stem names."""
     for path in paths:
         write_csv(TABLES[Path(path).stem](results), path)
 
 
 def joined(value: Any) -> Any:
-    """A list or a mapping as one string."""
+    """Formats a list or a mapping as one string, and leaves any other value as it is."""
     if isinstance(value, dict):
         return " ".join(f"{key}={each}" for key, each in value.items())
     return " ".join(map(str, value)) if isinstance(value, list) else value

@@ -32,7 +32,7 @@ def vectorisation_table(results: Results) -> pd.DataFrame:
 
 
 def is_simd(flags: str) -> bool:
-    """Whether the flags leave the vectoriser on. The last flag that sets it counts."""
+    """Returns whether the flags leave the vectoriser on. The last flag that sets it counts."""
     switches = [flag for flag in flags.split() if flag in VECTORISER_ON | VECTORISER_OFF]
     return not switches or switches[-1] in VECTORISER_ON
 
@@ -51,7 +51,7 @@ def scalar_findings(results: PlatformResults) -> Iterator[str]:
 
 
 def _kernels_and_widths(found: pd.DataFrame, timed: pd.DataFrame) -> str:
-    """Such as "v1, v3 at n = 2, 4; tiled (some settings) at n = 16"."""
+    """Formats them as in "v1, v3 at n = 2, 4; tiled (some settings) at n = 16"."""
     kernels: dict[str, list[str]] = {}
     for kernel, points in found.groupby("kernel", sort=False):
         alike = timed[(timed.kernel == kernel) & timed.n.isin(points.n)]

@@ -21,7 +21,7 @@ PEERS: dict[str, Callable[[], Peer]] = {
 
 @cache
 def load(name: str) -> Peer:
-    """The peer of that name, or PeerAbsent with the reason."""
+    """Loads the peer of that name, or raises PeerAbsent with the reason."""
     try:
         return PEERS[name]()
     except (OSError, AttributeError) as error:  # what ctypes raises for a library or a symbol

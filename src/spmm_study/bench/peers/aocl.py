@@ -26,7 +26,7 @@ LIBRARIES = "libaocl-da", "libaoclsparse", "libomp"  # the first brings what the
 
 
 class RegionArguments(ctypes.Structure):
-    """`aocl_team` of kernels/_baselines.pyx."""
+    """Mirrors the struct `aocl_team` in kernels/_baselines.pyx."""
 
     _fields_ = (
         *((name, c_void_p) for name in ("thread_number", "csrmm", "description", "x")),
@@ -43,8 +43,8 @@ class Aocl:
         needed = [next(folder.glob(f"aoclda.libs/{name}-*"), None) for name in LIBRARIES]
         if None in needed:
             raise PeerAbsent("AOCL-Sparse is not installed: pip install aoclda")
-        # Its OpenMP is LLVM's, whose idle threads would spin for 200 ms on others' time. They
-        # still spin from one of its own calls to the next.
+        # Its OpenMP is LLVM's, whose idle threads would spin for 200 ms while others are timed. 2
+        # ms still keeps them spinning between its own calls.
         os.environ.setdefault("KMP_BLOCKTIME", "2")
         # Where clang built our kernels this is a second copy, which LLVM's would abort on. The two
         # share no symbol and take turns.
@@ -57,7 +57,7 @@ class Aocl:
         self.note = " ".join(self.library.aoclsparse_get_version().decode().split()[:2])
 
     def variants(self, n: int) -> tuple[str, ...]:
-        """Its `mv` is threaded, and its `csrmm` is not. `split` runs that on blocks of rows."""
+        """AOCL's `mv` is threaded, but its `csrmm` is not, so `split` runs it on blocks of rows."""
         return ("plain", "optimized") if n == 1 else ("plain", "split")
 
     def bind(self, A: csr_array, X: Array, Y: Array, threads: int, variant: str) -> BoundKernel:
@@ -104,7 +104,7 @@ class Aocl:
     def _on_blocks(
         self, csrmm: Any, handles: list[c_void_p], general: c_void_p, X: Array, results: list[Array]
     ) -> Callable[[], Any]:
-        """A block for each thread of its own OpenMP. Only its result shows a failure."""
+        """Runs one block per thread of AOCL's own OpenMP. A failure shows only in the result."""
         each = c_void_p * len(handles)
         arguments = RegionArguments(
             *(ctypes.cast(f, c_void_p) for f in (self.openmp.omp_get_thread_num, csrmm)),
@@ -126,7 +126,7 @@ def _on_whole(
 
 
 def _block(A: csr_array, begin: int, end: int) -> tuple[Array, Array, Array]:
-    """These rows, on A's own entries."""
+    """Returns the CSR arrays of these rows, as views of A's entries where possible."""
     entries = slice(A.indptr[begin], A.indptr[end])
     indptr = (A.indptr[begin : end + 1] - entries.start).astype(np.int32)
     return indptr, A.indices[entries].astype(np.int32, copy=False), A.data[entries]

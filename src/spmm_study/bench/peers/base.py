@@ -14,7 +14,7 @@ from spmm_study.bench.verification import Array
 
 
 class PeerAbsent(Exception):
-    """The peer cannot be had here; the message says why."""
+    """The peer is not available here. The message says why."""
 
 
 class Peer(Protocol):
@@ -38,7 +38,7 @@ def check_status(status: int, call: str) -> None:
 
 @contextmanager
 def unpinned() -> Iterator[None]:
-    """For starting another OpenMP runtime, which would inherit our one pinned CPU."""
+    """Unpins this thread while another OpenMP runtime starts, or it would inherit one CPU."""
     pinned = os.sched_getaffinity(0)
     os.sched_setaffinity(0, allowed_cpus())
     try:

@@ -23,10 +23,10 @@ class GraphBlas:
         self.note = f"SuiteSparse:GraphBLAS {version}"
 
     def variants(self, n: int) -> tuple[str, ...]:
-        """Y = A @ X makes a new Y; Y *= 0, Y += A @ X works in place on a full one.
+        """`assign` makes a new Y, and `accumulate` runs Y *= 0, Y += A @ X in place on a full one.
 
-        The first keeps up at the narrowest widths only, and takes several times as long at others.
-        """
+        `assign` keeps up at the narrowest widths only, and takes several times as long at
+        others."""
         return ("assign", "accumulate") if n <= 2 else ("accumulate",)
 
     def bind(self, A: csr_array, X: Array, Y: Array, threads: int, variant: str) -> BoundKernel:

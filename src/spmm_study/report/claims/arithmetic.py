@@ -23,14 +23,14 @@ def sl_bytes_per_flop(per_row: int, n: int) -> float:
 
 
 def sr_model(peak: float, bandwidth: float, per_row: int, n: int) -> float:
-    """GFLOP/s by the published formula, for rows of one length."""
+    """Returns GFLOP/s by Stratum-Roofline's formula, for rows of one length."""
     ceilings = Ceilings(peak * GIGA, bandwidth * GIGA, read_bytes=0, load_bytes=0, cache_bytes=0)
     row = _one_row(per_row, n)
     return ceilings.attainable_flops(row, sr_bytes(row)) / GIGA
 
 
 def contradiction(claim: Claim, claims: ClaimSet) -> str | None:
-    """Why the paper's other numbers rule this one out, or None if they do not."""
+    """Says why the paper's other numbers rule this one out, or returns None if they do not."""
     if not (implied := claim.implied):
         return None
     published = {name: each.published for name, each in claims.by_name.items()}

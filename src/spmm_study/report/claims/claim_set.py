@@ -11,7 +11,7 @@ TESTS = ["about", "at_least", "at_most", "above", "below"]
 
 @dataclass(frozen=True)
 class Implied:
-    """What the paper's other numbers give for a claimed one."""
+    """The value that the paper's other numbers imply for a claimed one."""
 
     value: str
     source: str
@@ -65,7 +65,7 @@ class ClaimSet:
         return cls(claims, data["papers"], series, data["machines"], data["rounding"])
 
     def method(self, paper: str, experiment: str) -> dict[str, Any]:
-        """How the claims read an experiment: its first series, or else the paper's defaults."""
+        """Returns how the claims read an experiment: its first series, or the paper's defaults."""
         own = (s for s in self.series.values() if s["paper"] == paper)
         return next((s for s in own if s["experiment"] == experiment), self.papers[paper])
 

@@ -51,7 +51,7 @@ class Evidence:
         return self._by_width(series | narrower, lambda problem, s: problem.flops / s / GIGA)
 
     def gbytes(self, series: Record, **narrower: Any) -> Any:
-        """By the byte count of the series' paper."""
+        """Returns GB/s by the byte count of the series' paper."""
         traffic = {"SR": sr_bytes, "SL": sl_bytes}[series["paper"]]
         return self._by_width(series | narrower, lambda problem, s: traffic(problem) / s / GIGA)
 
@@ -59,7 +59,7 @@ class Evidence:
         return self._by_width(series | narrower, lambda _, seconds: seconds)
 
     def predicted(self, series: Record, **narrower: Any) -> Any:
-        """GFLOP/s by Stratum-Roofline as published, from this platform's calibration."""
+        """Returns GFLOP/s by Stratum-Roofline as published, from this platform's calibration."""
         series = series | narrower
         rates = {}
         for point in self._select(series):
@@ -79,7 +79,7 @@ class Evidence:
         for n, seeds in _by_n(points).items():
             rates = np.array([p["problem"].flops / self._times(p, "median") for p in seeds])
             cv = rates.std(axis=0, ddof=1) / rates.mean(axis=0)
-            # Noise only adds to a variation, so what a draw adds is taken off instead.
+            # Noise can only inflate a CV, so each draw's excess is subtracted instead of added.
             variation[n] = np.maximum(2 * cv[0] - cv, 0)
         return _series(variation, _as_list(series["n"]))
 
@@ -127,7 +127,7 @@ class Evidence:
         return point[STATISTICS[statistic]] * error_factors(point["samples"], statistic)
 
     def _probe_error(self, name: str, threads: int) -> Any:
-        """That of the whole node's probe on the nearest thread count."""
+        """Returns the error factors of the whole node's probe, at the nearest thread count."""
         machine = self._machine()
         curve = [p for p in machine.probes if (p.probe, p.domain, p.parameters) == (name, None, {})]
         nearest = min(curve, key=lambda p: abs(p.threads - threads))
@@ -141,7 +141,7 @@ class Evidence:
             self.timed_once.add(job)
 
     def _select(self, series: Record) -> list[Record]:
-        """The series' points on the paper's thread count, or else on the most below it."""
+        """Selects the series' points at the paper's thread count, or else the highest below it."""
         wanted = {key: _as_list(value) for key, value in series.items() if key not in NOT_FILTERS}
         widths = _as_list(series["n"])
         found = [

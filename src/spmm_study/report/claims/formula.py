@@ -22,7 +22,7 @@ OPERATORS: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
 
 
 def _stacked(*values: Any) -> Any:
-    """Numbers, lists of them and series, as one array with a row for each number."""
+    """Stacks numbers, lists and series into one array, with a row for each number."""
     rows: list[Any] = []
     for value in values:
         rows.extend(np.asarray(value) if isinstance(value, list | pd.DataFrame) else [value])

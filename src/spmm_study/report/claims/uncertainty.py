@@ -22,7 +22,7 @@ def error_factors(samples: ArrayLike, statistic: str) -> NDArray[np.float64]:
     rounds = len(logs)
     if np.ptp(logs) == 0:
         return np.ones(DRAWS)
-    # Standard errors, in standard deviations of a round. More rounds hardly steady the best one.
+    # Standard errors, in standard deviations of one round. That of the best hardly falls with more.
     error = {"mean": rounds**-0.5, "median": 1.25 * rounds**-0.5, "best": 0.75}[statistic]
     factors: NDArray[np.float64] = np.exp(np.clip(error * _weights(rounds) @ logs, -20, 20))
     return factors
@@ -30,7 +30,7 @@ def error_factors(samples: ArrayLike, statistic: str) -> NDArray[np.float64]:
 
 @cache
 def _weights(rounds: int) -> NDArray[np.float64]:
-    """Each row, times any samples, is their standard deviation times a draw of Student's t."""
+    """Each row, dotted with any samples, gives their standard deviation times a Student's t."""
     rng = np.random.default_rng(0)
     normal = rng.standard_normal((DRAWS, rounds))
     normal[0] = 0

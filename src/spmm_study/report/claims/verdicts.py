@@ -46,7 +46,7 @@ def _judge(claim: Claim, evidence: Evidence) -> Record:
             reason += f" {claim.aside.says} {aside:.3g}."
 
     if why := contradiction(claim, evidence.results.claims):
-        here = "" if math.isnan(measured.value) else f" {_found(measured, evidence)}."
+        here = "" if math.isnan(measured.value) else f" {_describe(measured, evidence)}."
         verdict, reason = "inconsistent", why + here
     return {
         **{key: getattr(claim, key) for key in FROM_CLAIM},
@@ -64,7 +64,7 @@ def _judge(claim: Claim, evidence: Evidence) -> Record:
 
 
 def _compare(claim: Claim, measured: Estimate, evidence: Evidence) -> tuple[str, str]:
-    found = _found(measured, evidence)
+    found = _describe(measured, evidence)
     if missing := _missing(claim, evidence):
         return "needs_platform", f"{found}; {missing}."
     if evidence.disturbed:
@@ -72,7 +72,7 @@ def _compare(claim: Claim, measured: Estimate, evidence: Evidence) -> tuple[str,
     if evidence.timed_once:
         jobs = ", ".join(sorted(evidence.timed_once))
         return "inconclusive", f"{found}; {jobs} had one round, which shows no scatter."
-    # Both ends can miss a tolerance that lies between them.
+    # Both ends of the interval can fail while a value between them passes, so test that too.
     nearest = min(max(measured.low, claim.published), measured.high)
     holds = {agrees(v, claim.published, claim.test, claim.tolerance) for v in (*measured, nearest)}
     if len(holds) > 1:
@@ -95,7 +95,7 @@ def _relation(claim: Claim, holds: bool) -> str:
 
 
 def _missing(claim: Claim, evidence: Evidence) -> str | None:
-    """What this run lacks to judge the claim. Ratios and trends need nothing."""
+    """Says what this run lacks to judge the claim, if anything. Ratios and trends need nothing."""
     if claim.needs is None:
         return None
     if claim.needs == "threads":
@@ -107,7 +107,7 @@ def _missing(claim: Claim, evidence: Evidence) -> str | None:
     return "the figure needs the paper's sizes, widths and threads" if evidence.deviations else None
 
 
-def _found(measured: Estimate, evidence: Evidence) -> str:
+def _describe(measured: Estimate, evidence: Evidence) -> str:
     value, low, high = measured
     interval = f" (95% interval {low:.4g} to {high:.4g})" if low < high else ""
     cpu = evidence.results.topology["cpu"]

@@ -1,1 +1,1 @@
-"""The figures. registry.py lists them, and the Snakefile imports it: keep this file empty."""
+"""The figures. Keep this file empty, because the Snakefile imports registry.py through it."""

@@ -53,7 +53,7 @@ def _against_knob(plot: Plot, knob: str, label: str) -> list[int]:
 
 
 def bars(plot: Plot) -> None:
-    """A bar for each configuration of each kernel, and a panel for each width and thread count."""
+    """Plots a bar for each kernel configuration, in a panel for each width and thread count."""
     case = ["n", "threads"]
     configurations, cases = list(curves(plot.points, case)), plot.points.groupby(case)
     plot.height = 1.2 + 0.24 * len(configurations)
@@ -73,7 +73,7 @@ def bars(plot: Plot) -> None:
 
 
 def strata(plot: Plot) -> None:
-    """Above, whole matrices on each thread count. Below, each stratum on the most threads."""
+    """Plots whole matrices on each thread count above, and each stratum on the most below."""
     whole, parts = plot.points[plot.points.stratum.isna()], plot.points.dropna(subset="stratum")
     parts = parts[parts.threads == parts.threads.max()]
     parts = parts.sort_values("stratum", key=lambda s: s.map(list(STRATA).index), kind="stable")

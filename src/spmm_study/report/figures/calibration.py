@@ -19,7 +19,7 @@ PANELS = {
 
 
 def probes(plot: Plot) -> None:
-    """Above, the ceilings against threads. Below, the curves against working set and load."""
+    """Plots the ceilings against threads above, and the working-set and load curves below."""
     if (machine := plot.results.machine) is None:
         return plot.message("no calibration of this platform")
     table = calibration(plot.results)

@@ -23,7 +23,7 @@ class Curve(NamedTuple):
 
 
 def curves(points: pd.DataFrame, apart_from: Sequence[str]) -> Iterator[Curve]:
-    """Splits the points by whatever varies but `apart_from`, so that any grid can be drawn."""
+    """Splits the points by every setting that varies, except those in `apart_from`."""
 
     def varying(rows: pd.DataFrame, names: list[str]) -> list[str]:
         return [name for name in names if name not in apart_from and rows[name].nunique() > 1]
@@ -43,7 +43,7 @@ def curves(points: pd.DataFrame, apart_from: Sequence[str]) -> Iterator[Curve]:
 
 
 def draw(ax: Axes, curve: Curve, x: str, y: str = "gflops") -> None:
-    """A rate against x, with bars from the first to the third quartile. Seeds give their best."""
+    """Plots a rate against x, with interquartile bars. The fastest seed stands for each x."""
     points = fastest(curve.points, [x]).sort_values(x)
     xs = points[x].to_numpy(float)
     ax.plot(xs, points[y].to_numpy(float), label=curve.label, **curve.line)
@@ -51,14 +51,13 @@ def draw(ax: Axes, curve: Curve, x: str, y: str = "gflops") -> None:
 
 
 def draw_by_width(ax: Axes, points: pd.DataFrame, y: str = "gflops", max_ticks: int = 12) -> None:
-    """Every curve of the points against n."""
     for curve in curves(points, ["n"]):
         draw(ax, curve, "n", y)
     style.log2_axis(ax, points.n, style.WIDTH_LABEL, max_ticks)
 
 
 def draw_envelope(ax: Axes, results: PlatformResults, points: pd.DataFrame) -> None:
-    """What Stratum-Roofline, as published, predicts at each width."""
+    """Plots what Stratum-Roofline, as published, predicts at each width."""
     if results.machine is None:
         return
     widths, rates = fastest(points, ["n"]).sort_values("n"), []
@@ -75,6 +74,6 @@ def quartiles(points: pd.DataFrame, rate: str = "gflops") -> tuple[Any, Any]:
 
 
 def on_papers_threads(points: pd.DataFrame, threads: int) -> pd.DataFrame:
-    """The points that a claim reads: on the paper's thread count, or else on the most below it."""
+    """Selects the points that a claim reads: at the paper's thread count, or the highest below."""
     within = points.threads[points.threads <= threads]
     return points[points.threads == (within.max() if len(within) else points.threads.min())]

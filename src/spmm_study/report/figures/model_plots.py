@@ -17,7 +17,7 @@ RISK_BINS = np.linspace(0, 1, 6)
 
 
 def model_error(plot: Plot) -> None:
-    """Of the experiment `accuracy`, or else of the width sweep."""
+    """Plots the errors in the experiment `accuracy`, or else in the width sweep."""
     scored = scored_points(plot.results)
     accuracy = scored[scored.experiment == "accuracy"]
     scored = common_points(accuracy if len(accuracy) else scored)

@@ -37,7 +37,7 @@ class Plot:
         self.figure.text(0.5, 0.5, why_empty, ha="center", color=GREY)
 
     def legend(self, below: bool = False) -> None:
-        """One legend for all panels, outside them, where it can hide no data."""
+        """Draws one legend for all panels, outside them, where it can hide no data."""
         entries = {
             textwrap.fill(label, 44): handle
             for ax in self.figure.axes

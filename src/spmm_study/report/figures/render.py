@@ -19,7 +19,7 @@ METADATA = {".pdf": {"CreationDate": None}}
 
 
 def draw_figure(name: str, results: Results, paths: Paths) -> Figure:
-    """Draws a figure once and saves it to each path, in the format of its suffix."""
+    """Draws a figure once, and saves it to each path in the format of its suffix."""
     draw = resolve_name(f"{__package__}.{FIGURES[name].function}")
     with matplotlib.rc_context(STYLE):
         layout = ConstrainedLayoutEngine()

@@ -42,7 +42,7 @@ def prefetch(plot: Plot) -> None:
 
 
 def peaks(plot: Plot) -> None:
-    """In each experiment, the peak of the papers' kernels together, and of each other one."""
+    """Plots each experiment's peaks: one for all the papers' kernels, and one for each other."""
     plot.height = 3.8
     (ax,) = plot.panels(1)
     for index, experiment in enumerate(plot.points.experiment.unique()):
@@ -90,7 +90,7 @@ def _both_rates(
 
 
 def _by_statistic(points: pd.DataFrame, statistic: str) -> pd.DataFrame:
-    """The points with that statistic's time, and its rates, in place of the median's."""
+    """Returns the points with that statistic's time and rates in place of the median's."""
     seconds = points[STATISTICS[statistic]]
     rates = {rate: points[rate] * points.seconds / seconds for rate in UNITS}
     return points.assign(seconds=seconds, **rates)

@@ -18,7 +18,7 @@ SMALL_INCHES = 1.45
 
 
 def width(plot: Plot) -> None:
-    """The paper's matrix in full, and a user's matrices in small panels below it."""
+    """Plots the paper's matrix in full, and a user's matrices in small panels below it."""
     files_last = plot.points.sort_values("family", key=lambda f: f == "file", kind="stable")
     first, *further = (points for _, points in files_last.groupby("matrix", sort=False))
     shown = further[:MAX_FURTHER]
@@ -47,7 +47,7 @@ def width(plot: Plot) -> None:
 
 
 def _speedup(ax: Axes, points: pd.DataFrame) -> None:
-    """The measured one, and the one that counting a whole tile as work would give."""
+    """Plots the measured speed-up, and the one that counting a whole tile as work would give."""
     case = ["dtype", "n", "threads"]
     reference = fastest(points[points.kernel == "reference"], case).set_index(case).seconds
     points = points.join(reference.rename("reference"), on=case)

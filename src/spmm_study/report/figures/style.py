@@ -65,7 +65,7 @@ def dashes(index: int) -> str:
 
 
 def printable(name: str, limit: int = 30) -> str:
-    """A user's name as a label: escaped where the font has no glyph, and cut if it is long."""
+    """Makes a label of a name: escaped where the font has no glyph, and cut if it is long."""
     font = get_font(findfont("DejaVu Sans"))
     text = "".join(
         letter if letter.isprintable() and font.get_char_index(ord(letter)) else ascii(letter)[1:-1]
@@ -75,7 +75,6 @@ def printable(name: str, limit: int = 30) -> str:
 
 
 def setting_label(name: str, value: Any) -> str:
-    """A setting as it reads in a label."""
     match name:
         case "n":
             return f"n = {value}"
@@ -91,13 +90,13 @@ def setting_label(name: str, value: Any) -> str:
 
 
 def shared_settings(points: pd.DataFrame, names: Sequence[str] = IN_TITLE) -> str:
-    """What all these points have in common, for a title."""
+    """Describes the settings that all these points share, for a title."""
     shared = [name for name in names if points[name].nunique() == 1]
     return ", ".join(setting_label(name, points[name].iloc[0]) for name in shared)
 
 
 def log2_axis(ax: Axes, ticks: Sequence[int], label: str, max_ticks: int = 12) -> None:
-    """A base-2 axis with the measured values as ticks, less those whose labels would touch."""
+    """Sets a base-2 axis with ticks at the measured values, except where labels would touch."""
     values = sorted(set(ticks))
     ax.set_xlabel(label)
     if not values:
@@ -113,7 +112,7 @@ def log2_axis(ax: Axes, ticks: Sequence[int], label: str, max_ticks: int = 12) -
 
 
 def decimal_ticks(*axes: Axis) -> None:
-    """For logarithmic axes, whose default labels need mathtext, which STYLE turns off."""
+    """Labels a logarithmic axis in decimals. Its default labels need mathtext, which is off."""
     for axis in axes:
         axis.set_major_formatter("{x:g}")
         axis.set_minor_locator(NullLocator())
