@@ -78,3 +78,10 @@ def test_a_copy_of_a_plan_and_its_transpose_stay_a_pair():
 def test_dates_are_refused_by_name():
     with pytest.raises(TypeError, match="datetime64"):
         spmm_cy.spmm(sparse.csr_array([[1.0]]), np.array(["2000"], "M8[Y]"))
+
+
+def test_a_dtype_that_equals_float32_but_hashes_differently():
+    A, X = sparse.csr_array(np.float32([[1, 2], [0, 3]])), np.ones(2, np.float32)
+    A.data = A.data.view(np.dtype((np.float32, [("a", "f4")])))
+    assert spmm_cy.spmm(A, X).tolist() == [3, 3]
+    assert (spmm_cy.plan(A).T @ X).tolist() == [1, 5]

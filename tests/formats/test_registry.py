@@ -11,6 +11,7 @@ from scipy import sparse
 
 import spmm_cy
 from spmm_cy import formats
+from spmm_cy.core._core import CsrStorage
 from spmm_cy.hardware.machine import Machine
 from spmm_cy.hardware.topology import detect
 
@@ -84,3 +85,25 @@ def test_it_is_never_predicted_with_the_costs_of_another(example):
 def test_a_key_is_taken_once(example):
     with pytest.raises(ValueError, match="'diagonal' already"):
         formats.register(example["Diagonal"]())
+
+
+def test_its_arrays_may_come_back_in_wider_types(example, monkeypatch):
+    def arrays(self):
+        return np.arange(self.rows + 1), np.arange(self.rows), self.values
+
+    monkeypatch.setattr(example["DiagonalStorage"], "arrays", arrays)
+    monkeypatch.setattr(example["Diagonal"], "applies", lambda self, problem, *_: problem.n == 8)
+    P = spmm_cy.plan(A, 8)
+    assert_allclose(P @ X[:, 0], A @ X[:, 0])
+    assert "format: diagonal" in P.explain(8) and "format: diagonal" not in P.explain(1)
+
+
+@pytest.mark.parametrize("build", [lambda A: A, lambda A: CsrStorage(*A.arrays(), A.cols)])
+def test_a_format_that_runs_the_kernel_of_csr_owns_its_arrays(example, monkeypatch, build):
+    monkeypatch.setattr(example["Diagonal"], "applies", lambda *_: True)
+    monkeypatch.setattr(example["Diagonal"], "build", staticmethod(build))
+    long_rows = sparse.csr_array(X.T)
+    P = spmm_cy.plan(long_rows, 8)
+    long_rows.data[:] = 0
+    assert "format: diagonal" in P.explain()
+    assert_allclose(P @ X, X.T @ X)

@@ -232,6 +232,16 @@ def test_a_storage_gives_back_its_arrays_and_takes_new_values(kind, dtype):
     assert all(map(np.array_equal, renewed.arrays(), (A.indptr, A.indices, values)))
 
 
+@pytest.mark.parametrize("kind", [format.name for format in FORMATS])
+def test_a_row_over_the_limit_is_left_to_the_plan(kind, dtype):
+    A = ragged(dtype)
+    storage = BUILDERS[kind](_core.CsrStorage(A.indptr, A.indices, A.data, A.shape[1], 100))
+    X = dense(A.shape[1], 1, dtype)
+    Y = multiply(storage, X, nans(A, 1))
+    A.data[np.repeat(np.diff(A.indptr) > 100, np.diff(A.indptr))] *= not storage.skips_long_rows
+    assert_product(Y, A, X)
+
+
 @pytest.mark.parametrize("other", [np.complex64, np.int64, ">f8"])
 def test_a_type_is_not_mistaken_for_another_of_its_size(other):
     A, schedule = ragged(np.float64), Schedule(None, 2, Packing.DIRECT)

@@ -15,6 +15,7 @@ from spmm_cy.hardware.topology import detect
 from spmm_cy.kernels.baselines import PACKAGE
 from spmm_cy.perfmodel.calibration.ceilings import measure_ceilings
 from spmm_cy.perfmodel.calibration.kernel_costs import add_kernel_costs
+from spmm_cy.timing.monitor import Monitor
 from spmm_study.bench import sweep
 from spmm_study.bench.points import PEER, Case, Point
 from spmm_study.config import digests
@@ -54,7 +55,8 @@ def test_a_sweep_runs_no_module_that_its_digest_leaves_out(tmp_path, kernel, bui
 
 
 def test_nor_does_a_calibration():
-    run = modules_run_by(lambda: add_kernel_costs(measure_ceilings(effort="tiny"), {}, "tiny"))
+    arguments = "tiny", detect(), Monitor(budget=0)
+    run = modules_run_by(lambda: add_kernel_costs(measure_ceilings(*arguments), {}, "tiny"))
     assert "spmm_cy/perfmodel/fitting.py" in run
     assert [name for name in run if name not in digests.CALIBRATION] == []
 

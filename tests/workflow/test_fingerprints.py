@@ -94,6 +94,8 @@ def test_these_sources_retime_only_some(here, before, files, retimed):
             for folder in ("api", "core", "formats", "planner")
         ),
         ("spmm_cy/core/simd/vector.h", set()),
+        ("spmm_cy/core/meson.build", set()),  # has the flags of each instruction set
+        ("spmm_cy/core/binding/transpose.pxi", set()),  # sorts the matrices that are read
         ("spmm_cy/kernels/papers/reference.c", set()),
         ("spmm_study/bench/new.py", set()),
         ("../meson.build", set()),

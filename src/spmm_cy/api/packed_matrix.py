@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Self
 
+import numpy as np
+
 from ..core import _core, runtime
 from ..core._core import CsrStorage, Schedule, Storage
 from ..core.sparse import Array, Csr
@@ -12,6 +14,7 @@ from ..formats import CSR, Format
 from ..planner.autotuning import fastest
 from ..planner.choice import analyse, candidates, choose
 from ..planner.explanation import explain
+from .conversion import INT32
 from .long_rows import LongRows, max_row_length
 from .operands import Multiply, Width
 
@@ -50,12 +53,13 @@ class PackedMatrix:
             self._keep(format, self._stored_as(format), room)
 
     def copy_arrays(self) -> None:
-        """Copies the borrowed indices and values. Formats other than CSR have their own already."""
-        if CSR in self._storages:
-            lent = self.csr()
-            own = lent._replace(indices=_core.copy(lent.indices), values=_core.copy(lent.values))
-            self._storages[CSR] = CsrStorage(*own, self._limit)
-            self._long_rows = self._long_rows and LongRows.of(own, self._limit)
+        """Copies the borrowed indices and values. Any storage but plain CSR has its own already."""
+        for format, old in self._storages.items():
+            if type(old) is CsrStorage:
+                arrays = old.indptr, _core.copy(old.indices), _core.copy(old.values)
+                self._storages[format] = CsrStorage(*arrays, old.cols, old.max_row_length)
+        if self._long_rows and CSR in self._storages:
+            self._long_rows = LongRows.of(self.csr(), self._limit)
 
     def with_values(self, values: Array) -> Self:
         """Returns a copy that shares the pattern and the choices."""
@@ -79,8 +83,13 @@ class PackedMatrix:
 
     def csr(self) -> Csr:
         storage = self.any_storage()
-        csr = Csr(*storage.arrays(), storage.cols)
-        if self._long_rows and storage.skips_long_rows and CSR not in self._storages:
+        if CSR in self._storages:
+            return Csr(*storage.arrays(), storage.cols)
+        # The compiled builders trust these types, which a format in Python may not keep.
+        typed = zip(storage.arrays(), (INT32, INT32, self._problem.dtype), strict=True)
+        indptr, indices, values = (np.require(array, dtype, ["C", "A"]) for array, dtype in typed)
+        csr = Csr(indptr, indices, values, storage.cols)
+        if self._long_rows and storage.skips_long_rows:
             self._long_rows.restore(csr)
         return csr
 

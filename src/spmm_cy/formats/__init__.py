@@ -3,14 +3,14 @@ except CSR, which every matrix arrives in."""
 
 from ..core._core import Storage
 from .base import Format
-from .csr import Csr
+from .csr import CsrFormat
 from .reordered_csr import ReorderedCsr
 from .row_band_coo import RowBandCoo
 from .sell import Sell, SellGathers
 
 __all__ = ["CSR", "FORMATS", "Format", "Storage", "register"]
 
-CSR = Csr()
+CSR = CsrFormat()
 
 # The registry. Of two that cost the same, the planner takes the earlier.
 FORMATS: list[Format] = [SellGathers(), Sell(), CSR, ReorderedCsr(), RowBandCoo()]

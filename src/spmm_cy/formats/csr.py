@@ -26,7 +26,7 @@ class Cycles(NamedTuple):
 CYCLES = PerCpu(zen=Cycles(0.65, 0.3, 17.0), xeon=Cycles(1.5, 0.05, 20.0))
 
 
-class Csr(Format):
+class CsrFormat(Format):
     name, key = "CSR", "rows"
     summary = "a row at a time, with its accumulators in registers"
 

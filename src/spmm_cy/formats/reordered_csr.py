@@ -14,11 +14,11 @@ from ..core.sparse import Array
 from ..hardware.machine import Machine
 from .coefficients import coefficients
 from .costs import Loop, reloaded_line
-from .csr import Csr, prefetches
+from .csr import CsrFormat, prefetches
 
 
-class ReorderedCsr(Csr):
-    name, key, calibrated_as = "reordered CSR", "sorted", Csr.key
+class ReorderedCsr(CsrFormat):
+    name, key, calibrated_as = "reordered CSR", "sorted", CsrFormat.key
     summary = "neighbouring rows then use the same rows of X"
 
     def analyse(self, A: CsrStorage) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from ..analysis.statistics import STRATA, describe
 from ..hardware.machine import Machine
-from .coefficients import calibrated_settings
+from .fitted_costs import calibrated_settings
 from .prediction import threads_on, whole_number
 from .profile import Profile
 from .risk import THRESHOLD, collapse_risk

@@ -15,8 +15,8 @@ from ..formats.costs import packed_copies
 from ..hardware.machine import Machine
 from ..kernels.registry import KERNELS
 from ..planner.choice import choose
-from .coefficients import Setting, costs_of, tuned_setting
 from .features import ARITHMETIC, GATHERS, OVERHEAD, STREAMS, TERMS, Vector, features
+from .fitted_costs import Setting, costs_of, tuned_setting
 from .profile import Profile
 from .queueing import Queue
 

@@ -29,7 +29,10 @@ MODEL = ("spmm_cy/perfmodel/*", "spmm_cy/kernels/probes/*.c")  # with its calibr
 COMPILED = ("spmm_cy/core/*", "spmm_cy/formats/*")
 TUNED = (*COMPILED, "spmm_cy/api/*", "spmm_cy/planner/*")
 # The parts of the core that the papers' kernels use too.
-SHARED = ("spmm_cy/core/simd/*", "spmm_cy/core/instruction_sets.py", "spmm_cy/core/sparse.py")
+SHARED = (
+    *("spmm_cy/core/simd/*", "spmm_cy/core/meson.build"),
+    *("spmm_cy/core/instruction_sets.py", "spmm_cy/core/sparse.py"),
+)
 PEERS = ("spmm_study/bench/peers/*",)
 
 
@@ -66,6 +69,7 @@ MATRIX = SourceFiles(
     (
         *("spmm_cy/analysis/*", "spmm_cy/generators.py", "spmm_cy/io/*", "spmm_study/matrices/*"),
         *("spmm_study/config/matrix_catalogue.py", "spmm_study/jobs/matrix_jobs.py"),
+        "spmm_cy/core/binding/transpose.pxi",  # the readers' sort
     )
 )
 POINT_LIST = SourceFiles(

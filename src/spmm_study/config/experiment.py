@@ -11,7 +11,7 @@ from spmm_study import StudyError
 from spmm_study.bench.builds import uses_openmp
 from spmm_study.bench.points import PEER, Case, Point
 from spmm_study.config.matrix_catalogue import Matrix, MatrixCatalogue
-from spmm_study.config.settings import listed
+from spmm_study.config.settings import as_list
 
 ALL = "all"
 DEFAULTS: dict[str, Any] = {
@@ -57,7 +57,7 @@ class Experiment:
                 own = settings | (entry if isinstance(entry, dict) else {"kernel": entry})
                 selected = {
                     matrix.key: matrix
-                    for item in listed(own["matrices"])
+                    for item in as_list(own["matrices"])
                     for matrix in catalogue.select(item, settings["seeds"])
                 }
                 matrices |= selected
@@ -84,18 +84,18 @@ class Experiment:
 
 def _grid(settings: Mapping[str, Any], variants: Mapping[str, Any]) -> dict[str, Any]:
     name = settings["kernel"]
-    grid = {axis: listed(settings[axis]) for axis in Case._fields if axis != "matrix"}
+    grid = {axis: as_list(settings[axis]) for axis in Case._fields if axis != "matrix"}
     if name not in KERNELS or not KERNELS[name].paper:
         build = PACKAGE if name in KERNELS else PEER
         return grid | {"kernel": name, "build": [build], "knobs": [{}]}
 
     if grid["dtype"] != ["float32"]:
         raise ValueError(f"{name} is float32 only, as in its paper. Give it `dtype: float32`.")
-    builds = listed(settings["build"])
+    builds = as_list(settings["build"])
     for build in builds:
         if not uses_openmp(variants[build]) and grid["threads"] != [1]:
             raise ValueError(f"the build {build} has no OpenMP. Give {name} `threads: 1` with it.")
-    given = {knob: listed(settings[knob]) for knob in KERNELS[name].knobs if knob in settings}
+    given = {knob: as_list(settings[knob]) for knob in KERNELS[name].knobs if knob in settings}
     knobs = [
         KERNELS[name].resolve(dict(zip(given, values, strict=True)))
         for values in itertools.product(*given.values())

@@ -114,6 +114,6 @@ def _read_with_ancestors(name: object, children: tuple[object, ...] = ()) -> Set
     )
 
 
-def listed(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
     """Converts to a list, since one value will do wherever the config expects a list."""
     return [] if value is None else value if isinstance(value, list) else [value]

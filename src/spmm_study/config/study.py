@@ -60,13 +60,13 @@ class Study:
             return
 
         self.platforms = {
-            name: self._platform(name) for name in settings.listed(config["platform"])
+            name: self._platform(name) for name in settings.as_list(config["platform"])
         }
         self.variants = settings.read_builds()
         study = settings.read_study(config, self.variants, configfiles)
         self.calibration = study.get("calibration", self.calibration)
         self.retake_budget = study["timing"].get("retake_budget", self.retake_budget)
-        specs = settings.listed(config["matrices"])
+        specs = settings.as_list(config["matrices"])
         kept = (
             f"The study keeps the matrices that an earlier command gave it: {specs}. "
             "Name others with `--config matrices=PATH`, or none with `--config 'matrices=[]'`."

@@ -20,7 +20,7 @@ cdef class CsrStorage(Storage):
             self.csr.row_order = <int32_t *>address(row_order)
         cdef int tag = tag_of(values)
         self.isa, self.variant = chosen_isa, find_variant(tag, tag, tag)
-        self.max_width, self.skips_long_rows = INT64_MAX, True
+        self.max_width, self.skips_long_rows = INT64_MAX, max_row_length < INT64_MAX
 
         cdef const CsrKernels **table = csr64_table if indices.itemsize == 8 else csr32_table
         cdef int variant = max(self.variant, 0)  # every variant can check the indices

@@ -67,7 +67,9 @@ cdef dict tags = {dtype: tag for tag, dtype in enumerate(dtypes)}
 
 cdef int tag_of(array) except -2:
     """Returns the tag of the array's type, or -1 if no kernel knows that type."""
-    return tags.get(array.dtype, -1)
+    dtype = array.dtype
+    tag = tags.get(dtype, -1)  # a few dtypes equal one of ours, but hash differently
+    return dtypes.index(dtype) if tag == -1 and dtype in dtypes else tag
 
 
 cdef int find_variant(int a, int x, int y) noexcept:

@@ -22,6 +22,7 @@ cdef class Storage:
         return lanes_table[compilation(self.isa, self.variant)]()
 
     cdef void bind(self, Multiply **table, const void *matrix, int64_t units) noexcept:
+        """A format whose storage depends on lanes() must then set `narrow` to `multiply`."""
         self.kernel.matrix, self.kernel.units, self.skips_long_rows = matrix, units, True
         self.kernel.multiply = table[compilation(self.isa, self.variant)]
         self.kernel.narrow = table[compilation(narrow_isa(self.isa), self.variant)]

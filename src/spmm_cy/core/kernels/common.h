@@ -13,6 +13,7 @@
 typedef SPMM_A a_t;
 typedef SPMM_X x_t;
 typedef SPMM_Y y_t;
+_Static_assert(sizeof(a_t) == 4 || sizeof(a_t) == 8, "the formats' builders copy no other size");
 #define IS_REAL(type) (PASTE(TAG_, type) == BY_PRECISION(TAG_float32, TAG_float64))
 
 /* Fails the build of any variant that needs a conversion, or a reduction other than the sum. */

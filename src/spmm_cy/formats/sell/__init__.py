@@ -10,7 +10,7 @@ from ...hardware.machine import Machine
 from ..base import Format
 from ..coefficients import PerCpu
 from ..costs import Loop, row_wise_cost
-from ..csr import Csr
+from ..csr import CsrFormat
 from ..reordered_csr import ReorderedCsr
 from ._sell import SellStorage, max_gather_width
 
@@ -53,7 +53,7 @@ class Sell(Format):
 class SellGathers(Sell):
     name, key = "SELL with gathers", "gathers"
     summary = "a row of X is a fraction of a vector, so several rows of similar length share one"
-    supersedes = Sell, Csr, ReorderedCsr
+    supersedes = Sell, CsrFormat, ReorderedCsr
 
     def applies(self, problem: Problem, machine: Machine, panel: int) -> bool:
         widest = max_gather_width(machine.vector_bytes // problem.itemsize)

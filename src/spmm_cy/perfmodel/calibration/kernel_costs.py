@@ -23,8 +23,8 @@ from ...timing.monitor import CONTROL_MATRIX, CONTROL_WIDTH, Monitor
 from ...timing.placement import place
 from ...timing.timer import OPENMP, hand_over, pool_of, warm_seconds
 from .. import fitting, time_model
-from ..coefficients import Setting
 from ..features import TERMS, Vector, block_of, features
+from ..fitted_costs import Setting
 from ..profile import Profile
 from ..queueing import Queue
 from .probe_matrices import ProbeMatrix, held_out, probe_matrices

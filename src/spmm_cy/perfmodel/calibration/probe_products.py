@@ -19,7 +19,7 @@ from ...kernels.baselines import PACKAGE, Build
 from ...kernels.registry import KERNELS
 from ...planner.choice import candidates
 from ...timing.placement import Array, place
-from ..coefficients import Setting, tuned_setting
+from ..fitted_costs import Setting, tuned_setting
 from .probe_matrices import ProbeMatrix
 
 NUMPY_OFFSET = 16  # bytes past a cache line, where a large array begins

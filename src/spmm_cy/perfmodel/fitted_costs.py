@@ -38,7 +38,7 @@ def costs_of(machine: Machine, wanted: Setting, n: int, threads: int) -> Vector:
         name = next((format.name for format in FORMATS if format.key == key), key)
         raise ValueError(
             f"A plan would use the storage format {name}, for which the calibration of "
-            f"{machine.platform} has no costs. Calibrate again."
+            f"{machine.platform} has no costs. Calibrate again, or set the format's calibrated_as."
         )
     distances = [_distance(wanted, setting) for setting in known]
     by_threads: dict[int, dict[int, Vector]] = defaultdict(dict)
