@@ -85,3 +85,9 @@ def test_a_dtype_that_equals_float32_but_hashes_differently():
     A.data = A.data.view(np.dtype((np.float32, [("a", "f4")])))
     assert spmm_cy.spmm(A, X).tolist() == [3, 3]
     assert (spmm_cy.plan(A).T @ X).tolist() == [1, 5]
+
+
+def test_an_empty_x_at_an_odd_address():
+    X = np.ndarray(0, np.float32, np.zeros(8, np.uint8), offset=1)
+    for kind in sparse.csc_array, sparse.coo_array, sparse.csr_array:
+        assert spmm_cy.spmm(kind((2, 0), dtype=np.float32), X).tolist() == [0, 0]

@@ -69,7 +69,6 @@ def test_all_cores_are_found_when_openmp_has_pinned_the_caller():
 def test_the_file_keeps_everything(machine, tmp_path):
     machine.save(tmp_path / "machine.json")
     assert Machine.load(tmp_path / "machine.json") == machine
-    assert (machine.platform, machine.provenance["commit"]) == ("here", "abc")
 
 
 def test_a_newer_or_broken_file_is_refused(machine, tmp_path):

@@ -1,6 +1,7 @@
 """Scans blocks of text into columns of numbers, in parallel, and tracks each record's line."""
 
 import re
+import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
@@ -140,7 +141,8 @@ def _scan_ahead(blocks: Iterator[bytes], layout: Layout) -> Iterator[Scanned]:
 
     yield from map(work, islice(blocks, 2))  # a small file starts no thread
     threads = reading_threads()
-    with workers(threads) as pool:
+    pool = workers(threads)
+    try:
         pending: deque[Future[Scanned]] = deque()
         for block in blocks:
             pending.append(pool.submit(work, block))
@@ -148,6 +150,10 @@ def _scan_ahead(blocks: Iterator[bytes], layout: Layout) -> Iterator[Scanned]:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+    finally:
+        # After an error the garbage collector may close this generator, inside any lock of
+        # `threading`. Joining a thread there would deadlock.
+        pool.shutdown(wait=not isinstance(sys.exception(), GeneratorExit))
 
 
 def _explain(fault: int, block: bytes, offset: int, layout: Layout) -> str:

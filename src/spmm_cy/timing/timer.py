@@ -25,8 +25,8 @@ def seconds_per_call(call: Callable[[], object], repeats: int = 1) -> float:
     return (time.perf_counter() - start) / repeats
 
 
-def repeats_to_fill(min_seconds: float, seconds_each: float) -> int:
-    return math.ceil(min_seconds / max(seconds_each, 1e-8))
+def repeats_to_fill(min_seconds: float, seconds: float, repeats: int = 1) -> int:
+    return math.ceil(repeats * min_seconds / max(seconds, 1e-8))
 
 
 def warm_seconds(

@@ -46,11 +46,10 @@ cdef bint view_dense(array, int tag, View *m) except -1:
     cdef int64_t down = (m.rows - 1) * m.row_stride, across = (m.columns - 1) * m.column_stride
     m.low = m.start + min(down, 0) + min(across, 0)
     m.high = m.start + max(down, 0) + max(across, 0) + itemsize
-    if (<uintptr_t>m.start | m.row_stride | m.column_stride) & (itemsize - 1):
-        return m.rows == 0 or m.columns == 0
+    misaligned = (<uintptr_t>m.start | m.row_stride | m.column_stride) & (itemsize - 1)
     m.row_stride //= itemsize
     m.column_stride //= itemsize
-    return True
+    return not misaligned or m.rows == 0 or m.columns == 0
 
 
 cdef bint view_operands(int variant, X, Y, View *x, View *y) except -1:

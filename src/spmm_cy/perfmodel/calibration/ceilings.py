@@ -150,5 +150,5 @@ def _sample(loop: str, cpus: list[int], bytes_each: int, effort: Effort) -> tupl
     run("fill", 1)
     repeats = 1
     while (seconds := run(loop, repeats)[1]) < effort.sample_seconds:
-        repeats = repeats_to_fill(1.2 * effort.sample_seconds, max(seconds, 1e-6) / repeats)
+        repeats = repeats_to_fill(1.2 * effort.sample_seconds, max(seconds, 1e-6), repeats)
     return tuple(run(loop, repeats)[0] for _ in range(effort.samples))
