@@ -67,7 +67,8 @@ cdef bint view_operands(int variant, X, Y, View *x, View *y) except -1:
 
 
 def aligned_empty(shape, dtype):
-    raw = empty(prod(shape) * dtype.itemsize + <int>ALIGNMENT, np.uint8)
+    # Of that type, not of bytes: SciPy copies an array whose base has many more elements.
+    raw = empty(prod(shape) + <int>ALIGNMENT // dtype.itemsize, dtype)
     return ndarray(shape, dtype, raw, -<uintptr_t>address(raw) % ALIGNMENT)
 
 
