@@ -88,5 +88,6 @@ def test_the_thread_pool_has_no_data_race(need, tmp_path):
     flags = "-O1", "-g", "-fsanitize=thread", "-fopenmp", f"-I{folder}/threads"
     run("gcc", *flags, *sources, "-lm", "-o", program)
     for binding in ("false", "close"):
-        assert run(program, OMP_PROC_BIND=binding) == "every task ran once\n"
+        for domains in ({}, {"DOMAINS": "many"}):
+            assert run(program, OMP_PROC_BIND=binding, **domains) == "every task ran once\n"
     assert "data race" in run(program, "racy", check=False, TSAN_OPTIONS="halt_on_error=1")

@@ -167,8 +167,11 @@ def _described(machine: Machine, file: Path) -> Answer:
 
 
 def _listed(facts: Mapping[str, Any]) -> Answer:
-    caches = (f"L{cache['level']} {cache['size_bytes'] // 1024:,} KiB" for cache in facts["caches"])
-    shown = {**facts, "caches": list(caches), "numa": len(facts["numa"])}
+    shown = {key: value for key, value in facts.items() if key not in ("caches", "numa")}
+    for role in ("l1", "private_cache", "shared_cache"):
+        if cache := facts[role]:
+            size, cpus = cache["size_bytes"] // 1024, cache["shared_by"]
+            shown[role] = f"L{cache['level']}, {size:,} KiB for {cpus} CPU{'s' * (cpus > 1)}"
     words = {k: ", ".join(v) if isinstance(v, list) else str(v or "none") for k, v in shown.items()}
     return facts, aligned(list(words.items()))
 

@@ -24,7 +24,7 @@ void multiply(int as_sell, const void *indptr, const void *indices, const a_t *v
     uint16_t order[rows], columns[SLICE_HEIGHT * (A.nnz + rows)];
     a_t sliced[SLICE_HEIGHT * (A.nnz + rows)];
     Sell S = {windows, slices, order, columns, sliced, .height = SLICE_HEIGHT};
-    cut_windows(&A, &S), cut_slices(&A, &S, 0), join_windows(&S);
+    cut_windows(&A, &S, 1), cut_slices(&A, &S, 0), join_windows(&S);
     fill_window(&A, &S, 0, sizeof(a_t));
     EXPORT(sell)(&S, &dense, 0, 1);
 }

@@ -26,6 +26,8 @@ static void task(void *argument, int64_t number, int thread) {
     if ((job->input + number) % 97 == 0) usleep(100); /* others steal, finish, and fall asleep */
 }
 
+static void visit(void *visits, int64_t number, int thread) { ((char *)visits)[number]++; }
+
 static void *call(void *number) {
     unsigned seed = (uintptr_t)number;
     for (int loop = 1; loop <= LOOPS; loop++) {
@@ -48,6 +50,14 @@ int main(int arguments, char **words) {
     pthread_t callers[CALLERS];
     racy = arguments > 1;
     read_places();
+    if (getenv("DOMAINS")) { /* one for each CPU, or for every 64th */
+        int32_t domain_of_cpu[1024];
+        for (int cpu = 0; cpu < 1024; cpu++) domain_of_cpu[cpu] = cpu % MAX_DOMAINS;
+        assign_domains(domain_of_cpu, 1024, true);
+    }
+    static char visits[200000]; /* more tasks than a loop has chunks */
+    parallel_for(visit, visits, sizeof visits, 7);
+    for (size_t i = 0; i < sizeof visits; i++) assert(visits[i] == 1);
     for (uintptr_t c = 0; c < CALLERS; c++) pthread_create(callers + c, NULL, call, (void *)c);
     for (int c = 0; c < CALLERS; c++) pthread_join(callers[c], NULL);
     end_idle_threads();

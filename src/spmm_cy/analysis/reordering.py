@@ -33,7 +33,7 @@ def by_middle_column(indptr: Array, indices: Array) -> NDArray[np.int32]:
         return np.arange(len(indptr) - 1, dtype=np.int32)
     middles = _quartile(2, indices, indptr[:-1], indptr[1:])
     # NumPy sorts 16 bits in linear time, and a finer order gains nothing.
-    keys = middles >> max(0, int(middles.max()).bit_length() - 16)
+    keys = middles >> max(0, int(middles.max(initial=0)).bit_length() - 16)
     return np.argsort(keys.astype(np.uint16), kind="stable").astype(np.int32)
 
 

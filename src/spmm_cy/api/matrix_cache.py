@@ -37,7 +37,7 @@ class MatrixCache:
         if self.dtype in KERNEL_TYPES:
             own, borrowed = (self.dtype, False), csr._replace(indptr=_core.copy(csr.indptr))
             self.copies[own] = PackedMatrix(borrowed, tune, schedules.get(own, {}), n, max_bytes)
-            self.copies[own].copy_arrays()
+            self.copies[own].place(borrowed=True)
         else:
             self._scipy_only = csr.copy()
         if max_bytes is not None and self.nbytes > max_bytes:
@@ -130,8 +130,7 @@ class MatrixCache:
                 csr = _converted(self.csr(), key)
                 packed = PackedMatrix(csr, self.tune, self._inherited.get(key, {}))
                 if room is None or packed.nbytes <= room:
-                    if not key[1]:  # a transpose has arrays of its own
-                        packed.copy_arrays()
+                    packed.place(borrowed=not key[1])  # a transpose has arrays of its own
                     self.copies[key] = packed
                     return packed
             self._too_large.add(key)

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from ..core import _core, runtime
+from ..core import runtime
 from ..core._core import CsrStorage, Schedule, Storage
 from ..core.sparse import Array, Csr
 from ..formats import CSR, Format
@@ -52,12 +52,12 @@ class PackedMatrix:
             format = self.schedule(n, False, room).format
             self._keep(format, self._stored_as(format), room)
 
-    def copy_arrays(self) -> None:
-        """Copies the borrowed indices and values. Any storage but plain CSR has its own already."""
-        for format, old in self._storages.items():
-            if type(old) is CsrStorage:
-                arrays = old.indptr, _core.copy(old.indices), _core.copy(old.values)
-                self._storages[format] = CsrStorage(*arrays, old.cols, old.max_row_length)
+    def place(self, borrowed: bool) -> None:
+        """Puts the arrays that it was given in the NUMA domains that will read them, and copies
+        `borrowed` entries in any case. Any storage but plain CSR has arrays of its own already."""
+        for storage in self._storages.values():
+            if type(storage) is CsrStorage:
+                storage.place(borrowed)
         if self._long_rows and CSR in self._storages:
             self._long_rows = LongRows.of(self.csr(), self._limit)
 
@@ -140,7 +140,11 @@ class PackedMatrix:
 
     def _stored_as(self, format: Format) -> Storage:
         """Returns the storage in this format. If it has to build one, it does not keep it."""
-        return self._storages.get(format) or format.build(CsrStorage(*self.csr(), self._limit))
+        if format in self._storages:
+            return self._storages[format]
+        source, topology = CsrStorage(*self.csr(), self._limit), self._machine.topology
+        source.cpus, source.domains = topology.all_cpus, len(topology.numa)
+        return format.build(source)
 
     def _build_within(self, format: Format, room: int | None) -> Storage | None:
         if room is None or format in self._storages:

@@ -23,9 +23,13 @@ cdef class Storage:
     cdef readonly int64_t max_width  # the most columns that X may have
     cdef readonly int64_t products  # how many it has run
     cdef readonly bint skips_long_rows
+    cdef public int cpus, domains  # of the machine that it is built for, or 0 if that is unknown
+    cdef dict extents  # see placement()
 
     cdef int lanes(self) noexcept
     cdef void bind(self, Multiply **table, const void *matrix, int64_t units) noexcept
+    cdef allocate(self, name, dtype, starts, source=*)
+    cdef placed(self, name, array, starts)
     cpdef int multiply(self, X, Y, double alpha, double beta, int64_t threads, schedule) except -1
 
 
@@ -40,4 +44,3 @@ cdef class CsrStorage(Storage):
 cdef void *address(array) except? NULL
 cdef int threads_for(int64_t entries) noexcept
 cdef Loop *parallel_for
-cdef Loop *parallel_first_touch

@@ -3,7 +3,7 @@
 
 cimport cython
 from cpython.buffer cimport PyBUF_ND, PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
-from libc.stdint cimport INT64_MAX, int32_t, int64_t, uintptr_t
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint16_t, uintptr_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy
 
@@ -11,6 +11,7 @@ from spmm_cy.core.operands cimport (
     BLOCK_ENTRIES, Coo, Dense, Pack, ScatterKernels, Span, copy_value, is_set, set_flag
 )
 
+from collections import deque
 from math import prod
 
 import numpy as np
@@ -18,9 +19,11 @@ import numpy as np
 include "binding/dispatch.pxi"
 include "binding/threads.pxi"
 include "binding/arrays.pxi"
+include "binding/memory.pxi"
 include "binding/driver.pxi"
 include "binding/storage.pxi"
 include "binding/csr.pxi"
 include "binding/transpose.pxi"
 include "binding/scatter.pxi"
 include "binding/fast_path.pxi"
+include "binding/replay.pxi"

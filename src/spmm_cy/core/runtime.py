@@ -6,6 +6,7 @@ from importlib.metadata import version
 from typing import Any
 
 from ..hardware.machine import Machine
+from ..hardware.pages import huge_page_bytes
 from ..hardware.quotas import cpu_quota, restore_affinity
 from ..hardware.topology import detect
 from . import _core
@@ -22,6 +23,9 @@ if _core.sve_left_out:
     )
 if not os.environ.get("OMP_NUM_THREADS"):
     _core.set_thread_ceiling(cpu_quota() or os.cpu_count() or 1)
+if len(detect().numa) > 1:
+    _confine = os.environ.get("OMP_PROC_BIND", "").strip().lower() != "false"
+    _core.set_domains(detect().numa, huge_page_bytes(), _confine)
 
 
 def info() -> dict[str, Any]:

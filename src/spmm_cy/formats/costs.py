@@ -65,7 +65,7 @@ def sources_of_x(schedule: Schedule, problem: Problem, topology: Topology) -> So
     copies = topology.llc.shared_by if schedule.packing is Packing.PRIVATE else 1
     room = (
         cycles.private_cache_share * topology.l1.size_bytes,
-        cycles.private_cache_share * topology.private_cache.size_bytes,
+        cycles.private_cache_share * topology.core_bytes,
         cycles.llc_share * topology.llc.size_bytes / copies,
     )
     reuse = schedule.format.reuse(problem)

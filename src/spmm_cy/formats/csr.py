@@ -40,6 +40,7 @@ class CsrFormat(Format):
             yield Schedule(self, panel, plain.packing, ahead, stream, into_l2)
 
     def build(self, A: CsrStorage) -> Storage:
+        A.place()
         return A
 
     def cost(self, schedule: Schedule, problem: Problem, machine: Machine) -> float:

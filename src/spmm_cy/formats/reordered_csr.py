@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,9 @@ class ReorderedCsr(CsrFormat):
     def build(self, A: CsrStorage) -> Storage:
         order, indptr = _reordered(A)
         indices, values = (take_rows(a, A.indptr, order, indptr) for a in (A.indices, A.values))
-        return ReorderedStorage(indptr, indices, values, A.cols, A.max_row_length, order, A.indptr)
+        new = ReorderedStorage(indptr, indices, values, A.cols, A.max_row_length, order, A.indptr)
+        new.place()
+        return new
 
     def loop(self, schedule: Schedule, problem: Problem, machine: Machine) -> Loop:
         """The rows of Y are scattered, and each shares its end lines with other cores' rows."""
@@ -72,7 +75,9 @@ class ReorderedStorage(CsrStorage):
     def with_values(self, values: Array) -> Storage:
         values = take_rows(values, self.original_indptr, self.row_order, self.indptr)
         rest = self.cols, self.max_row_length, self.row_order, self.original_indptr
-        return ReorderedStorage(self.indptr, self.indices, values, *rest)
+        new = ReorderedStorage(self.indptr, self.indices, values, *rest)
+        new.place()
+        return new
 
     def arrays(self) -> tuple[Array, Array, Array]:
         back, indptr = np.empty_like(self.row_order), self.original_indptr
@@ -82,7 +87,10 @@ class ReorderedStorage(CsrStorage):
 
 
 def _reordered(A: CsrStorage) -> tuple[Array, Array]:
-    """Returns the permutation of the rows, and the row pointers in that order."""
-    order, indptr = by_middle_column(A.indptr, A.indices), np.zeros(A.rows + 1, np.int32)
+    """Returns the permutation of the rows, and the row pointers in that order. Each NUMA domain's
+    rows are sorted on their own, so that its threads write only its own part of Y."""
+    cuts = pairwise([*A.first_units(max(A.domains, 1)), A.rows])
+    order = np.concatenate([a + by_middle_column(A.indptr[a : b + 1], A.indices) for a, b in cuts])
+    indptr = np.zeros(A.rows + 1, np.int32)
     np.cumsum(np.diff(A.indptr)[order], out=indptr[1:])
     return order, indptr

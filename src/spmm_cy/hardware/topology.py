@@ -3,7 +3,7 @@
 import mmap
 import os
 import platform
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
@@ -31,18 +31,28 @@ class Topology:
     caches: tuple[Cache, ...]  # data caches, L1 first
     numa: tuple[tuple[int, ...], ...]  # the CPUs of each domain
     memory_bytes: int
+    cpu_id: str = ""  # names the microarchitecture: see cpu_id(). Older records lack it
 
     @property
     def l1(self) -> Cache:
         return self.caches[0]
 
     @property
-    def private_cache(self) -> Cache:
-        """The largest cache that a core has to itself: L2 on most CPUs, and L1 on the A64FX."""
-        return self.caches[-2]
+    def private_cache(self) -> Cache | None:
+        """What one core has to itself between L1 and the shared cache. The A64FX has nothing."""
+        if len(self.caches) < 3:
+            return None
+        level, core = self.caches[-2], self.l1.shared_by
+        return Cache(level.level, level.size_bytes * core // max(level.shared_by, core), core)
+
+    @property
+    def core_bytes(self) -> int:
+        """The size of the largest cache that a core has to itself."""
+        return (self.private_cache or self.l1).size_bytes
 
     @property
     def llc(self) -> Cache:
+        """The shared cache."""
         return self.caches[-1]
 
     @property
@@ -51,23 +61,32 @@ class Topology:
         return sum(map(len, self.numa))
 
     def to_dict(self) -> dict[str, Any]:
-        caches = [asdict(level) for level in self.caches]
-        return asdict(self) | {"caches": caches, "numa": [list(cpus) for cpus in self.numa]}
+        """Also states the role of each cache, and the number of domains."""
+        roles = {"l1": self.l1, "private_cache": self.private_cache, "shared_cache": self.llc}
+        return asdict(self) | {
+            "caches": [asdict(level) for level in self.caches],
+            "numa": [list(cpus) for cpus in self.numa],
+            **{role: level and asdict(level) for role, level in roles.items()},
+            "domains": len(self.numa),
+        }
 
     @classmethod
-    def from_dict(cls, fields: dict[str, Any]) -> Self:
-        caches = tuple(Cache(**level) for level in fields["caches"])
-        numa = tuple(tuple(cpus) for cpus in fields["numa"])
-        return replace(cls(**fields), caches=caches, numa=numa)
+    def from_dict(cls, record: dict[str, Any]) -> Self:
+        own = {field.name: record[field.name] for field in fields(cls) if field.name in record}
+        caches = tuple(Cache(**level) for level in record["caches"])
+        numa = tuple(tuple(cpus) for cpus in record["numa"])
+        return replace(cls(**own), caches=caches, numa=numa)
 
+
+A64FX_ID = "0x46-0x001"
 
 # Arm's /proc/cpuinfo has no model name, only an implementer and a part.
 ARM_PARTS = {
-    ("0x46", "0x001"): "Fujitsu A64FX",
-    ("0x41", "0xd0c"): "Arm Neoverse N1",
-    ("0x41", "0xd40"): "Arm Neoverse V1",
-    ("0x41", "0xd49"): "Arm Neoverse N2",
-    ("0x41", "0xd4f"): "Arm Neoverse V2",
+    A64FX_ID: "Fujitsu A64FX",
+    "0x41-0xd0c": "Arm Neoverse N1",
+    "0x41-0xd40": "Arm Neoverse V1",
+    "0x41-0xd49": "Arm Neoverse N2",
+    "0x41-0xd4f": "Arm Neoverse V2",
 }
 
 # Line size and caches, for firmware that does not describe them, as on some A64FX nodes.
@@ -77,10 +96,11 @@ TYPICAL = 64, (Cache(1, 32 * KIB, 1), Cache(2, 512 * KIB, 1), Cache(3, 8192 * KI
 
 @cache
 def detect() -> Topology:
-    cpu = cpu_name(read_text(Path("/proc/cpuinfo")))
-    line_bytes, caches = A64FX if "A64FX" in cpu else (read_caches(SYSTEM / "cpu/cpu0") or TYPICAL)
+    cpuinfo = read_text(Path("/proc/cpuinfo"))
+    described = A64FX if cpu_id(cpuinfo) == A64FX_ID else read_caches(SYSTEM / "cpu/cpu0")
+    line_bytes, caches = described or TYPICAL
     return Topology(
-        cpu=cpu,
+        cpu=cpu_name(cpuinfo),
         arch=platform.machine(),
         cores=usable_cores(),
         line_bytes=line_bytes,
@@ -88,20 +108,33 @@ def detect() -> Topology:
         caches=caches,
         numa=read_numa(SYSTEM / "node") or (tuple(range(os.cpu_count() or 1)),),
         memory_bytes=os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE,
+        cpu_id=cpu_id(cpuinfo),
     )
 
 
+def cpu_id(cpuinfo: str) -> str:
+    """Returns vendor, family and model as in "GenuineIntel-6-106", or implementer and part."""
+    facts = _first_cpu(cpuinfo)
+    keys = "vendor_id", "cpu family", "model", "CPU implementer", "CPU part"
+    return "-".join(facts[key] for key in keys if key in facts)
+
+
 def cpu_name(cpuinfo: str) -> str:
-    pairs = (line.partition(":") for line in cpuinfo.split("\n\n")[0].splitlines())
-    fields = {key.strip(): value.strip() for key, _, value in pairs}
-    if "CPU part" in fields:
-        part = fields.get("CPU implementer", ""), fields["CPU part"]
-        return ARM_PARTS.get(part, f"Arm implementer {part[0]} part {part[1]}")
-    name = " ".join(fields.get("model name", platform.machine()).split())
-    if "cpu family" in fields and not any(letter.isdigit() for letter in name):
+    """Returns a name for people. Nothing is chosen by it."""
+    facts = _first_cpu(cpuinfo)
+    if "CPU part" in facts:
+        unknown = f"Arm implementer {facts.get('CPU implementer', '')} part {facts['CPU part']}"
+        return ARM_PARTS.get(cpu_id(cpuinfo), unknown)
+    name = " ".join(facts.get("model name", platform.machine()).split())
+    if "cpu family" in facts and not any(letter.isdigit() for letter in name):
         # Hypervisors give whole generations one name.
-        return f"{name} (family {fields['cpu family']}, model {fields.get('model')})"
+        return f"{name} (family {facts['cpu family']}, model {facts.get('model')})"
     return name
+
+
+def _first_cpu(cpuinfo: str) -> dict[str, str]:
+    pairs = (line.partition(":") for line in cpuinfo.split("\n\n")[0].splitlines())
+    return {key.strip(): value.strip() for key, _, value in pairs}
 
 
 def read_caches(cpu: Path) -> tuple[int, tuple[Cache, ...]] | None:

@@ -35,7 +35,7 @@ class Level(NamedTuple):
 def levels(topology: Topology, threads: int) -> list[Level]:
     """Returns four levels: L1, the private cache, the dependable part of the LLC, and all of it."""
     l1, llc = topology.l1, topology.llc
-    own = topology.private_cache.size_bytes if len(topology.caches) > 2 else llc.size_bytes / 16
+    own = topology.core_bytes if len(topology.caches) > 2 else llc.size_bytes / 16
     groups = ceil(threads / llc.shared_by)
     shared = max(llc.size_bytes / 4, min(2 * own, llc.size_bytes))
     return [

@@ -53,5 +53,5 @@ def _panels(problem: Problem, machine: Machine) -> Iterator[tuple[int, Packing]]
         worthwhile = problem.reuse is not None or problem.strided
         if needed or (worthwhile and size <= topology.llc.size_bytes):
             yield panel, Packing.SHARED
-        if size <= 2 * topology.private_cache.size_bytes:
+        if size <= 2 * topology.core_bytes:
             yield panel, Packing.PRIVATE

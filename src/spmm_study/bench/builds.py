@@ -13,7 +13,7 @@ from typing import Any
 import spmm_cy
 from spmm_cy.core.instruction_sets import ISAS
 from spmm_cy.files import write_json
-from spmm_cy.hardware.topology import detect
+from spmm_cy.hardware.topology import A64FX_ID, detect
 from spmm_cy.kernels.baselines import BUILD_FORMAT, LIBRARY, PACKAGE, RECORD, Build
 from spmm_cy.kernels.registry import PAPER_KERNELS
 from spmm_study.bench import compilers, disassembly, vectorisation
@@ -61,7 +61,7 @@ def build_variant(
 ) -> dict[str, Any]:
     """Compiles the kernels into `folder`, and returns the record that it leaves beside them."""
     plain = compilers.for_papers(compiler)
-    target = target or ("a64fx" if "A64FX" in detect().cpu else plain.arch())
+    target = target or ("a64fx" if detect().cpu_id == A64FX_ID else plain.arch())
     flags = plain.usable(flags_for(variant, settings, target, plain.family()))
     plain_isas = _isas_allowed(plain, flags)
 

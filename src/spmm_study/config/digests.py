@@ -30,7 +30,7 @@ COMPILED = ("spmm_cy/core/*", "spmm_cy/formats/*")
 TUNED = (*COMPILED, "spmm_cy/api/*", "spmm_cy/planner/*")
 # The parts of the core that the papers' kernels use too.
 SHARED = (
-    *("spmm_cy/core/simd/*", "spmm_cy/core/meson.build"),
+    *("spmm_cy/core/simd/*", "spmm_cy/core/meson.build", "spmm_cy/core/threads/pages.h"),
     *("spmm_cy/core/instruction_sets.py", "spmm_cy/core/sparse.py"),
 )
 PEERS = ("spmm_study/bench/peers/*",)

@@ -44,7 +44,24 @@ cdef class CsrStorage(Storage):
         return self.indptr, self.indices, self.values
 
     def with_values(self, values):
-        return CsrStorage(self.indptr, self.indices, copy(values), self.cols, self.max_row_length)
+        values = self.allocate("values", values.dtype, self.indptr, values)
+        return CsrStorage(self.indptr, self.indices, values, self.cols, self.max_row_length)
+
+    def place(self, bint borrowed=False):
+        """Moves the arrays to the domains that will read them, and copies `borrowed` entries in
+        any case. No product may be running."""
+        rows = range(self.rows + 1)
+        starts = self.placed("indptr", self.indptr, rows)
+        indices, values = [
+            self.allocate(name, a.dtype, starts, a) if borrowed else self.placed(name, a, starts)
+            for name, a in [("indices", self.indices), ("values", self.values)]
+        ]
+        if self.row_order is not None:
+            self.row_order = self.placed("row_order", self.row_order, rows)
+            self.csr.row_order = <int32_t *>address(self.row_order)
+        self.indptr, self.indices, self.values = starts, indices, values
+        self.csr.indptr, self.csr.indices = address(starts), address(indices)
+        self.csr.values = address(values)
 
     def longest_row(self):
         return self.kernels.longest_row(&self.csr)
@@ -98,7 +115,7 @@ def take_rows(entries, indptr, rows, new_indptr):
         parts=threads_for(len(result)),
     )
     with nogil:
-        parallel_first_touch(take_task, &job, job.parts, job.parts)
+        parallel_for(take_task, &job, job.parts, job.parts)
     return result
 
 

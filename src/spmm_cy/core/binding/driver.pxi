@@ -9,20 +9,28 @@ cpdef enum Packing:
     DIRECT  # X is read in place
     PRIVATE  # each thread copies a panel for itself
     SHARED  # the threads copy a panel together
+    REPLICATED  # the threads of each NUMA domain copy a panel together, for that domain
+
+ctypedef struct Tile:  # what one task multiplies
+    int64_t panel
+    Span units
 
 ctypedef struct Job:
     Kernel kernel
-    int64_t parts
+    Domains domains
+    int64_t parts, parts_per_thread  # of the matrix
 
     Dense dense  # the whole product
     int64_t x_rows, x_column_stride
     int64_t x_size, y_size  # bytes per element
-    int64_t panel, first_panel
+    int64_t panel  # columns
+    int64_t first_panel, panels  # of the current parallel loop
 
     Packing packing
     Pack *pack
-    char *packed  # a buffer, or one for each thread
+    char *packed  # a buffer, or one for each thread or domain
     int64_t packed_ld, packed_bytes
+    int64_t number  # which no other job has
 
     Signals signals
 
@@ -42,7 +50,8 @@ cdef void adapt_to_operands(Job *job, int lanes) noexcept:
         if job.packing == DIRECT:
             job.packing = SHARED
     elif d.ldx == job.packed_ld and <uintptr_t>d.x % row_bytes == 0:
-        job.packing = DIRECT  # as good as packed already
+        if job.packing != REPLICATED or job.domains.count == 1:
+            job.packing = DIRECT  # as good as packed already
 
     d.stream = (
         d.stream and d.alpha == 1 and d.beta == 0
@@ -51,10 +60,45 @@ cdef void adapt_to_operands(Job *job, int lanes) noexcept:
     )
 
 
-cdef int64_t part_start(const Job *job, int64_t part) noexcept nogil:
-    if part == 0 or part == job.parts or job.kernel.partition == NULL:
-        return job.kernel.units * part // job.parts
-    return job.kernel.partition(job.kernel.matrix, <double>part / job.parts)
+cdef int copies_of_x(const Job *job) noexcept nogil:
+    if job.packing == PRIVATE:
+        return job.domains.first[job.domains.count]
+    return job.domains.count if job.packing == REPLICATED else 1
+
+
+cdef void divide(Job *job, int64_t work, int threads) noexcept nogil:
+    cdef int64_t panels = (job.dense.n + job.panel - 1) // job.panel
+    cdef int64_t share = work // (threads * panels)
+    cdef int64_t tasks = min(TASKS_PER_THREAD, share // TASK_WORK)
+    # Stealing from another thread's panel means packing it too, which a small task won't repay.
+    if threads == 1 or (job.packing == PRIVATE and panels > 1):
+        tasks = 1
+    job.parts_per_thread = max(1, tasks, share // MAX_TASK_WORK)
+    job.parts = threads * job.parts_per_thread
+    job.first_panel, job.panels = 0, 1 if job.packing in (SHARED, REPLICATED) else panels
+
+
+cdef int64_t part_start(const Kernel *kernel, int64_t part, int64_t parts) noexcept nogil:
+    if part == 0 or part == parts or kernel.partition == NULL:
+        return kernel.units * part // parts
+    return kernel.partition(kernel.matrix, <double>part / parts)
+
+
+cdef inline Span parts_of(const Job *job, int domain) noexcept nogil:
+    cdef const uint16_t *first = &job.domains.first[domain]
+    return Span(first[0] * job.parts_per_thread, first[1] * job.parts_per_thread)
+
+
+cdef Tile tile_of(const Job *job, int64_t task) noexcept nogil:
+    """A domain's tasks cover the same rows in every panel, so A and Y never leave it."""
+    cdef int owner = task // (job.panels * job.parts_per_thread)
+    cdef Span parts = parts_of(job, domain_of(&job.domains, owner))
+    cdef int64_t count = parts.end - parts.begin, place = task - parts.begin * job.panels
+    cdef int64_t part = parts.begin + place % count
+    cdef Span units = Span(
+        part_start(&job.kernel, part, job.parts), part_start(&job.kernel, part + 1, job.parts)
+    )
+    return Tile(job.first_panel + place // count, units)
 
 
 cdef void pack_rows(
@@ -71,22 +115,31 @@ cdef void pack_rows(
 
 cdef void pack_task(void *shared, int64_t part, int thread) noexcept nogil:
     cdef Job *job = <Job *>shared
-    cdef int64_t begin = job.x_rows * part // job.parts
+    cdef Span parts = Span(0, job.parts)
+    cdef int copy = 0
+    if job.packing == REPLICATED:
+        copy = domain_of(&job.domains, part // job.parts_per_thread)
+        parts = parts_of(job, copy)
+    cdef int64_t count = parts.end - parts.begin, place = part - parts.begin
     if not interrupted(&job.signals, thread):
-        pack_rows(job, job.packed, job.first_panel, begin, job.x_rows * (part + 1) // job.parts)
+        pack_rows(
+            job, job.packed + copy * job.packed_bytes, job.first_panel,
+            job.x_rows * place // count, job.x_rows * (place + 1) // count,
+        )
 
 
-cdef inline int64_t *packed_panel(const Job *job, int thread) noexcept nogil:
-    """The last word of a thread's own buffer says which panel is in it."""
-    return <int64_t *>(job.packed + (thread + 1) * job.packed_bytes) - 1
+cdef extern from * nogil:
+    "static _Thread_local int64_t packed_job, packed_panel;"
+    int64_t packed_job, packed_panel  # what this thread last put in its private buffer
 
 
 cdef void multiply_task(void *shared, int64_t task, int thread) noexcept nogil:
+    global packed_job, packed_panel
     cdef Job *job = <Job *>shared
     if interrupted(&job.signals, thread):
         return
-    cdef int64_t panel = job.first_panel + task // job.parts, part = task % job.parts
-    cdef int64_t column = panel * job.panel
+    cdef Tile tile = tile_of(job, task)
+    cdef int64_t column = tile.panel * job.panel
     cdef Dense dense = job.dense
     dense.n = min(job.panel, dense.n - column)
     dense.y = <char *>dense.y + column * job.y_size
@@ -94,32 +147,24 @@ cdef void multiply_task(void *shared, int64_t task, int thread) noexcept nogil:
         dense.x = <const char *>dense.x + column * job.x_size
     else:
         dense.x, dense.ldx = job.packed, job.packed_ld
-    if job.packing == PRIVATE:
+    if job.packing == REPLICATED:
+        dense.x = job.packed + domain_of(&job.domains, thread) * job.packed_bytes
+    elif job.packing == PRIVATE:
         dense.x = job.packed + thread * job.packed_bytes
-        if packed_panel(job, thread)[0] != panel:
-            packed_panel(job, thread)[0] = panel
-            pack_rows(job, <char *>dense.x, panel, 0, job.x_rows)
-    job.kernel.multiply(job.kernel.matrix, &dense, part_start(job, part), part_start(job, part + 1))
+        if packed_job != job.number or packed_panel != tile.panel:
+            packed_job, packed_panel = job.number, tile.panel
+            pack_rows(job, <char *>dense.x, tile.panel, 0, job.x_rows)
+    job.kernel.multiply(job.kernel.matrix, &dense, tile.units.begin, tile.units.end)
 
 
 cdef int run_job(Job *job, int64_t work, int threads) noexcept nogil:
-    cdef int64_t panels = (job.dense.n + job.panel - 1) // job.panel, panel
-    cdef int thread, obtained = 1
-    cdef int64_t share = work // (threads * panels)
-    cdef int64_t tasks = min(TASKS_PER_THREAD, share // TASK_WORK)
-    # Stealing from another thread's panel means packing it too, which a small task won't repay.
-    if threads == 1 or (job.packing == PRIVATE and panels > 1):
-        tasks = 1
-    job.first_panel = 0
-    job.parts = threads * max(1, tasks, share // MAX_TASK_WORK)
-
-    if job.packing == SHARED:
-        for panel in range(panels):
-            job.first_panel = panel
+    cdef int obtained = 1
+    divide(job, work, threads)
+    while job.first_panel * job.panel < job.dense.n:
+        if job.packing == SHARED:
             parallel_for(pack_task, job, job.parts, threads)
-            obtained = parallel_for(multiply_task, job, job.parts, threads)
-        return obtained
-    if job.packing == PRIVATE:
-        for thread in range(threads):
-            packed_panel(job, thread)[0] = -1
-    return parallel_for(multiply_task, job, panels * job.parts, threads)
+        elif job.packing == REPLICATED:
+            parallel_first_touch(pack_task, job, job.parts, threads)
+        obtained = parallel_for(multiply_task, job, job.panels * job.parts, threads)
+        job.first_panel += job.panels
+    return obtained

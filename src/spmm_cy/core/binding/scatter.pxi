@@ -150,9 +150,8 @@ cpdef int scatter(A, int64_t max_threads, X, Y, double alpha, double beta) excep
     job.chunks = max(1, min(cpus, useful, job.blocks, affordable_chunks(&job)))
     job.ranges = max(1, threads // job.chunks)
     cdef int64_t partials = (job.chunks - 1) * job.partial_bytes
-    scratch = borrow_scratch(
-        partials + job.blocks * sizeof(Span) + job.ranges * SAMPLES_PER_RANGE * sizeof(int64_t)
-    )
+    cdef int64_t samples = job.ranges * SAMPLES_PER_RANGE * sizeof(int64_t)
+    scratch = borrow_scratch(partials + job.blocks * sizeof(Span) + samples, 1)
     job.partials = <char *>address(scratch)
     job.used = <Span *>(job.partials + partials)
     job.edges = <int64_t *>(job.used + job.blocks)
@@ -162,5 +161,5 @@ cpdef int scatter(A, int64_t max_threads, X, Y, double alpha, double beta) excep
     else:
         with nogil:
             threads = run_scatter(&job, wide_index, threads)
-    return_scratch(scratch)
+    return_scratch(scratch, 1)
     return -1 if job.signals.raised else threads

@@ -10,6 +10,9 @@ cdef class Schedule:
     prefetch_l2: cython.bint = False  # L2 can have more misses outstanding than L1
 
 
+cdef int64_t jobs_started = 0
+
+
 cdef class Storage:
     """The base of every format's storage. A subclass adds `nbytes`, `arrays` and `with_values` (see
     _core.pyi), and either binds a compiled kernel or, in Python, defines `run`."""
@@ -34,9 +37,44 @@ cdef class Storage:
         cdef int64_t row_bytes = n * number_types[variants[self.variant].x].size
         return thread_count(threads, useful_threads(self.rows, self.nnz, row_bytes))
 
+    @property
+    def first_rows(self):
+        """The row at which each unit begins, and the number of rows."""
+        return range(self.rows + 1)
+
+    def first_units(self, int threads):
+        """Returns the unit at which each of that many threads begins a product."""
+        return [part_start(&self.kernel, thread, threads) for thread in range(threads)]
+
+    def placement(self):
+        """Lists the arrays that are first touched as `first_units` says, as (itemsize, starts)."""
+        return list((self.extents or {}).values())
+
+    cdef allocate(self, name, dtype, starts, source=None):
+        """Returns a new array, or a copy of `source`, in which unit u begins at starts[u]. Its
+        pages lie in the domains of the threads that will read them. Bind the kernel first."""
+        self.extents = (self.extents or {}) | {name: (dtype.itemsize, starts)}
+        cdef int64_t count = starts[self.kernel.units] if source is None else len(source)
+        cdef char *values = NULL if source is None else <char *>address(source)
+        if domain_count == 1 or self.kernel.multiply == NULL:
+            if values == NULL:
+                return aligned_empty((count,), dtype)
+            return first_touched(count, dtype, values, 0)
+        threads = thread_count(0, useful_threads(self.rows, self.nnz, 64))
+        cuts = [starts[unit] for unit in self.first_units(threads)]
+        return first_touched(count, dtype, values, 0, cuts)
+
+    cdef placed(self, name, array, starts):
+        """Like `allocate`, for an array that is the storage's own and need not be copied."""
+        if domain_count > 1:
+            return self.allocate(name, array.dtype, starts, array)
+        self.extents = (self.extents or {}) | {name: (array.itemsize, starts)}
+        return array
+
     cpdef int multiply(self, X, Y, double alpha, double beta, int64_t threads, schedule) except -1:
         """Sets Y = alpha * A @ X + beta * Y, and returns the threads used. It does nothing and
         returns 0 if the operands overlap, or have the wrong types, shapes or strides."""
+        global jobs_started
         cdef Job job
         cdef View x, y
         if not view_operands(self.variant, X, Y, &x, &y):
@@ -59,17 +97,22 @@ cdef class Storage:
         job.x_rows, job.x_column_stride = x.rows, x.column_stride
         job.x_size, job.y_size = x.itemsize, y.itemsize
         job.panel, job.packing = min(how.panel, x.columns), how.packing
-        adapt_to_operands(&job, self.lanes())
 
         cdef int64_t work = product_work(self.rows, self.nnz, x.columns * x.itemsize)
         cdef int used = thread_count(threads, work // THREAD_WORK)
+        jobs_started += 1
+        job.domains, job.number = domains_of(used), jobs_started
+        adapt_to_operands(&job, self.lanes())
+        cdef int copies = copies_of_x(&job)
         scratch = None
         if job.packing != DIRECT:
             if <double>job.x_rows * job.panel * used > 2.0**56:  # or its size would overflow
                 raise MemoryError("X has too many rows to copy a panel of it")
             job.packed_bytes = job.x_rows * job.packed_ld * job.x_size
             job.packed_bytes = (job.packed_bytes // ALIGNMENT + 2) * ALIGNMENT
-            scratch = borrow_scratch(job.packed_bytes * (used if job.packing == PRIVATE else 1))
+            scratch = borrow_scratch(job.packed_bytes, copies)
+            if domain_count > 1:  # a copy then has the pages that it had in earlier products
+                job.packed_bytes = len(scratch) // copies // ALIGNMENT * ALIGNMENT
             job.packed = <char *>address(scratch)
         job.signals = signals_during(work)
         if work < THREAD_WORK:
@@ -77,5 +120,6 @@ cdef class Storage:
         else:
             with nogil:
                 used = run_job(&job, work, used)
-        return_scratch(scratch)
+        if scratch is not None:
+            return_scratch(scratch, copies)
         return -1 if job.signals.raised else used

@@ -11,12 +11,25 @@ import threading
 cdef extern from "threads/pool.h" nogil:
     enum: MAX_THREADS
     int pool_for "parallel_for"(Task *run, void *job, int64_t tasks, int threads)
-    int pool_first_touch "parallel_first_touch"(Task *run, void *job, int64_t tasks, int threads)
+    int parallel_first_touch(Task *run, void *job, int64_t tasks, int threads)
     void end_idle_threads()
     void forget_threads()
 
+cdef extern from "threads/domains.h" nogil:
+    enum: MAX_DOMAINS
+
+    ctypedef struct Domains:
+        int count
+        uint16_t first[MAX_DOMAINS + 1]
+
+    Domains one_domain(int threads)
+    int domain_of(const Domains *domains, int thread)
+    int victim(const Domains *domains, int me, int turn, bint far)
+
 cdef extern from "threads/places.h" nogil:
     void read_places()
+    int assign_domains(const int32_t *domain_of_cpu, int cpus, bint confine)
+    Domains domains_of(int threads)
     int requested_threads()
     int allowed_cpus()
     void pin_as(int thread, int threads)
@@ -36,15 +49,29 @@ cdef enum:
 cdef double POLL_SECONDS = 0.05  # taking the GIL from a busy thread costs a tenth of that
 cdef int thread_ceiling = 0  # the CPU quota, or 0 if OMP_NUM_THREADS overrides it
 cdef int max_threads_allowed = min(max(MAX_OVERSUBSCRIPTION, os.cpu_count() or 1), MAX_THREADS)
+cdef int domain_count = 1  # that the threads may run in
+cdef int64_t huge_page_bytes = 0
 cdef dict modules = sys.modules
 
-parallel_for, parallel_first_touch = pool_for, pool_first_touch  # exported to the formats' modules
+parallel_for = pool_for  # exported to the formats' modules
 read_places()
 
 
 def set_thread_ceiling(int ceiling):
+    """Limits the default thread count, and returns the earlier limit."""
     global thread_ceiling
-    thread_ceiling = ceiling
+    thread_ceiling, ceiling = ceiling, thread_ceiling
+    return ceiling
+
+
+def set_domains(domains, int64_t huge_page, bint confine):
+    """Takes the CPUs of each NUMA domain. Call it before any product. See places.h."""
+    global domain_count, huge_page_bytes
+    table = np.zeros(max(map(max, domains)) + 1, np.int32)
+    for domain, cpus in enumerate(domains):
+        table[list(cpus)] = domain % MAX_DOMAINS
+    domain_count = assign_domains(<int32_t *>address(table), len(table), confine)
+    huge_page_bytes = huge_page
 
 
 cpdef int default_threads() noexcept:

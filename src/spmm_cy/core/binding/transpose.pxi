@@ -76,8 +76,8 @@ def transpose(CsrStorage source, int64_t max_threads, labels=None):
                 total += count
         starts[cols] = total
 
-    indices = first_touched((total,), indptr.dtype, NULL, max_threads)
-    values = first_touched((total,), source.values.dtype, NULL, max_threads)
+    indices = first_touched(total, indptr.dtype, NULL, max_threads)
+    values = first_touched(total, source.values.dtype, NULL, max_threads)
     job.indices, job.values = <int32_t *>address(indices), address(values)
     with nogil:
         parallel_for(move_task, &job, job.chunks, threads)

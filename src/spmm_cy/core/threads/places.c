@@ -6,8 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-static cpu_set_t *places;
-static int place_count; /* or 0 if nothing is pinned */
+typedef struct {
+    cpu_set_t cpus;
+    int domain, number;
+} Place;
+
+static Place *places; /* in the order of their domains */
+static int place_count;
+static bool pinned; /* by OpenMP's settings. Otherwise each place, if any, is a whole domain */
 static omp_proc_bind_t binding;
 
 /* LLVM's OpenMP pins a thread at its first call, so make that call and restore the mask. */
@@ -31,8 +37,45 @@ void read_places(void) {
         int cpus[omp_get_place_num_procs(place_count)];
         omp_get_place_proc_ids(place_count, cpus);
         for (size_t i = 0; i < sizeof cpus / sizeof *cpus; i++)
-            CPU_SET(cpus[i], &places[place_count]);
+            CPU_SET(cpus[i], &places[place_count].cpus);
     }
+    pinned = place_count > 0;
+}
+
+/* Makes a place for each allowed CPU, which holds all the CPUs of its domain. */
+static void make_places(const int32_t *domain_of_cpu, int cpus) {
+    cpu_set_t mask;
+    if (sched_getaffinity(0, sizeof mask, &mask) != 0) return;
+    free(places);
+    places = calloc(CPU_COUNT(&mask), sizeof *places);
+    place_count = 0, binding = omp_proc_bind_spread;
+    for (int cpu = 0; places && cpu < cpus; cpu++) {
+        if (!CPU_ISSET(cpu, &mask)) continue;
+        for (int other = 0; other < cpus; other++)
+            if (domain_of_cpu[other] == domain_of_cpu[cpu])
+                CPU_SET(other, &places[place_count].cpus);
+        place_count++;
+    }
+}
+
+static int by_domain(const void *a, const void *b) {
+    const Place *first = a, *second = b;
+    return first->domain != second->domain ? first->domain - second->domain
+                                           : first->number - second->number;
+}
+
+int assign_domains(const int32_t *domain_of_cpu, int cpus, bool confine) {
+    if (!pinned && confine) make_places(domain_of_cpu, cpus);
+    int rank[MAX_DOMAINS] = {0}, count = 0; /* from 1, in the order in which they appear */
+    for (int p = 0; p < place_count; p++) {
+        int cpu = 0;
+        while (cpu < cpus - 1 && !CPU_ISSET(cpu, &places[p].cpus)) cpu++;
+        if (!rank[domain_of_cpu[cpu]]) rank[domain_of_cpu[cpu]] = ++count;
+        places[p].domain = rank[domain_of_cpu[cpu]] - 1, places[p].number = p;
+    }
+    if (count > 1) qsort(places, place_count, sizeof *places, by_domain);
+    else if (!pinned) place_count = 0;
+    return count ? count : 1;
 }
 
 int requested_threads(void) {
@@ -43,13 +86,17 @@ int requested_threads(void) {
 /* If threads are pinned, the CPUs of all places count, whatever the calling thread's mask. */
 int allowed_cpus(void) {
     cpu_set_t mask;
-    if (!place_count && sched_getaffinity(0, sizeof mask, &mask) == 0) return CPU_COUNT(&mask);
+    if (!pinned && sched_getaffinity(0, sizeof mask, &mask) == 0) return CPU_COUNT(&mask);
     init_openmp();
     return omp_get_num_procs();
 }
 
-bool threads_are_pinned(void) { return place_count > 0; }
+/* Fewer threads may be one of several jobs on the node, and Linux balances those better. */
+static bool has_places(int threads) {
+    return pinned || (place_count && 2 * threads >= place_count);
+}
 
+/* It never falls as `thread` rises. */
 static int place_of(int thread, int threads) {
     const int each = place_count / threads, spare = place_count % threads;
     if (binding == 2 /* primary, which OpenMP has renamed */) return 0;
@@ -58,11 +105,33 @@ static int place_of(int thread, int threads) {
     return thread;
 }
 
+Domains domains_of(int threads) {
+    Domains domains = one_domain(threads);
+    if (!has_places(threads) || !places[place_count - 1].domain) return domains;
+    for (domains.count = 0; domains.first[domains.count] < threads;) {
+        int low = domains.first[domains.count], high = threads;
+        const int domain = places[place_of(low, threads)].domain;
+        while (low < high) {
+            const int middle = (low + high) / 2;
+            if (places[place_of(middle, threads)].domain == domain) low = middle + 1;
+            else high = middle;
+        }
+        domains.first[++domains.count] = low;
+    }
+    return domains;
+}
+
 void pin_as(int thread, int threads) {
-    static _Thread_local const cpu_set_t *current;
-    if (!place_count) return;
-    const cpu_set_t *place = &places[place_of(thread, threads)];
-    if (place != current) sched_setaffinity(0, sizeof *place, current = place);
+    static _Thread_local const Place *current;
+    static _Thread_local cpu_set_t inherited;
+    if (!has_places(threads)) return;
+    const Place *place = &places[place_of(thread, threads)];
+    if (place == current) return;
+    if (!current) sched_getaffinity(0, sizeof inherited, &inherited);
+    cpu_set_t cpus = place->cpus;
+    if (!pinned) CPU_AND(&cpus, &cpus, &inherited); /* the process may have narrowed its mask */
+    sched_setaffinity(0, sizeof cpus, &cpus);
+    current = place;
 }
 
 /* Narrowing the mask is what moves a thread. It stays there when the mask is put back. */
@@ -74,8 +143,9 @@ static bool move_within(const cpu_set_t *wanted) {
     return sched_setaffinity(0, sizeof mask, &mask) == 0;
 }
 
-void visit_first_place(void) {
-    if (place_count && !CPU_ISSET(sched_getcpu(), places)) move_within(places);
+void visit_first_place(int threads) {
+    if (has_places(threads) && !CPU_ISSET(sched_getcpu(), &places->cpus))
+        move_within(&places->cpus);
 }
 
 bool leave_cpu(int cpu) {

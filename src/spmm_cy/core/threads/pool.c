@@ -13,22 +13,35 @@
 
 enum {
     LINE = 256,      /* the longest cache line, the A64FX's */
-    CHILDREN = 4,    /* threads that each one wakes */
+    CHILDREN = 4,    /* threads that each one wakes, and collects the results of */
     SPIN_NS = 30000, /* before a thread sleeps: about what waking it again would take */
     STACK_BYTES = 1 << 20,
-    TASK_BITS = 26,
+    MAX_CHUNKS = UINT16_MAX,
 };
 
-/* The tasks that a thread has left. It takes from the front, and others steal from the back. A
- * thread claims a task by one compare-and-swap, and only then reads the loop's fields, which stay
- * valid until that task is finished. So nobody has to wait for a thread that arrives late. */
+/* All that a thread needs to claim work, in one word: so one store starts a loop of any width. */
+typedef union {
+    struct {
+        uint32_t number;
+        uint16_t chunks;       /* of consecutive tasks; one task each, unless there are too many */
+        uint16_t threads : 15; /* or 0, which ends them */
+        uint16_t far : 1;      /* threads may steal from other domains */
+    };
+    uint64_t word;
+} Loop;
+
+/* The chunks that a thread has left. It takes from the front, and others steal from the back. The
+ * range of an earlier loop stands for a full one. A thread claims a chunk by one compare-and-swap,
+ * and only then reads the pool's fields, which stay valid until that chunk is finished. So nobody
+ * has to wait for a thread that arrives late. */
 typedef struct {
-    uint64_t front : TASK_BITS, back : TASK_BITS;
-    uint64_t thieves : 12; /* threads below this number may steal */
+    uint32_t loop;
+    uint16_t front, back;
 } Range;
 
 typedef struct {
     _Alignas(LINE) _Atomic Range range;
+    _Alignas(LINE) _Atomic uint64_t done; /* its chunks and its children's subtrees */
     _Alignas(LINE) atomic_bool asleep;
     sem_t wakeup;
     struct Pool *pool;
@@ -38,12 +51,12 @@ typedef struct {
 
 /* A pool serves one caller at a time, which is its thread 0. Concurrent callers get one each. */
 typedef struct Pool {
-    _Alignas(LINE) _Atomic uint64_t epoch; /* loops so far * (MAX_THREADS + 1) + their threads */
+    _Alignas(LINE) _Atomic uint64_t loop;
     Task *run;
     void *job;
+    int64_t tasks;
     femode_t mode;
     atomic_int cpu; /* the caller's */
-    _Alignas(LINE) _Atomic uint64_t unfinished;
     _Alignas(LINE) atomic_bool taken;
     bool borrows; /* it runs on OpenMP's team, and starts no thread of its own */
     int size;
@@ -94,60 +107,89 @@ static void wake_children(Pool *pool, int parent, int threads) {
 
 /* Working */
 
-static bool take_task(Thread *owner, int me, int64_t *task, bool own) {
-    Range range = atomic_load_explicit(&owner->range, memory_order_relaxed), rest;
+static Loop current_loop(Pool *pool) { return (Loop){.word = atomic_load(&pool->loop)}; }
+
+static int first_chunk(Loop loop, int thread) { return loop.chunks * thread / loop.threads; }
+
+static bool take_chunk(Pool *pool, Loop loop, int owner, bool own, int *chunk) {
+    _Atomic Range *range = &pool->threads[owner]->range;
+    Range seen = atomic_load(range), rest;
     do {
-        if (range.front == range.back || !(own || me < range.thieves)) return false;
-        rest = range;
-        *task = own ? rest.front++ : --rest.back;
-    } while (!atomic_compare_exchange_weak(&owner->range, &range, rest));
+        /* If the loop is still the current one, then `seen` is not from a later one. */
+        if (current_loop(pool).word != loop.word) return false;
+        rest = seen;
+        if (seen.loop != loop.number)
+            rest = (Range){loop.number, first_chunk(loop, owner), first_chunk(loop, owner + 1)};
+        if (rest.front == rest.back) return false;
+        *chunk = own ? rest.front++ : --rest.back;
+    } while (!atomic_compare_exchange_weak(range, &seen, rest));
     return true;
 }
 
-static void work(Pool *pool, int me, int threads) {
-    wake_children(pool, me, threads);
-    for (int turn = 0; turn < threads; turn++) {
-        Thread *owner = pool->threads[(me + turn) % threads];
+/* Returns what a thread's `done` has to reach. */
+static uint64_t due(Loop loop, int thread) {
+    const int beyond = loop.threads - CHILDREN * thread - 1;
+    const int children = beyond < 0 ? 0 : beyond < CHILDREN ? beyond : CHILDREN;
+    return first_chunk(loop, thread + 1) - first_chunk(loop, thread) + children;
+}
+
+/* A combining tree: whoever completes a count resets it, and adds one to its parent's. */
+static void count_done(Pool *pool, Loop loop, int owner, uint64_t count) {
+    for (;; owner = (owner - 1) / CHILDREN, count = 1) {
+        Thread *thread = pool->threads[owner];
+        if (atomic_fetch_add(&thread->done, count) + count < due(loop, owner)) return;
+        if (owner == 0) break;
+        atomic_store_explicit(&thread->done, 0, memory_order_relaxed);
+    }
+    wake(pool->threads[0]);
+}
+
+static void work(Pool *pool, Loop loop, int me) {
+    wake_children(pool, me, loop.threads);
+    const Domains domains = domains_of(loop.threads);
+    for (int turn = 0, owner; (owner = victim(&domains, me, turn, loop.far)) >= 0; turn++) {
         uint64_t done = 0;
-        for (int64_t task; take_task(owner, me, &task, turn == 0); done++) {
+        for (int chunk; take_chunk(pool, loop, owner, owner == me, &chunk); done++) {
             if (me && !done) fesetmode(&pool->mode);
-            pool->run(pool->job, task, me);
+            const int64_t end = pool->tasks * (chunk + 1) / loop.chunks;
+            for (int64_t task = pool->tasks * chunk / loop.chunks; task < end; task++)
+                pool->run(pool->job, task, me);
         }
-        if (done && atomic_fetch_sub(&pool->unfinished, done) == done) {
-            wake(pool->threads[0]);
-            return;
-        }
+        if (done) count_done(pool, loop, owner, done);
+        if (!me && atomic_load(&pool->threads[0]->done) == due(loop, 0)) return;
     }
 }
 
 static void work_on_openmp_thread(void *pool, int me) {
-    const int threads = atomic_load(&((Pool *)pool)->epoch) % (MAX_THREADS + 1);
-    if (me < threads) work(pool, me, threads);
+    const Loop loop = current_loop(pool);
+    if (me < loop.threads) work(pool, loop, me);
 }
 
 static void *serve(void *thread) {
     Thread *self = thread;
     Pool *pool = self->pool;
     for (int64_t deadline = 0;;) {
-        const uint64_t epoch = atomic_load(&pool->epoch);
-        const int threads = epoch % (MAX_THREADS + 1);
-        if (threads == 0) return NULL;
-        if (self->number < threads) {
-            pin_as(self->number, threads);
+        const Loop loop = current_loop(pool);
+        if (loop.threads == 0) return NULL;
+        if (self->number < loop.threads) {
+            pin_as(self->number, loop.threads);
             /* With no idle core, Linux wakes a thread on its waker's, where it adds nothing. */
             const bool apart = leave_cpu(atomic_load_explicit(&pool->cpu, memory_order_relaxed));
-            work(pool, self->number, threads);
+            work(pool, loop, self->number);
             deadline = apart ? now() + SPIN_NS : 0;
         }
-        if (!spin(&pool->epoch, epoch, deadline)) sleep_unless_changed(self, &pool->epoch, epoch);
+        if (!spin(&pool->loop, loop.word, deadline))
+            sleep_unless_changed(self, &pool->loop, loop.word);
     }
 }
 
 /* Pools and their threads */
 
-static void announce(Pool *pool, int threads) {
-    const uint64_t last = atomic_load_explicit(&pool->epoch, memory_order_relaxed);
-    atomic_store(&pool->epoch, (last | MAX_THREADS) + 1 + threads);
+static Loop announce(Pool *pool, int threads, int chunks, bool far) {
+    const uint32_t number = current_loop(pool).number + 1;
+    const Loop loop = {.number = number, .chunks = chunks, .threads = threads, .far = far};
+    atomic_store(&pool->loop, loop.word);
+    return loop;
 }
 
 static bool add_thread(Pool *pool) {
@@ -172,7 +214,8 @@ static Pool *take_pool(bool borrows) {
     for (pool = atomic_load(&pools); pool; pool = pool->next)
         if (pool->borrows == borrows && !atomic_exchange(&pool->taken, true)) return pool;
     if (!(pool = aligned_alloc(LINE, sizeof *pool))) return NULL;
-    *pool = (Pool){.epoch = 1, .taken = true, .borrows = borrows, .next = atomic_load(&pools)};
+    *pool = (Pool){.taken = true, .borrows = borrows, .next = atomic_load(&pools)};
+    announce(pool, 1, 0, false);
     while (!atomic_compare_exchange_weak(&pools, &pool->next, pool)) continue;
     return pool;
 }
@@ -185,11 +228,11 @@ void end_idle_threads(void) {
     end_openmp_team();
     for (Pool *pool = atomic_load(&pools); pool; pool = pool->next) {
         if (pool->borrows || atomic_exchange(&pool->taken, true)) continue;
-        announce(pool, 0);
+        announce(pool, 0, 0, false);
         for (int t = 1; t < pool->size; t++) wake(pool->threads[t]);
         for (int t = 1; t < pool->size; t++) pthread_join(pool->threads[t]->id, NULL);
         while (pool->size) free(pool->threads[--pool->size]);
-        announce(pool, 1);
+        announce(pool, 1, 0, false);
         return_pool(pool);
     }
 }
@@ -198,32 +241,30 @@ void forget_threads(void) { atomic_store(&pools, NULL); }
 
 /* Loops */
 
-static void run_on(Pool *pool, Task *run, void *job, int64_t tasks, int threads, bool steal) {
-    visit_first_place();
-    pool->run = run, pool->job = job;
+static void run_on(Pool *pool, Task *run, void *job, int64_t tasks, int threads, bool far) {
+    visit_first_place(threads);
+    pool->run = run, pool->job = job, pool->tasks = tasks;
     fegetmode(&pool->mode);
     atomic_store_explicit(&pool->cpu, sched_getcpu(), memory_order_relaxed);
-    atomic_store_explicit(&pool->unfinished, tasks, memory_order_relaxed);
-    for (int t = 0; t < threads; t++) {
-        const Range range = {tasks * t / threads, tasks * (t + 1) / threads, steal ? threads : 0};
-        atomic_store_explicit(&pool->threads[t]->range, range, memory_order_release);
-    }
-    announce(pool, threads);
+    const int chunks = tasks <= MAX_CHUNKS ? tasks : MAX_CHUNKS / threads * threads;
+    const Loop loop = announce(pool, threads, chunks, far);
     if (pool->borrows) on_openmp_team(work_on_openmp_thread, pool);
-    else work(pool, 0, threads);
+    else work(pool, loop, 0);
 
-    for (uint64_t left; (left = atomic_load(&pool->unfinished));)
-        if (!spin(&pool->unfinished, left, now() + SPIN_NS))
-            sleep_unless_changed(pool->threads[0], &pool->unfinished, left);
+    Thread *caller = pool->threads[0];
+    for (uint64_t done; (done = atomic_load(&caller->done)) < due(loop, 0);)
+        if (!spin(&caller->done, done, now() + SPIN_NS))
+            sleep_unless_changed(caller, &caller->done, done);
+    atomic_store_explicit(&caller->done, 0, memory_order_relaxed);
 }
 
-static int run_loop(Task *run, void *job, int64_t tasks, int threads, bool steal) {
-    const bool parallel = threads > 1 && tasks < 1 << TASK_BITS;
-    Pool *pool = parallel ? take_pool(steal && openmp_team_is_spinning(threads)) : NULL;
+static int run_loop(Task *run, void *job, int64_t tasks, int threads, bool far) {
+    if (tasks < threads) threads = tasks ? tasks : 1; /* no range may be empty */
+    Pool *pool = threads > 1 ? take_pool(far && openmp_team_is_spinning(threads)) : NULL;
     while (pool && pool->size < threads && add_thread(pool)) continue;
     if (!pool || pool->size < threads) threads = pool && pool->size ? pool->size : 1;
 
-    if (threads > 1) run_on(pool, run, job, tasks, threads, steal);
+    if (threads > 1) run_on(pool, run, job, tasks, threads, far);
     else for (int64_t task = 0; task < tasks; task++) run(job, task, 0);
     if (pool) return_pool(pool);
     return threads;
@@ -234,5 +275,5 @@ int parallel_for(Task *run, void *job, int64_t tasks, int threads) {
 }
 
 int parallel_first_touch(Task *run, void *job, int64_t tasks, int threads) {
-    return run_loop(run, job, tasks, threads, !threads_are_pinned());
+    return run_loop(run, job, tasks, threads, domains_of(threads).count == 1);
 }

@@ -18,7 +18,7 @@ typedef void Task(void *job, int64_t task, int thread);
  * in its cache and its NUMA domain. All run in the caller's floating-point mode. */
 int parallel_for(Task *run, void *job, int64_t tasks, int threads);
 
-/* Like parallel_for, but for tasks that write fresh pages: pinned threads steal no tasks. */
+/* Like parallel_for, but for tasks that write fresh pages: no task leaves its domain. */
 int parallel_first_touch(Task *run, void *job, int64_t tasks, int threads);
 
 /* Call the first before a fork, and the second in the child. Threads restart when needed. */

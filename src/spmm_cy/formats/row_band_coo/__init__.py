@@ -63,7 +63,7 @@ class RowBandCoo(Format):
         topology, cycles = machine.topology, coefficients(machine.topology)
         l1, private = (
             cycles.private_cache_share * cache.size_bytes / (LINE_BLOCK * problem.row_bytes)
-            for cache in (topology.l1, topology.private_cache)
+            for cache in (topology.l1, topology.private_cache or topology.l1)
         )
         misses = Reuse.from_dict(problem.analyses["line_reuse"]).misses
         # A streams through the same cache, so random uses of X begin to miss it early.

@@ -4,9 +4,7 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from spmm_cy.core._core cimport (
-    CsrStorage, Storage, Task, address, parallel_first_touch, threads_for
-)
+from spmm_cy.core._core cimport CsrStorage, Storage, Task, address, parallel_for, threads_for
 from spmm_cy.core.operands cimport Csr, Multiply, copy_value, set_flag
 
 import numpy as np
@@ -50,25 +48,33 @@ cdef class RowBandStorage(Storage):
 
         # Rows and entries weigh the same, so that no band has too many of either.
         work = np.arange(self.rows + 1) + self.indptr * (<double>self.rows / max(self.nnz, 1))
-        cuts = np.searchsorted(work, np.arange(0, work[-1], 2 * height))
+        cpus = max(source.cpus, 1)  # each gets the same number of bands
+        count = (self.rows + height * cpus - 1) // (height * cpus) * cpus
+        cuts = np.searchsorted(work, np.linspace(0, work[-1], count, endpoint=False))
         self.edges = np.union1d(cuts, [self.rows]).astype(np.int32)
 
         cdef int64_t tiles = (self.cols >> TILE_BITS) + 1
         self.starts = np.empty((len(self.edges) - 1) * (tiles + 1), np.int32)
-        self.coordinates = aligned_empty((self.nnz,), np.dtype(np.uint32))
         self.bands = RowBandCoo(
             edges=<int32_t *>address(self.edges), starts=<int32_t *>address(self.starts),
-            coordinates=<uint32_t *>address(self.coordinates), values=NULL, tiles=tiles,
+            coordinates=NULL, values=NULL, tiles=tiles,
         )
         self.allocate_values(source.values.dtype)
+        first_entries = self.indptr[self.edges]
+        self.coordinates = self.allocate("coordinates", np.dtype(np.uint32), first_entries)
+        self.bands.coordinates = <uint32_t *>address(self.coordinates)
         if not self.each_band(sort_task, source.indices, source.values):
             self.origins = aligned_empty((self.nnz,), self.indptr.dtype)
             self.each_band(sort_task, source.indices, source.values)
 
     cdef allocate_values(self, dtype):
-        self.values = aligned_empty((self.nnz,), dtype)
-        self.bands.values = address(self.values)
         self.bind(row_band_coo_table, &self.bands, len(self.edges) - 1)
+        self.values = self.allocate("values", dtype, self.indptr[self.edges])
+        self.bands.values = address(self.values)
+
+    @property
+    def first_rows(self):
+        return self.edges
 
     cdef bint each_band(self, Task *task, indices, values) except -1:
         """Runs `task` on each band. Returns False if a row is unsorted and `origins` is missing."""
@@ -83,7 +89,7 @@ cdef class RowBandStorage(Storage):
             job.origins = <int32_t *>address(self.origins)
         job.A.indices, job.A.values = NULL if indices is None else address(indices), address(values)
         with nogil:
-            parallel_first_touch(task, &job, self.kernel.units, threads)
+            parallel_for(task, &job, self.kernel.units, threads)
         return not job.unsorted
 
     def with_values(self, values):

@@ -41,7 +41,7 @@ class Sell(Format):
         cycles = CYCLES.on(machine.topology)
         vectors = ceil(schedule.panel * problem.itemsize / machine.vector_bytes)
         pairs, y_bytes = ceil(vectors / 2), problem.rows * problem.n * problem.itemsize
-        y_misses = max(0.0, 1 - machine.topology.private_cache.size_bytes / max(y_bytes, 1))
+        y_misses = max(0.0, 1 - machine.topology.core_bytes / max(y_bytes, 1))
         entry = pairs * cycles.entry + vectors * cycles.vector
         loop = Loop(entry, pairs * cycles.row, y_misses * cycles.y_line, cycles.llc_stall)
         return row_wise_cost(loop, schedule, problem, machine)

@@ -3,9 +3,7 @@
 
 from libc.stdint cimport int64_t, uint16_t
 
-from spmm_cy.core._core cimport (
-    CsrStorage, Storage, address, parallel_first_touch, parallel_for, threads_for
-)
+from spmm_cy.core._core cimport CsrStorage, Storage, address, parallel_for, threads_for
 from spmm_cy.core.operands cimport Csr, Multiply
 
 import numpy as np
@@ -26,7 +24,7 @@ cdef extern from "sell.h" nogil:
         pass
 
     ctypedef struct Window:
-        int64_t row, slice, column, value
+        int64_t row, slice, column, value, work
 
     ctypedef struct Sell:
         Window *windows
@@ -37,13 +35,16 @@ cdef extern from "sell.h" nogil:
         int64_t window_count
         int height
 
-    int64_t max_windows(const Csr *)
+    int64_t max_windows(const Csr *, int)
     int64_t partition_windows(const void *, double) noexcept
-    void cut_windows(const Csr *, Sell *)
+    void cut_windows(const Csr *, Sell *, int)
     void cut_slices(const Csr *, const Sell *, int64_t)
     void join_windows(const Sell *)
     void fill_window(const Csr *, const Sell *, int64_t, int)
     void restore_window(const Csr *, const Sell *, int64_t, int)
+
+
+cdef object WINDOW = np.dtype([(name, np.int64) for name in "row slice column value work".split()])
 
 
 cpdef int max_gather_width(int lanes) noexcept:
@@ -60,8 +61,9 @@ cdef class SellStorage(Storage):
         Storage.__init__(self, source)
         self.indptr, self.csr, self.gathers = source.indptr, source.csr, gathers
 
-        self.windows = np.empty((max_windows(&self.csr) + 1) * sizeof(Window), np.uint8)
-        self.slices = np.empty(self.rows * sizeof(Slice), np.uint8)
+        cdef int cpus = max(source.cpus, 1)
+        self.windows = np.empty(max_windows(&self.csr, cpus) + 1, WINDOW)
+        self.slices = np.empty(self.rows, f"V{sizeof(Slice)}")
         self.order = np.empty(self.rows, np.uint16)
         cdef Sell *S = &self.sell
         S.height = self.lanes() if gathers else SLICE_HEIGHT
@@ -70,31 +72,41 @@ cdef class SellStorage(Storage):
         cdef Job job = Job(A=&self.csr, S=S, itemsize=0)
         cdef int threads = threads_for(self.nnz + self.rows)
         with nogil:
-            cut_windows(&self.csr, S)
+            cut_windows(&self.csr, S, cpus)
             parallel_for(cut_task, &job, S.window_count, threads)
             join_windows(S)
 
-        cdef Window end = S.windows[S.window_count]
-        self.slices = self.slices[: end.slice * sizeof(Slice)].copy()
-        self.columns = aligned_empty((end.column,), np.dtype(np.uint16))
-        S.slices, S.columns = <Slice *>address(self.slices), <uint16_t *>address(self.columns)
+        self.bind_kernel()
+        windows = self.windows
+        slices = self.slices[: S.windows[S.window_count].slice].copy()
+        self.slices = self.placed("slices", slices, windows["slice"])
+        self.order = self.placed("order", self.order, windows["row"])
+        self.columns = self.allocate("columns", np.dtype(np.uint16), windows["column"])
+        S.slices, S.order = <Slice *>address(self.slices), <uint16_t *>address(self.order)
+        S.columns = <uint16_t *>address(self.columns)
         self.fill(source.values)
 
-    cdef fill(self, values):
+    cdef bind_kernel(self):
         cdef Sell *S = &self.sell
-        self.values = aligned_empty((S.windows[S.window_count].value,), values.dtype)
-        S.values, self.csr.values = address(self.values), address(values)
-        cdef Job job = Job(A=&self.csr, S=S, itemsize=values.itemsize)
-        cdef int threads = threads_for(self.nnz)
-        with nogil:
-            parallel_first_touch(fill_task, &job, S.window_count, threads)
-        self.csr.indices = self.csr.values = NULL  # they were only borrowed
-
         self.bind(sell_gathers_table if self.gathers else sell_table, S, S.window_count)
         self.kernel.partition = partition_windows
         if self.gathers:
             self.kernel.narrow = self.kernel.multiply  # slice height is tied to its lane count
             self.kernel.contiguous_x, self.max_width = True, max_gather_width(S.height)
+
+    cdef fill(self, values):
+        cdef Sell *S = &self.sell
+        self.values = self.allocate("values", values.dtype, self.windows["value"])
+        S.values, self.csr.values = address(self.values), address(values)
+        cdef Job job = Job(A=&self.csr, S=S, itemsize=values.itemsize)
+        cdef int threads = threads_for(self.nnz)
+        with nogil:
+            parallel_for(fill_task, &job, S.window_count, threads)
+        self.csr.indices = self.csr.values = NULL  # they were only borrowed
+
+    @property
+    def first_rows(self):
+        return self.windows["row"]
 
     def with_values(self, values):
         cdef SellStorage new = SellStorage.__new__(SellStorage)
@@ -102,6 +114,7 @@ cdef class SellStorage(Storage):
         new.sell, new.csr, new.gathers, new.indptr = self.sell, self.csr, self.gathers, self.indptr
         new.windows, new.slices = self.windows, self.slices
         new.order, new.columns = self.order, self.columns
+        new.bind_kernel()
         new.fill(values)
         return new
 
@@ -118,7 +131,7 @@ cdef class SellStorage(Storage):
         cdef Job job = Job(A=&csr, S=&self.sell, itemsize=values.itemsize)
         cdef int threads = threads_for(self.nnz)
         with nogil:
-            parallel_first_touch(restore_task, &job, self.sell.window_count, threads)
+            parallel_for(restore_task, &job, self.sell.window_count, threads)
         return self.indptr, indices, values
 
 

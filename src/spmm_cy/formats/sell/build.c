@@ -8,6 +8,8 @@ enum {
      * together, and is a finer grain of work. */
     WINDOW_ROWS = 1024,
     WINDOW_ENTRIES = 8192,
+    ROW_COST = 2,
+    MIN_SHARE = 4000, /* of work; a product that gives a thread less does not use them all */
     SLICE_COST = 12, /* what starting a slice and ending it costs, in entries */
 };
 
@@ -17,7 +19,9 @@ static inline uint32_t row_length(const Csr *A, int64_t row) {
     return length > A->max_row_length ? 0 : length;
 }
 
-int64_t max_windows(const Csr *A) { return A->rows / WINDOW_ROWS + A->nnz / WINDOW_ENTRIES + 1; }
+int64_t max_windows(const Csr *A, int threads) {
+    return A->rows / WINDOW_ROWS + A->nnz / WINDOW_ENTRIES + threads + 1;
+}
 
 /* A stable radix sort of 0 .. count - 1, longest first. */
 static void sort_by_length(const uint32_t *lengths, int count, uint16_t *order) {
@@ -73,16 +77,23 @@ static Slice describe_slice(const Csr *A, int64_t first_row, const uint16_t *ord
     };
 }
 
-void cut_windows(const Csr *A, Sell *S) {
-    int64_t row = 0;
+/* A window also ends where a thread's share does, since a share may be only a few windows. */
+void cut_windows(const Csr *A, Sell *S, int threads) {
+    int64_t row = 0, work = 0, total = ROW_COST * A->rows;
+    for (int64_t i = 0; i < A->rows; i++) total += row_length(A, i);
+    if (total < (int64_t)MIN_SHARE * threads) threads = 1;
+
     for (S->window_count = 0; row < A->rows; S->window_count++) {
-        S->windows[S->window_count] = (Window){.row = row};
-        for (int64_t count = 0, entries = 0; row < A->rows && count < WINDOW_ROWS &&
+        S->windows[S->window_count] = (Window){.row = row, .work = work};
+        const int64_t share_end = ((work * threads / total + 1) * total + threads - 1) / threads;
+        for (int64_t count = 0, entries = 0; work < share_end && count < WINDOW_ROWS &&
                                              (entries < WINDOW_ENTRIES || count % S->height);
-             count++)
-            entries += row_length(A, row++);
+             count++) {
+            const int64_t length = row_length(A, row++);
+            entries += length, work += length + ROW_COST;
+        }
     }
-    S->windows[S->window_count] = (Window){.row = row};
+    S->windows[S->window_count] = (Window){.row = row, .work = work};
 }
 
 /* Until join_windows, a Window holds sizes, not offsets, and its slices start at its first row. */
@@ -109,22 +120,19 @@ void join_windows(const Sell *S) {
     for (Window *window = S->windows; window <= S->windows + S->window_count; window++) {
         const Window sizes = *window;
         memmove(S->slices + at.slice, S->slices + sizes.row, sizes.slice * sizeof(Slice));
-        at.row = sizes.row, *window = at;
+        at.row = sizes.row, at.work = sizes.work, *window = at;
         at.slice += sizes.slice, at.value += sizes.value, at.column += sizes.column;
     }
 }
 
-static inline int64_t work_before(const Window *window) { return window->value + 2 * window->row; }
-
 int64_t partition_windows(const void *matrix, double fraction) {
     const Sell *S = matrix;
     const Window *windows = S->windows;
-    const double work = fraction * work_before(windows + S->window_count);
+    const double work = fraction * windows[S->window_count].work;
     int64_t low = 0, high = S->window_count;
     while (low < high) {
         int64_t middle = (low + high) / 2;
-        if (work_before(windows + middle) + work_before(windows + middle + 1) < 2 * work)
-            low = middle + 1;
+        if (windows[middle].work + windows[middle + 1].work < 2 * work) low = middle + 1;
         else high = middle;
     }
     return low;

@@ -18,6 +18,7 @@ typedef struct {
 /* Where a window starts in each array of Sell. One more marks the end. */
 typedef struct {
     int64_t row, slice, column, value;
+    int64_t work; /* before it, in entries */
 } Window;
 
 typedef struct {
@@ -30,11 +31,11 @@ typedef struct {
     int height;
 } Sell;
 
-int64_t max_windows(const Csr *A);
+int64_t max_windows(const Csr *A, int threads);
 
 /* Call these in order, on CSR with 32-bit indices. They fill `windows`, `slices` (at most one per
  * row), `order` and `window_count`. The last window then sizes `columns` and `values`. */
-void cut_windows(const Csr *A, Sell *S);
+void cut_windows(const Csr *A, Sell *S, int threads);
 void cut_slices(const Csr *A, const Sell *S, int64_t window);
 void join_windows(const Sell *S);
 

@@ -8,9 +8,10 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "../../core/threads/pages.h"
 
 static void wait_for_team(void) {
 #pragma omp barrier
@@ -36,14 +37,6 @@ static lap run_pinned(probe_function probe, int cpu, float *data, ptrdiff_t coun
     result.end = omp_get_wtime();
     if (pinned) sched_setaffinity(0, sizeof before, &before);
     return result;
-}
-
-/* Gives back the pages wholly inside a block, so that their next touch places them anew. */
-static void discard(uintptr_t block, size_t bytes) {
-    uintptr_t page = sysconf(_SC_PAGESIZE);
-    uintptr_t first = (block + page - 1) / page * page;
-    uintptr_t last = (block + bytes) / page * page;
-    if (first < last) madvise((void *)first, last - first, MADV_DONTNEED);
 }
 
 /* Zeroes a block while new pages are dealt to the NUMA domains in turn. Returns errno. These are
