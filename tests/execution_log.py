@@ -28,14 +28,14 @@ print(json.dumps([load(library) for library in libraries]))
 BRANCH = re.compile(r"(b|bl|br|blr|b\.\w+|cbn?z|tbn?z|ret)\b")
 
 
-def executed(python, libraries, script, folder):
+def executed(python, libraries, script, folder, isa="sve"):
     """For each `traced(label, product)` of the script: the label, and the blocks that it ran.
 
     A block is its address and its instructions.
     """
     log = folder / "blocks.log"
     places = json.loads(run(python, "-c", LOAD, log, *libraries))
-    logging = {"QEMU_LOG": "exec,nochain", "QEMU_LOG_FILENAME": log, "SPMM_CY_ISA": "sve"}
+    logging = {"QEMU_LOG": "exec,nochain", "QEMU_LOG_FILENAME": log, "SPMM_CY_ISA": isa}
     logging["QEMU_DFILTER"] = ",".join(f"{start:#x}..{end:#x}" for start, end in places)
     printed = run(python, "-c", LOAD + script, log, *libraries, **logging)
     again, *products = map(json.loads, printed.splitlines())

@@ -1,4 +1,4 @@
-# How well the models predict: times, the choice of a kernel, and collapses.
+# How well the models predict: times, the choice of a plan and of a kernel, and collapses.
 # Add real matrices with `--config study=models matrices=PATH`.
 
 timing: { rounds: 11, least_seconds: 0.005 }
@@ -21,6 +21,19 @@ experiments:
     n: [1, 4, 16, 64, 256]
     threads: [1, all]
     kernels: [reference, tuned]
+
+  accuracy_float64:
+    matrices: [uniform, banded, power_law, clustered, user]
+    n: [1, 4, 16, 64, 256]
+    threads: [1, all]
+    dtype: float64
+    kernels: [tuned]
+
+  planner:
+    matrices: [uniform, banded, power_law, clustered, user]
+    n: [1, 4, 16, 64, 256]
+    rounds: 7
+    kernels: [tuned, autotuned, reference, { kernel: tiled_prefetch, tile: 32 }]
 
   choice:
     matrices: [uniform, banded, power_law, clustered, user]

@@ -165,6 +165,12 @@ experiments:
     threads: [12, all] # the bindings differ only while cores are idle; 12 fill one A64FX group
     kernels: [reference, tuned]
 
+  planner: # does the untuned plan find what timing finds? Its matrices are also simulated
+    matrices: [uniform, banded, power_law, clustered, user]
+    n: [1, 4, 16, 64, 256]
+    threads: [12, 24, all]
+    kernels: [tuned, autotuned, reference, { kernel: tiled_prefetch, tile: 32 }, v1, v3]
+
   peers:
     matrices: [uniform, banded, power_law, clustered, user]
     n: [1, 4, 16, 64, 256]

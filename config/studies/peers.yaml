@@ -2,7 +2,6 @@
 # Add real matrices with `--config study=peers matrices=PATH`.
 
 timing: { rounds: 5, least_seconds: 0.005, tail_seconds: 0 }
-calibration: quick # only its ceilings are needed here
 
 generated: # at the papers' sizes
   uniform: { generator: uniform, rows: 120000, per_row: 32, seed: 1 }

@@ -34,4 +34,5 @@ experiments:
   packing: { n: [16, 64, 256], threads: all }
   collapse: { seeds: 2, n: [8, 32, 128, 384], threads: [1, all] }
   placement: { n: 64, threads: all }
+  planner: { matrices: [uniform, clustered, user], n: [1, 16, 64], threads: all }
   peers: { matrices: [uniform, clustered, user], n: [1, 16, 64, 256], rounds: 5 }

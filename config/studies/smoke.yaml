@@ -22,4 +22,5 @@ experiments:
   root: { n: [8, 32] }
   validation: { n: [16, 64], seeds: 2 }
   collapse: { matrices: [skew_1, skew_1_again], seeds: 1, n: [4, 16] }
+  planner: { n: [1, 16] }
   peers: { n: [1, 16, 64] }

@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from . import Machine, calibrate, info, read_matrix
+from .calibration import EFFORTS
 from .hardware.topology import detect
-from .perfmodel.advice import advise, aligned, as_text
-from .perfmodel.prediction import EFFORTS, warn_if_disturbed
+from .prediction.advice import advise, aligned, as_text
+from .prediction.predict import warn_if_disturbed
 
 Answer = tuple[Mapping[str, Any], str]  # for --json, and for a person
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from spmm_cy.files import write_json
+from spmm_cy.hardware import machine
 
 FORMAT = 1
 ARCHIVE = "archive"  # in a platform's folder; no rule's output, so Snakemake never deletes it
@@ -67,8 +68,9 @@ def _read_intact(path: Path, keys: Collection[str]) -> dict[str, Any] | None:
         version = int(content["format"])
     except (ValueError, KeyError, TypeError):
         return None
-    if version > FORMAT:
+    newest = machine.FORMAT if "probes" in content else FORMAT
+    if version > newest:
         raise ValueError(
-            f"{path} has format {version}, and this spmm_cy reads up to {FORMAT}: update spmm_cy."
+            f"{path} has format {version}, and this spmm_cy reads up to {newest}: update spmm_cy."
         )
     return content if all(key in content for key in keys) else None

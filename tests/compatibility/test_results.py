@@ -3,12 +3,17 @@
 import csv
 import io
 import json
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from checkout import Checkout
 from compatibility.write_plans import matrix
 
 import spmm_cy
+from spmm_cy.analysis.problem import Problem
+from spmm_cy.prediction.advice import advise, as_text
+from spmm_cy.prediction.forecast import forecast
 
 # Columns whose values follow the cost model or the wording, and not the samples alone.
 MAY_CHANGE = {
@@ -54,6 +59,26 @@ def test_a_machine_file_predicts_each_kernel_that_it_has_costs_for(machine_file)
         )
         assert 0 < narrow.low <= narrow.seconds <= narrow.high
         assert narrow.seconds < wide.seconds < 1
+
+
+def test_a_machine_file_plans_and_advises(machine_file):
+    A, X = matrix(), np.ones((matrix().shape[1], 16))
+    np.testing.assert_allclose(spmm_cy.plan(A, machine=machine_file) @ X, A @ X, atol=1e-4)
+    advice = advise(A, spmm_cy.Machine.load(machine_file), 16, None, "float32")
+    assert advice["speedup"]["scipy"] > 0 and "calibrate again" in as_text(advice)
+
+
+def test_its_coefficients_give_about_the_times_that_they_gave(results, machine_file):
+    machine = spmm_cy.Machine.load(machine_file)
+    planned = json.loads(results["local/plans/width.json"])
+    table = csv.DictReader(io.StringIO(results["tables/predictions.csv"].decode()))
+    rows = [r for r in table if (r["experiment"], r["model"]) == ("width", "stratum")]
+    ratios = []
+    for row in (row for row in rows if row["kernel"] == "reference"):
+        problem = Problem.from_record(planned["matrices"][row["matrix"]]["profile"])
+        case = replace(problem, n=int(row["n"])), machine, int(row["threads"])
+        ratios.append(forecast(*case, "reference").seconds / float(row["predicted_seconds"]))
+    assert ratios and ratios == pytest.approx([1] * len(ratios), abs=0.2)
 
 
 def rounded(field):

@@ -2,18 +2,18 @@
 
 import pickle
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+from machines import DESKTOP
 from numpy.testing import assert_allclose
 from scipy import sparse
 
 import spmm_cy
 from spmm_cy import formats
 from spmm_cy.core._core import CsrStorage
-from spmm_cy.hardware.machine import Machine
-from spmm_cy.hardware.topology import detect
 
 MANUAL = (Path(__file__).parents[2] / "docs/recipes.md").read_text()
 A = sparse.csr_array(sparse.diags(np.arange(1.0, 30_001)))
@@ -76,8 +76,7 @@ def test_a_format_that_multiplies_long_rows_itself_gets_them_once(example, monke
 
 
 def test_it_is_never_predicted_with_the_costs_of_another(example):
-    settings = [{"kernel": "tuned", "build": "package", "knobs": {"layout": "rows"}, "costs": []}]
-    machine = Machine("here", detect(), "avx2", {}, (), {"vector_bytes": 32, "settings": settings})
+    machine = replace(DESKTOP, kernels=DESKTOP.kernels | {"log_spread": 0.1})
     with pytest.raises(ValueError, match=r"format diagonal.* has no costs"):
         spmm_cy.predict(A, 8, machine=machine)
 

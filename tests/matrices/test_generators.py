@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from spmm_cy.analysis.statistics import STRATA, content_hash, describe
+from spmm_cy.analysis.statistics import content_hash, describe
+from spmm_cy.analysis.strata import STRATA
 from spmm_cy.generators import GENERATORS, generate
 
 FAMILIES = [(name, {}) for name in GENERATORS] + [("clustered", {"mode": "zipf"})]

@@ -5,7 +5,8 @@ import pytest
 import scipy.stats
 from scipy.sparse import csr_array
 
-from spmm_cy.analysis.statistics import STRATA, content_hash, describe, stratum
+from spmm_cy.analysis.statistics import content_hash, describe, stratum
+from spmm_cy.analysis.strata import STRATA
 
 LENGTHS = np.array([0, 7, 128, 8, 31, 1, 32, 127, 0, 200])
 DENSE = (np.arange(200) < LENGTHS[:, None]) * np.arange(1.0, 11)[:, None]

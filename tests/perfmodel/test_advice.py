@@ -1,6 +1,7 @@
 """`calibrate`, `predict` and the command, on one real but tiny calibration."""
 
 import json
+import math
 import os
 import subprocess
 import sys
@@ -13,9 +14,9 @@ from scipy import sparse
 
 import spmm_cy
 from spmm_cy import cli
+from spmm_cy.calibration import machine as calibration
 from spmm_cy.generators import generate
 from spmm_cy.hardware.topology import detect
-from spmm_cy.perfmodel.calibration import machine as calibration
 from spmm_cy.timing.monitor import Tally
 
 A = generate("power_law", rows=2000, per_row=12, seed=1)
@@ -115,6 +116,27 @@ def test_advice_as_json_agrees_with_predict_and_with_the_table(run, machine):
     text = run("advise A.mtx --width 24 --machine m.json")[1]
     assert f"{advice['expected']['gflops']:.3g}" in text and "128+" in text
     assert all(f"-> {width}: risk" in text for width in advice["widths_at_risk"])
+
+
+def test_advice_compares_with_scipy_and_dense_and_says_when_a_plan_pays(run, machine):
+    advice = json.loads(run("advise A.mtx --width 64 --machine m.json --json")[1])
+    seconds, speedup = advice["expected"]["seconds"], advice["speedup"]
+    assert speedup["dense"] * seconds >= 2 * 2000**2 * 64 / (1.001e9 * machine.value("fma_peak"))
+    saved = (speedup["scipy"] - 1) * seconds
+    pays = math.ceil(advice["plan_seconds"] / saved) if saved > 0 else None
+    assert advice["plan_pays_after"]["scipy"] == pays and advice["plan_seconds"] > 0
+    assert advice["bytes"]["plan"] == spmm_cy.plan(A, 64, machine=machine).nbytes
+    assert (advice["bytes"]["x_and_y"], advice["bytes"]["dense"]) == (4000 * 256, 2000**2 * 4)
+    text = run("advise A.mtx --width 64 --machine m.json")[1]
+    assert all(words in text for words in ("over SciPy", "over dense", "MiB", "pays against spmm"))
+
+
+def test_a_machine_file_that_is_replaced_is_read_again(machine, tmp_path):
+    lows = []
+    for spread in (0.1, 0.2):
+        replace(machine, kernels=machine.kernels | {"log_spread": spread}).save(tmp_path / "m")
+        lows.append(spmm_cy.predict(A, 4, machine=tmp_path / "m").low)
+    assert lows[0] > lows[1]
 
 
 def test_a_laptop_answers_for_a_cluster(run, machine, tmp_path):

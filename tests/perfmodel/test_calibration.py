@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import pytest
 
+from spmm_cy.calibration import ceilings
+from spmm_cy.calibration.ceilings import PROBES, measure_ceilings
 from spmm_cy.core.instruction_sets import ISAS
 from spmm_cy.hardware.machine import Machine, Probe
 from spmm_cy.hardware.topology import detect
-from spmm_cy.perfmodel.calibration import ceilings
-from spmm_cy.perfmodel.calibration.ceilings import PROBES, measure_ceilings
 from spmm_cy.timing.monitor import Monitor
 
 TWO_CORES = replace(detect(), cores=min(2, detect().cores))
@@ -58,7 +58,7 @@ def test_hardware_threads_come_after_cores(tmp_path, monkeypatch):
 
 def test_all_cores_are_found_when_openmp_has_pinned_the_caller():
     script = (
-        "from spmm_cy.perfmodel.calibration.ceilings import Monitor, measure_ceilings;"
+        "from spmm_cy.calibration.ceilings import Monitor, measure_ceilings;"
         "from spmm_cy.hardware.topology import detect;"
         "print(len(set(measure_ceilings('tiny', detect(), Monitor(budget=0)).provenance['cpus'])))"
     )
@@ -76,7 +76,7 @@ def test_a_newer_or_broken_file_is_refused(machine, tmp_path):
     machine.save(path)
     text = path.read_text()
     for content, complaint in [
-        (json.dumps(json.loads(text) | {"format": 2}), "Upgrade"),
+        (json.dumps(json.loads(text) | {"format": 3}), "Upgrade"),
         (text[:100], "not a machine file"),
         ('{"format": 1}', "not a machine file"),
         ("[]", "not a machine file"),

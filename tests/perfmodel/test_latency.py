@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from spmm_cy.calibration.ceilings import measure_ceilings
+from spmm_cy.calibration.latency import PAUSES, Chain
 from spmm_cy.hardware import pages
 from spmm_cy.hardware.machine import Machine, Probe
 from spmm_cy.hardware.topology import detect
-from spmm_cy.perfmodel.calibration.ceilings import measure_ceilings
-from spmm_cy.perfmodel.calibration.latency import PAUSES, Chain
 from spmm_cy.perfmodel.queueing import Queue
 from spmm_cy.timing.monitor import Monitor
 

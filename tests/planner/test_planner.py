@@ -1,31 +1,25 @@
 """The planner's choices follow from the matrix and the machine, for machines that we lack too."""
 
+import pickle
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
+from machines import A64FX, DESKTOP, FX700, ZEN, loop, machine_with
 
 import spmm_cy
 from spmm_cy.analysis.problem import Problem
 from spmm_cy.core._core import CsrStorage, Packing
 from spmm_cy.generators import generate
 from spmm_cy.hardware import topology
-from spmm_cy.hardware.machine import Machine
-from spmm_cy.hardware.topology import Cache, Topology
+from spmm_cy.hardware.topology import Cache
+from spmm_cy.perfmodel import defaults
+from spmm_cy.perfmodel.defaults import uncalibrated
+from spmm_cy.perfmodel.features import ENTRIES
 from spmm_cy.planner.choice import analyse, candidates, choose
 
 MIB = 1 << 20
-CACHES = Cache(1, 32768, 1), Cache(2, MIB, 1), Cache(3, 32 * MIB, 2)
-DESKTOP = Machine.uncalibrated(
-    Topology("x86", "x86_64", 2, 64, 4096, CACHES, ((0, 1),), 1 << 34), "avx2", 32
-)
-GROUPS = tuple(tuple(range(first, first + 12)) for first in range(0, 48, 12))
-A64FX = Machine.uncalibrated(
-    Topology("A64FX", "aarch64", 48, 256, 65536, topology.A64FX[1], GROUPS, 1 << 35), "sve", 64
-)
-
-
 GATHERS = "SELL with gathers"
 
 
@@ -58,7 +52,7 @@ def test_scattered_columns_get_panels_and_a_band_does_not():
 
 
 def test_a_xeon_streams_only_if_tuning_finds_that_faster():
-    xeon = replace(DESKTOP, topology=replace(DESKTOP.topology, cpu="Intel(R) Xeon(R) Gold 6148"))
+    xeon = uncalibrated(replace(ZEN, cpu_id="GenuineIntel-6-85"), "avx2", 32)
     band = problem("banded", 100_000, 256)
     chosen = choose(band, xeon)
     assert not chosen.stream and choose(band, DESKTOP).stream
@@ -85,7 +79,7 @@ def test_short_rows_with_a_large_result_are_written_in_order():
 
 
 def test_only_a_product_from_memory_prefetches_into_l2():
-    small, large = (choose(problem("banded", rows, 64), DESKTOP) for rows in (2000, 200_000))
+    small, large = (choose(problem("clustered", r, 64, 16), DESKTOP) for r in (2000, 200_000))
     assert not small.prefetch_l2 and large.prefetch_l2 and large.prefetch > 32
 
 
@@ -105,7 +99,7 @@ def test_strided_x_is_always_packed_and_a_one_shot_product_stays_in_csr(machine,
 @pytest.mark.parametrize("n", [16, 64, 256])
 def test_an_affinity_mask_changes_no_choice(n):
     narrowed, case = (
-        replace(A64FX, topology=replace(A64FX.topology, cores=1)),
+        uncalibrated(replace(FX700, cores=1), "sve", 64),
         problem("uniform", 500, n),
     )
     assert choose(case, narrowed) == choose(case, A64FX)
@@ -115,6 +109,86 @@ def test_a_plan_explains_each_width_that_it_has_met():
     P = spmm_cy.plan(generate("uniform", rows=2000, per_row=8, seed=0), n=1)
     assert "n = 1," in P.explain() and f"format: {GATHERS}" in P.explain()
     assert "format: CSR" in P.explain(300) and "n = 300," in P.explain()
+
+
+@pytest.mark.parametrize(
+    ("arch", "cpu_id", "file", "words"),
+    [
+        ("x86_64", "AuthenticAMD-25-1", "AuthenticAMD-25-1", "measured on 2 cores"),
+        ("x86_64", "AuthenticAMD-25-17", "AuthenticAMD-25-1", "has no file of its own"),
+        ("x86_64", "GenuineIntel-6-143", "GenuineIntel-6-85", "not measured"),
+        ("x86_64", "", "AuthenticAMD-25-1", "has no file of its own"),
+        ("aarch64", "0x46-0x001", "0x46-0x001", "Microarchitecture Manual and llvm-mca"),
+        ("aarch64", "0x46-0x003", "generic", "not measured"),
+        ("riscv64", "", "generic", "not measured"),
+    ],
+)
+def test_default_coefficients_follow_the_microarchitecture_and_not_the_name(
+    arch, cpu_id, file, words
+):
+    cpu = replace(ZEN, cpu="Intel Xeon A64FX", arch=arch, cpu_id=cpu_id)
+    assert defaults.data_file(cpu).stem == file
+    assert words in defaults.source_of(uncalibrated(cpu, "avx2", 32))
+
+
+@pytest.mark.parametrize("cheap", ["rows", "slices"])
+def test_a_plan_follows_its_calibration_also_from_a_file_and_a_pickle(cheap, tmp_path):
+    layouts = "rows", "slices", "gathers"
+    costs = {loop(key): dict.fromkeys(ENTRIES, 1 if key == cheap else 2) for key in layouts}
+    machine_with(costs).save(tmp_path / "machine.json")
+    A = generate("uniform", rows=4000, per_row=8, seed=0)
+    X = np.ones((4000, 16), np.float32)
+    P = spmm_cy.plan(A, machine=tmp_path / "machine.json")
+    for each in P, P.T, pickle.loads(pickle.dumps(P)):
+        assert f"format: {'CSR' if cheap == 'rows' else 'SELL'} " in each.explain(16)
+        assert "the calibration of made up" in each.explain(16)
+    np.testing.assert_allclose(P @ X, A @ X, atol=1e-4)
+    assert ".json" in spmm_cy.plan(A).explain(16)
+
+
+@pytest.mark.parametrize("n", [1, 2, 4, 8, 32, 300])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_plan_for_another_machine_runs_here(n, dtype):
+    A = generate("clustered", rows=20_000, per_row=8, seed=0).astype(dtype)
+    X = np.random.default_rng(0).random((20_000, n), dtype)
+    np.testing.assert_allclose(spmm_cy.plan(A, n, machine=A64FX) @ X, A @ X, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("machine", "error"),
+    [
+        (3, TypeError),
+        ("absent.json", FileNotFoundError),
+        (replace(DESKTOP, kernels={}), ValueError),
+    ],
+)
+def test_a_plan_refuses_what_is_no_calibration(machine, error):
+    with pytest.raises(error):
+        spmm_cy.plan(generate("uniform", rows=20, per_row=2, seed=0), machine=machine)
+
+
+def test_x_is_copied_to_each_domain_only_where_its_rows_would_come_from_afar():
+    far, near = (choose(problem(g, 400_000, 64), A64FX) for g in ("uniform", "banded"))
+    assert (far.packing, near.packing) == (Packing.REPLICATED, Packing.DIRECT)
+    assert all(
+        s.packing is not Packing.REPLICATED
+        for s in candidates(problem("uniform", 2000, 64), DESKTOP)
+    )
+
+
+def test_the_hardware_record_states_each_caches_role():
+    zen, a64fx = ZEN.to_dict(), FX700.to_dict()
+    assert (zen["private_cache"]["level"], zen["shared_cache"]["level"], zen["domains"]) == (
+        2,
+        3,
+        1,
+    )
+    assert (a64fx["private_cache"], a64fx["shared_cache"]["level"], a64fx["domains"]) == (
+        None,
+        2,
+        4,
+    )
+    assert type(ZEN).from_dict(zen) == ZEN
 
 
 def test_the_topology_is_read_from_the_system(tmp_path):

@@ -44,7 +44,14 @@ HOSTILE = [
 
 # What one thread gets from each probe.
 PROBES = {"fma_peak": 40.0, "bandwidth": 5.0, "read_bandwidth": 6.0, "l1_load": 100.0}
-SPEEDS = {"tuned": 3.0, "tuned_oneshot": 2.0, "mkl": 1.5, "aocl": 1.2, "graphblas": 0.5}
+SPEEDS = {
+    "autotuned": 3.1,
+    "tuned": 3.0,
+    "tuned_oneshot": 2.0,
+    "mkl": 1.5,
+    "aocl": 1.2,
+    "graphblas": 0.5,
+}
 
 
 def plausible_gflops(point):

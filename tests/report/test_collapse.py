@@ -8,7 +8,7 @@ import pytest
 from report.synthetic import LAPTOP, with_forecasts, write_study
 from scipy.stats import binomtest
 
-from spmm_cy.perfmodel.risk import collapse_risk
+from spmm_cy.prediction.risk import collapse_risk
 from spmm_study.report.collapse import collapse_table
 from spmm_study.report.intervals import wilson
 from spmm_study.report.predictions import predictions_table

@@ -2,7 +2,8 @@ import pytest
 from report.synthetic import FX700, LAPTOP, machine
 
 from spmm_cy.analysis.problem import Problem
-from spmm_cy.analysis.statistics import STRATA, describe
+from spmm_cy.analysis.statistics import describe
+from spmm_cy.analysis.strata import STRATA
 from spmm_cy.generators import generate
 from spmm_study.models.ceilings import Ceilings
 from spmm_study.models.registry import MODELS, roofline, stratum_published

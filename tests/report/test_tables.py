@@ -8,7 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from report.synthetic import FX700, HOSTILE, LAPTOP, ROOT, load, write_study
+from scipy import sparse
 
+from spmm_study.bench.simulation import simulate
 from spmm_study.report import tables
 from spmm_study.report.results import Results
 from spmm_study.report.spreadsheet import as_text, write_csv
@@ -31,6 +33,7 @@ def small(tmp_path):
 
 def test_the_readme_names_every_column_of_every_table_and_no_other(paper_table):
     found = {name: set(paper_table(name)) for name in tables.TABLES}
+    found["simulation"] = {"matrix", "seed", *next(simulate(sparse.eye_array(9, format="csr")))}
     sections = re.split(r"^## ", (ROOT / "results/README.md").read_text(), flags=re.M)
     documented = {
         title[1]: set(re.findall(r"`(\w+)`", " ".join(re.findall(r"^\|([^|]+)\|", text, re.M))))

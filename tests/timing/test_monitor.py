@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import subprocess
 import sys
-import time
 from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
@@ -13,11 +12,13 @@ import pytest
 from scipy.sparse import save_npz
 
 from spmm_cy.analysis.problem import Problem
+from spmm_cy.calibration import kernel_costs
+from spmm_cy.calibration.probe_products import ProbeFactory
 from spmm_cy.generators import generate
 from spmm_cy.hardware.quotas import allowed_cpus
 from spmm_cy.hardware.topology import detect
 from spmm_cy.kernels.baselines import PACKAGE
-from spmm_cy.perfmodel.calibration import kernel_costs
+from spmm_cy.perfmodel.defaults import this_machine
 from spmm_cy.timing import interference, monitor, pinned
 from spmm_cy.timing.interference import Counters, CpuTime
 from spmm_cy.timing.monitor import Monitor
@@ -148,16 +149,12 @@ def test_a_real_sweep_beside_a_real_busy_process_says_so(tmp_path):
     assert "other processes used its cores" in outcome.tally.quality()["reason"]
 
 
-@pytest.mark.parametrize(("seconds_a_probe", "rounds"), [(0.001, 12), (10, 4)])
-def test_a_slow_node_gets_its_rounds_of_calibration(monkeypatch, seconds_a_probe, rounds):
-    node = Node(monkeypatch)
-    node.spend(time.monotonic() + 1000)  # building the probes
-
-    def timed():
-        return SimpleNamespace(samples=[], take=lambda: node.spend(seconds_a_probe) or 1)
-
-    main, others = ([SimpleNamespace(timed=timed()) for _ in range(9)] for _ in range(2))
-    monkeypatch.setattr(kernel_costs, "_neighbours", id)
-    kernel_costs._take_rounds(main, others, timed(), kernel_costs.EFFORTS["full"], Monitor())
-    assert {len(trial.timed.samples) for trial in main} == {rounds}
-    assert min(len(trial.timed.samples) for trial in others) >= 2
+@pytest.mark.parametrize(("seconds_a_matrix", "matrices"), [(1, 31), (100, 14)])
+def test_a_slow_node_gets_its_matrices_of_calibration(monkeypatch, seconds_a_matrix, matrices):
+    node, A = Node(monkeypatch), generate("uniform", rows=200, per_row=4, seed=0)
+    monkeypatch.setattr(kernel_costs, "time", SimpleNamespace(monotonic=lambda: node.now))
+    monkeypatch.setattr(kernel_costs, "probe_matrix", lambda *_: node.spend(seconds_a_matrix) or A)
+    effort = kernel_costs.Effort(14, 30.5, seconds_each=1, cases_each=1, scale=0, steps=3)
+    factory = ProbeFactory({}, this_machine(), papers=False)
+    kernels = kernel_costs.measure_costs(this_machine(), factory, effort, Monitor(budget=0))
+    assert kernels["rounds"] == matrices

@@ -9,12 +9,12 @@ import pytest
 from scipy.sparse import save_npz
 
 from spmm_cy.analysis.problem import Problem
+from spmm_cy.calibration.ceilings import measure_ceilings
+from spmm_cy.calibration.kernel_costs import add_kernel_costs
 from spmm_cy.generators import generate
 from spmm_cy.hardware.machine import Machine
 from spmm_cy.hardware.topology import detect
 from spmm_cy.kernels.baselines import PACKAGE
-from spmm_cy.perfmodel.calibration.ceilings import measure_ceilings
-from spmm_cy.perfmodel.calibration.kernel_costs import add_kernel_costs
 from spmm_cy.timing.monitor import Monitor
 from spmm_study.bench import sweep
 from spmm_study.bench.points import PEER, Case, Point
@@ -57,7 +57,7 @@ def test_a_sweep_runs_no_module_that_its_digest_leaves_out(tmp_path, kernel, bui
 def test_nor_does_a_calibration():
     arguments = "tiny", detect(), Monitor(budget=0)
     run = modules_run_by(lambda: add_kernel_costs(measure_ceilings(*arguments), {}, "tiny"))
-    assert "spmm_cy/perfmodel/fitting.py" in run
+    assert "spmm_cy/calibration/fitting.py" in run
     assert [name for name in run if name not in digests.CALIBRATION] == []
 
 
@@ -73,7 +73,7 @@ def test_nor_do_a_matrix_and_a_point_list(tmp_path):
     experiment = Experiment("none", [], 1, 0, 1, 1, repeatability=False)
     files = [tmp_path / "A.json"], tmp_path / "machine.json", tmp_path / "points.json"
     run = modules_run_by(lambda: timing_jobs.write_point_list(experiment, *files))
-    assert "spmm_cy/perfmodel/profile.py" in run
+    assert "spmm_cy/analysis/profile.py" in run
     assert [name for name in run - PLUMBING if name not in digests.POINT_LIST] == []
 
 

@@ -66,9 +66,9 @@ def timings(paths):
     ("files", "retimed"),
     [
         ("spmm_cy/kernels/papers/kblocked.c", {"machine", "kblocked"}),
-        ("spmm_cy/kernels/probes/*.c spmm_cy/perfmodel/**/*.py", {"machine"}),
         ("spmm_study/bench/peers/*.py", {"peers"}),
-        ("spmm_study/report/**/*.py spmm_study/models/*.py spmm_cy/perfmodel/advice.py", set()),
+        ("spmm_study/report/**/*.py spmm_study/models/*.py spmm_cy/prediction/advice.py", set()),
+        ("spmm_study/bench/simulation.py", set()),
     ],
 )
 def test_these_sources_retime_only_some(here, before, files, retimed):
@@ -82,8 +82,6 @@ def test_these_sources_retime_only_some(here, before, files, retimed):
     assert not names(changed, "matrices")
     if "kblocked" in retimed:
         assert names(changed, "builds") == names(before, "builds")
-    if "perfmodel/**" in files:
-        assert names(changed, "plans") == names(before, "plans")
 
 
 @pytest.mark.parametrize(
@@ -91,8 +89,10 @@ def test_these_sources_retime_only_some(here, before, files, retimed):
     [
         *(
             (f"spmm_cy/{folder}/new.c", {"tile"})
-            for folder in ("api", "core", "formats", "planner")
+            for folder in ("api", "core", "formats", "planner", "perfmodel", "calibration")
         ),
+        ("spmm_cy/perfmodel/data/aarch64/generic.json", {"tile"}),
+        ("spmm_cy/kernels/probes/latency.c", {"tile"}),  # plans are made by the calibration
         ("spmm_cy/core/simd/vector.h", set()),
         ("spmm_cy/core/meson.build", set()),  # has the flags of each instruction set
         ("spmm_cy/core/binding/transpose.pxi", set()),  # sorts the matrices that are read
@@ -126,7 +126,10 @@ def test_a_matrix_replaced_by_an_older_file_retimes_its_sweeps(here, before):
     scipy.sparse.save_npz("mine.npz", scipy.sparse.eye_array(9, format="csr"))
     os.utime("mine.npz", (1e9, 1e9))
     changed = stale(before)
-    assert (names(changed, "matrices"), timings(changed)) == ({"mine"}, {"width", "peers"})
+    assert (names(changed, "matrices"), timings(changed)) == (
+        {"mine"},
+        {"width", "planner", "peers"},
+    )
 
 
 def test_flags_rebuild_their_variant_and_retime_its_sweeps(here, before):

@@ -21,8 +21,8 @@ def test_no_sample_reaches_a_prediction(fresh):
 def test_every_point_but_the_peers_has_its_predictions(finished):
     ours = [row for row in finished.table("measurements") if row["build"] != "peer"]
     predictions = finished.table("predictions")
-    covered = [row for row in ours if row["kernel"] != "tuned_oneshot"]  # by stratum
-    assert len(predictions) == len(MODELS) * len(ours) + len(covered)
+    covered = [row for row in ours if row["kernel"] not in ("tuned_oneshot", "autotuned")]
+    assert len(predictions) == len(MODELS) * len(ours) + 3 * len(covered)  # stratum, and two more
     assert all(float(row["predicted_seconds"]) > 0 for row in predictions)
 
 

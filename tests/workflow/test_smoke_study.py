@@ -50,7 +50,7 @@ def test_a_sweep_times_its_point_list_and_a_control(finished, experiment):
 
 def test_the_models_predict_every_kernel_and_every_step(finished):
     rows = [row for row in finished.table("predictions") if row["model"] == "stratum"]
-    assert {row["kernel"] for row in rows} == set(KERNELS) - {"tuned_oneshot"}
+    assert {row["kernel"] for row in rows} == set(KERNELS) - {"tuned_oneshot", "autotuned"}
     for row in rows:
         low, middle, high = (float(row[f"{name}_seconds"]) for name in ("low", "predicted", "high"))
         assert 0 < low < middle < high
@@ -58,6 +58,24 @@ def test_the_models_predict_every_kernel_and_every_step(finished):
     steps = finished.table("collapse")
     assert steps and all(0 <= float(row["risk_predicted"]) <= 1 for row in steps)
     assert all(row["noise_floor"] for row in steps)
+
+
+def test_the_plan_is_shown_beside_the_autotuned_one_and_simulated(finished):
+    rows, simulated = finished.table("planner"), finished.table("simulation")
+    assert {row["matrix"] for row in rows} == {row["matrix"] for row in simulated} >= USERS
+    for row in rows:
+        ratio = float(row["tuned_seconds"]) / float(row["autotuned_seconds"])
+        assert float(row["slowdown"]) == pytest.approx(ratio, rel=1e-4)
+        assert row["tuned_schedule"] and row["autotuned_schedule"] and row["paper_kernel"]
+    assert {(row["source"], row["machine"], row["threads"]) for row in simulated} == {
+        ("simulated", machine, threads)
+        for machine in ("a64fx", "two_sockets")
+        for threads in ("12", "24", "48")
+    }
+
+
+def test_a_sweep_of_plans_waits_for_the_calibration(fresh):
+    assert "calibrate" in fresh.pending("results/smoke/local/samples/planner.json")
 
 
 def test_threads_fill_the_cores_and_never_exceed_them(finished):

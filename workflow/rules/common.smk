@@ -170,3 +170,8 @@ def builds_of(wildcards):
 
 def calibrated_builds(wildcards):
     return builds(wildcards.platform, STUDY.calibrated_variants())
+
+
+def calibration_of(wildcards):
+    """The machine file, for a sweep that makes plans by it."""
+    return [MACHINE.format(**wildcards)] * experiment_of(wildcards).uses_calibration()

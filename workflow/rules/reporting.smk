@@ -68,4 +68,4 @@ def report_targets():
     stages = rules.measurement_tables, rules.calibration_table, rules.build_table
     figures = [f"{RESULTS}/figures/{name}.{suffix}" for name in DRAWN for suffix in ("png", "pdf")]
     others = [file for stage in (*stages, rules.claims_table, rules.page) for file in stage.output]
-    return figures + others
+    return figures + others + (list(rules.simulate.output) if SIMULATED else [])

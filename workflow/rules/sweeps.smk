@@ -8,6 +8,7 @@ rule sweep:
         arrays=unless_current("sweep", SAMPLES, matrices_of("npz")),
         records=unless_current("sweep", SAMPLES, matrices_of("json")),
         builds=unless_current("sweep", SAMPLES, builds_of),
+        machine=unless_current("sweep", SAMPLES, calibration_of),
         stale=if_stale(SAMPLES),
     output:
         SAMPLES,
@@ -25,6 +26,7 @@ rule sweep:
         # Again, for a job that Snakemake repeats as incomplete although its result is current.
         records=matrices_of("json"),
         builds=builds_of,
+        machine=calibration_of,
         retake_budget=STUDY.retake_budget,
         fingerprint=fingerprint_of(SAMPLES),
     script:

@@ -17,6 +17,7 @@ rule measurement_tables:
         table("collapse"),
         table("peers"),
         table("peers_summary"),
+        table("planner"),
         table("best_kernels"),
         table("all_results"),
         table("best_results_by_N"),

@@ -9,6 +9,7 @@ with logs.job(snakemake.log[0]) as log:
         fingerprint=snakemake.params.fingerprint,
         record_files=snakemake.params.records,
         build_files=snakemake.params.builds,
+        machine_files=snakemake.params.machine,
         threads=snakemake.threads,
         output=Path(snakemake.output[0]),
         log=log,

@@ -1,52 +1,57 @@
 # cython: language_level=3, cdivision=True
 """Reuse distances of a stream of column indices, on a sample of the columns."""
 
-from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
 from spmm_cy.core._core cimport address
 
 import numpy as np
 
+cdef extern from * nogil:
+    int popcount "__builtin_popcountll"(uint64_t)
+    int lowest_bit "__builtin_ctzll"(uint64_t)
+
 cdef enum:
-    GROUP = 32
+    GROUP = 64
 
 
 cdef inline uint32_t scramble(uint32_t block) noexcept nogil:
     """Fibonacci hashing: any run of consecutive blocks gets its fair share of the sample."""
-    return block * <uint32_t>2654435769U
+    return (block + 1U) * <uint32_t>2654435769U
 
 
-cdef inline bint any_sampled(const uint32_t *indices, int shift, uint32_t threshold) noexcept nogil:
-    """Tests GROUP indices at once, in a loop that vectorises. Most groups have no sampled index."""
-    cdef uint32_t found = 0
+cdef inline uint64_t sampled(const uint32_t *indices, int shift, uint32_t threshold) noexcept nogil:
+    """Returns a bit for each of GROUP indices, from a loop that vectorises."""
+    cdef uint8_t flags[GROUP]
+    cdef uint64_t bits = 0, eight
     cdef int i
     for i in range(GROUP):
-        found |= scramble((indices[i] >> shift) + 1U) < threshold
-    return found
+        flags[i] = scramble(indices[i] >> shift) < threshold
+    for i in range(0, GROUP, 8):
+        memcpy(&eight, flags + i, 8)
+        bits |= (eight * 0x0102040810204080ULL >> 56) << i
+    return bits
 
 
 def sample_blocks(indices, int shift, double rate, int64_t max_count):
-    """Returns `indices >> shift`, in order, for a fraction `rate` of the blocks. It stops after
-    `max_count` samples, and also returns how many indices it read."""
-    blocks = np.empty(max_count, np.int64)
-    cdef const void *source = address(indices)
+    """Returns `indices >> shift`, in order, for a fraction `rate` of the blocks. It stops soon
+    after `max_count` samples, and also returns how many indices it read."""
+    blocks = np.empty(max_count + <int>GROUP, np.int64)
+    cdef const uint32_t *narrow = <const uint32_t *>address(indices)
     cdef int64_t *kept = <int64_t *>address(blocks)
-    cdef int64_t read = 0, count = 0, block, length = len(indices), itemsize = indices.itemsize
-    cdef uint64_t threshold = <uint64_t>(rate * 4294967296.0)
-    cdef bint skips = itemsize == 4 and rate < 1
+    cdef int64_t read = 0, count = 0, length = len(indices), itemsize = indices.itemsize
+    cdef uint64_t bits, threshold = <uint64_t>(rate * 4294967296.0)
     with nogil:
+        while itemsize == 4 and rate < 1 and read + GROUP <= length and count < max_count:
+            bits = sampled(narrow + read, shift, threshold)
+            while bits:
+                kept[count] = narrow[read + lowest_bit(bits)] >> shift
+                count, bits = count + 1, bits & (bits - 1)
+            read += GROUP
         while read < length and count < max_count:
-            if skips and read % GROUP == 0 and read + GROUP <= length:
-                if not any_sampled(<const uint32_t *>source + read, shift, threshold):
-                    read += GROUP
-                    continue
-            if itemsize == 4:
-                block = (<const int32_t *>source)[read] >> shift
-            else:
-                block = (<const int64_t *>source)[read] >> shift
-            if scramble(block + 1) < threshold:
-                kept[count] = block
-                count += 1
+            kept[count] = (narrow[read] if itemsize == 4 else (<int64_t *>narrow)[read]) >> shift
+            count += scramble(kept[count]) < threshold
             read += 1
     return blocks[:count], read
 
@@ -54,16 +59,20 @@ def sample_blocks(indices, int shift, double rate, int64_t max_count):
 def stack_distances(blocks):
     """Returns, for each access, how many other blocks were used since its block's last, or -1.
 
-    A Fenwick tree counts the accesses that are no longer the latest of their block."""
-    cdef int64_t count = len(blocks), slots = 2
+    A bit marks each access that is no longer the latest of its block. The marks are counted for
+    each word of bits and each 64 words, which is quick for the few thousands in a sample."""
+    cdef int64_t count = len(blocks), words = count // 64 + 1, slots = 2
     while slots < 2 * count:
         slots *= 2
-    work = np.zeros(2 * count + 1 + slots, np.int32)
+    work, marks = np.zeros(count + 2 * words + slots, np.int32), np.zeros(words, np.uint64)
     cdef const int64_t *stream = <const int64_t *>address(blocks)
+    cdef uint64_t *stale = <uint64_t *>address(marks)
     cdef int32_t *distances = <int32_t *>address(work)
-    cdef int32_t *stale = distances + count
-    cdef int32_t *latest = stale + count + 1  # an open hash table of times, counted from 1
-    cdef int64_t now, slot, last, node, stale_since, stale_in_all = 0
+    cdef int32_t *in_word = distances + count
+    cdef int32_t *in_group = in_word + words
+    cdef int32_t *latest = in_group + words  # an open hash table of times, counted from 1
+    cdef int64_t now, slot, last, word, i
+    cdef int32_t since
     with nogil:
         for now in range(1, count + 1):
             slot = (<uint64_t>stream[now - 1] * 0xD6E8FEB86659FD93ULL >> 32) & (slots - 1)
@@ -73,13 +82,14 @@ def stack_distances(blocks):
             if last == 0:
                 distances[now - 1] = -1
                 continue
-            stale_since, node = stale_in_all, last
-            while node:
-                stale_since -= stale[node]
-                node &= node - 1
-            distances[now - 1] = now - last - 1 - stale_since
-            stale_in_all, node = stale_in_all + 1, last
-            while node <= count:
-                stale[node] += 1
-                node += node & -node
+            word = last >> 6
+            since = popcount(stale[word] >> (last & 63))
+            for i in range(word + 1, min(word | 63, now >> 6) + 1):
+                since += in_word[i]
+            for i in range((word >> 6) + 1, (now >> 12) + 1):
+                since += in_group[i]
+            distances[now - 1] = now - last - 1 - since
+            stale[word] |= 1ULL << (last & 63)
+            in_word[word] += 1
+            in_group[word >> 6] += 1
     return work[:count]

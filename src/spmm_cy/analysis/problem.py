@@ -1,12 +1,13 @@
-"""The size of a product, what is known of its matrix, and how a kernel goes through it."""
+"""The size of a product, and what is known of its matrix."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
 
 import numpy as np
 
-from .reuse import Reuse
+from .profile import SAMPLED_ENTRIES, Profile
+from .reuse import BLOCK
 
 FLOAT32 = np.dtype(np.float32)
 
@@ -21,7 +22,7 @@ class Problem:
     n: int = 1
     dtype: np.dtype[Any] = FLOAT32
     strided: bool = False  # the rows of X are not contiguous, so it has to be packed
-    reuse: Reuse | None = None  # None for a one-shot product, which has no time to analyse A
+    profile: Profile | None = None  # None for a one-shot product, which has no time to analyse A
     analyses: Mapping[str, Any] = field(default_factory=dict)  # see Format.analyse
 
     @property
@@ -37,20 +38,33 @@ class Problem:
         """Counts useful work only, never padding."""
         return 2 * self.nnz * self.n
 
+    def matrix_record(self) -> dict[str, Any]:
+        """Returns what is known of the matrix, as JSON data."""
+        size = {"rows": self.rows, "cols": self.cols, "nnz": self.nnz}
+        return size | {"profile": self.profile and asdict(self.profile), "analyses": self.analyses}
 
-@dataclass(frozen=True)
-class AccessPattern:
-    """How a kernel traverses the matrix, in the terms that the time model needs."""
+    @classmethod
+    def from_record(cls, saved: dict[str, Any]) -> Self:
+        saved = saved if "profile" in saved else _migrated(saved)
+        profile = saved["profile"] and Profile.from_dict(saved["profile"])
+        size = saved["rows"], saved["cols"], saved["nnz"]
+        return cls(*size, profile=profile, analyses=saved["analyses"])
 
-    n: int
-    panel: int  # columns in each pass
-    itemsize: int
-    threads: int
-    share: float  # the busiest thread's fraction of the entries
-    row_share: float  # the busiest thread's fraction of the rows
-    packed: float = 0  # how many times each column of X is copied
-    index_bytes: int = 4
-    reordered: bool = False  # rows come in the order of their columns, so Y's are scattered
-    band: int | None = None  # rows in a band; each band streams all of X and adds to Y in memory
-    streams_y: bool = False  # Y is written without being read
-    column_block: int | None = None  # columns of A in one block, if the kernel blocks them
+
+def _migrated(saved: dict[str, Any]) -> dict[str, Any]:
+    """Converts an earlier release's record, which counted entries in strata with fixed bounds."""
+
+    def locality(record: dict[str, Any]) -> dict[str, Any]:
+        return {"rows": record["reuse"]["1"], "blocks": record["reuse"][str(BLOCK)]}
+
+    counts = np.array(saved["stratum_entries"]) * SAMPLED_ENTRIES / max(saved["nnz"], 1)
+    profile = saved | {
+        "length_changes": saved["length_changes"] / max(saved["rows"], 1),
+        "lengths": np.repeat([4, 16, 64, 256], counts.round().astype(int)).tolist(),
+        "locality": locality(saved),
+    }
+    reordered = saved.get("reordered") or saved.get("sorted")
+    return {key: saved[key] for key in ("rows", "cols", "nnz")} | {
+        "profile": profile,
+        "analyses": {"reordered_locality": locality(reordered)} if reordered else {},
+    }

@@ -1,20 +1,13 @@
 """What the rows of a matrix look like: their lengths, their skew and their strata."""
 
 import hashlib
-import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-# The least and the most entries of a row in each stratum. Empty rows belong to none.
-STRATA: dict[str, tuple[int, float]] = {
-    "1_7": (1, 7),
-    "8_31": (8, 31),
-    "32_127": (32, 127),
-    "128_up": (128, math.inf),
-}
+from .strata import STRATA
 
 
 def describe(A: csr_array) -> dict[str, Any]:

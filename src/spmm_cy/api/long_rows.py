@@ -6,15 +6,7 @@ import numpy as np
 
 from ..core import _core
 from ..core._core import Schedule
-from ..core.sparse import Array, Csr
-
-PIECE = 4096  # entries
-
-
-def max_row_length(nnz: int) -> int:
-    """Returns the length above which a row is split, since it could hold up many threads. It
-    ignores the thread count, so that results are bit-identical on any number of threads."""
-    return max(4 * PIECE, nnz // 64)
+from ..core.sparse import PIECE, Array, Csr
 
 
 class LongRows:
@@ -26,7 +18,7 @@ class LongRows:
         cuts = [np.r_[start:end:PIECE, end] for start, end in zip(starts, ends, strict=True)]
         # The entries between two long rows form a dummy row, whose result is never read.
         stops = np.cumsum([len(row) for row in cuts])
-        self.spans = [slice(s - len(row), s - 1) for s, row in zip(stops, cuts, strict=True)]
+        self._bounds = np.c_[stops - [len(row) for row in cuts], stops - 1].ravel()[:-1]
         indptr = np.concatenate(cuts).astype(csr.indptr.dtype)
         self.pieces = _core.CsrStorage(indptr, csr.indices, csr.values, csr.cols, PIECE)
         self.nbytes = indptr.nbytes  # the indices and values are shared with `csr`
@@ -54,8 +46,7 @@ class LongRows:
             csr.values[place] = self.csr.values[start:end]
 
     def add_to(self, Y: Array, X: Array, alpha: float, threads: int, schedule: Schedule) -> None:
-        sums = np.empty((self.spans[-1].stop, *X.shape[1:]), Y.dtype)
+        sums = np.empty((self.pieces.rows, *X.shape[1:]), Y.dtype)
         self.pieces.multiply(X, sums, alpha, 0.0, threads, schedule)
         with np.errstate(all="ignore"):  # Inf and NaN pass in silence, as in any other row
-            for row, span in zip(self.rows, self.spans, strict=True):
-                Y[row] += sums[span].sum(axis=0)
+            Y[self.rows] += np.add.reduceat(sums, self._bounds)[::2]

@@ -6,6 +6,8 @@ from typing import Any, Self
 from ..core import _core
 from ..core._core import KERNEL_TYPES
 from ..core.sparse import Array, Coo, Csr
+from ..hardware.machine import Machine
+from ..perfmodel.defaults import source_of, this_machine
 from .conversion import transposed
 from .locks import Lock
 from .oneshot import multiply_coo, multiply_csr
@@ -24,10 +26,17 @@ class MatrixCache:
     `csr` must be validated and compact. It is copied, so the caller may change it afterwards."""
 
     def __init__(
-        self, csr: Csr, n: int | None, tune: bool, max_bytes: int | None, schedules: Schedules
+        self,
+        csr: Csr,
+        n: int | None,
+        tune: bool,
+        max_bytes: int | None,
+        schedules: Schedules,
+        calibration: Machine | None,
     ) -> None:
         self.shape, self.dtype, self.nnz = csr.shape, csr.values.dtype, len(csr.indices)
         self.n, self.tune, self.max_bytes = n, tune, max_bytes
+        self.calibration, self._machine = calibration, this_machine(calibration)
         self.copies: dict[Key, PackedMatrix] = {}
         # PackedMatrix.fast_path of the matrix and of its transpose, in the matrix's own type.
         self.fast_path: list[dict[int, Any]] = [{}, {}]
@@ -36,7 +45,8 @@ class MatrixCache:
         self._scipy_only: Csr | None = None  # a matrix of a type that has no kernels
         if self.dtype in KERNEL_TYPES:
             own, borrowed = (self.dtype, False), csr._replace(indptr=_core.copy(csr.indptr))
-            self.copies[own] = PackedMatrix(borrowed, tune, schedules.get(own, {}), n, max_bytes)
+            earlier = schedules.get(own, {})
+            self.copies[own] = PackedMatrix(borrowed, self._machine, tune, earlier, n, max_bytes)
             self.copies[own].place(borrowed=True)
         else:
             self._scipy_only = csr.copy()
@@ -60,7 +70,9 @@ class MatrixCache:
 
     def with_entries(self, csr: Csr) -> Self:
         """Returns a new cache for the same pattern in another order, converted afresh."""
-        return type(self)(csr, self.n, self.tune, self.max_bytes, self.schedules())
+        return type(self)(
+            csr, self.n, self.tune, self.max_bytes, self.schedules(), self.calibration
+        )
 
     @property
     def nbytes(self) -> int:
@@ -117,6 +129,8 @@ class MatrixCache:
             lines.append(
                 "Each schedule was the fastest of its candidates when they were timed here."
             )
+        else:
+            lines.append(f"The costs come from {source_of(self._machine)}.")
         return lines
 
     def _room(self) -> int | None:
@@ -128,7 +142,7 @@ class MatrixCache:
             room = self._room()
             if room is None or self.nnz * (key[0].itemsize + 4) <= room:
                 csr = _converted(self.csr(), key)
-                packed = PackedMatrix(csr, self.tune, self._inherited.get(key, {}))
+                packed = PackedMatrix(csr, self._machine, self.tune, self._inherited.get(key, {}))
                 if room is None or packed.nbytes <= room:
                     packed.place(borrowed=not key[1])  # a transpose has arrays of its own
                     self.copies[key] = packed

@@ -7,12 +7,14 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..analysis.problem import Problem
-from ..core import _core, runtime
+from ..core import _core
 from ..core._core import KERNEL_TYPES, Schedule
-from ..core.sparse import Array, Coo, Csr
+from ..core.sparse import Array, Coo, Csr, max_row_length
+from ..hardware.topology import detect
+from ..perfmodel.defaults import this_machine
 from ..planner.choice import choose
 from .conversion import as_row, checked_csr, shape_of, to_coo, to_csr
-from .long_rows import LongRows, max_row_length
+from .long_rows import LongRows
 from .operands import (
     DType,
     as_dense,
@@ -122,5 +124,16 @@ def _schedule(
     rows: int, cols: int, nnz: int, n: int, dtype: DType, strided: bool = False
 ) -> tuple[Schedule, int]:
     """Returns the schedule, and the length above which a row is split."""
-    problem = Problem(rows, cols, nnz, max(n, 1), dtype, strided)
-    return choose(problem, runtime.this_machine()), max_row_length(nnz)
+    size = map(_rounded, (rows, cols, nnz))
+    return _chosen(*size, max(n, 1), dtype, strided), max_row_length(nnz, detect().all_cpus)
+
+
+def _rounded(count: int) -> int:
+    """Keeps three bits, so that matrices of similar size, as in minibatches, share one choice."""
+    dropped = max(0, count.bit_length() - 3)
+    return -(-count >> dropped) << dropped
+
+
+@lru_cache(maxsize=1024)
+def _chosen(rows: int, cols: int, nnz: int, n: int, dtype: DType, strided: bool) -> Schedule:
+    return choose(Problem(rows, cols, nnz, n, dtype, strided), this_machine())

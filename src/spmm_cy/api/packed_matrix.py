@@ -7,15 +7,16 @@ from typing import Self
 
 import numpy as np
 
-from ..core import runtime
+from ..analysis.problem import Problem
 from ..core._core import CsrStorage, Schedule, Storage
-from ..core.sparse import Array, Csr
+from ..core.sparse import Array, Csr, max_row_length
 from ..formats import CSR, Format
+from ..hardware.machine import Machine
 from ..planner.autotuning import fastest
 from ..planner.choice import analyse, candidates, choose
 from ..planner.explanation import explain
 from .conversion import INT32
-from .long_rows import LongRows, max_row_length
+from .long_rows import LongRows
 from .operands import Multiply, Width
 
 Choices = Mapping[Width, tuple[object, ...]]  # schedules as a pickle holds them
@@ -32,16 +33,22 @@ class PackedMatrix:
     caller must hold the lock of the plan's cache."""
 
     def __init__(
-        self, csr: Csr, tune: bool, earlier: Choices, n: int | None = None, room: int | None = None
+        self,
+        csr: Csr,
+        machine: Machine,
+        tune: bool,
+        earlier: Choices,
+        n: int | None = None,
+        room: int | None = None,
     ) -> None:
-        self._limit = max_row_length(len(csr.indices))
+        self._limit = max_row_length(len(csr.indices), machine.topology.all_cpus)
         storage = CsrStorage(*csr, self._limit)
         self._storages: dict[Format, Storage] = {CSR: storage}
-        has_long_rows = storage.longest_row() > self._limit
-        self._long_rows = LongRows.of(csr, self._limit) if has_long_rows else None
+        self._problem, self._machine = analyse(storage), machine
+        has_long_rows = self._problem.profile and self._problem.profile.longest_row > self._limit
+        self.long_rows = LongRows.of(csr, self._limit) if has_long_rows else None
         self._past_products = 0  # products run by storages that have been dropped
         self._built_at: dict[Format, int] = {}
-        self._problem, self._machine = analyse(storage), runtime.this_machine()
         self._tune, self._earlier = tune, earlier
         self.schedules: dict[Width, Schedule] = {}
         self.too_large: set[Format] = set()
@@ -58,17 +65,17 @@ class PackedMatrix:
         for storage in self._storages.values():
             if type(storage) is CsrStorage:
                 storage.place(borrowed)
-        if self._long_rows and CSR in self._storages:
-            self._long_rows = LongRows.of(self.csr(), self._limit)
+        if self.long_rows and CSR in self._storages:
+            self.long_rows = LongRows.of(self.csr(), self._limit)
 
     def with_values(self, values: Array) -> Self:
         """Returns a copy that shares the pattern and the choices."""
         new = copy.copy(self)
         new._storages = {format: old.with_values(values) for format, old in self._storages.items()}
-        if self._long_rows and CSR in self._storages:
-            new._long_rows = LongRows.of(new.csr(), self._limit)
-        elif self._long_rows:
-            new._long_rows = LongRows.of(self.csr()._replace(values=values), self._limit).copy()
+        if self.long_rows and CSR in self._storages:
+            new.long_rows = LongRows.of(new.csr(), self._limit)
+        elif self.long_rows:
+            new.long_rows = LongRows.of(self.csr()._replace(values=values), self._limit).copy()
         new._past_products, new._built_at = self._products(), self._built_at.copy()
         new.schedules, new.too_large = self.schedules.copy(), self.too_large.copy()
         new.fast_path = {}
@@ -76,7 +83,7 @@ class PackedMatrix:
 
     @property
     def nbytes(self) -> int:
-        return sum(part.nbytes for part in (*self._storages.values(), self._long_rows) if part)
+        return sum(part.nbytes for part in (*self._storages.values(), self.long_rows) if part)
 
     def any_storage(self) -> Storage:
         return self._storages.get(CSR) or next(iter(self._storages.values()))
@@ -89,12 +96,15 @@ class PackedMatrix:
         typed = zip(storage.arrays(), (INT32, INT32, self._problem.dtype), strict=True)
         indptr, indices, values = (np.require(array, dtype, ["C", "A"]) for array, dtype in typed)
         csr = Csr(indptr, indices, values, storage.cols)
-        if self._long_rows and storage.skips_long_rows:
-            self._long_rows.restore(csr)
+        if self.long_rows and storage.skips_long_rows:
+            self.long_rows.restore(csr)
         return csr
 
     def choices(self) -> Choices:
         return {width: _pickled(schedule) for width, schedule in self.schedules.items()}
+
+    def problem(self, n: int, strided: bool = False) -> Problem:
+        return replace(self._problem, n=max(n, 1), strided=strided)
 
     def schedule(self, n: int, strided: bool, room: int | None) -> Schedule:
         if (n, strided) not in self.schedules:
@@ -102,15 +112,14 @@ class PackedMatrix:
         return self.schedules[n, strided]
 
     def explain(self, n: int, strided: bool, room: int | None) -> str:
-        problem = replace(self._problem, n=max(n, 1), strided=strided)
-        return explain(self.schedule(n, strided, room), problem, self._machine)
+        return explain(self.schedule(n, strided, room), self.problem(n, strided), self._machine)
 
     def multiplier(self, n: int, strided: bool, threads: int, room: int | None) -> Multiply:
         """Returns the product for this width. It needs no lock, and keeps its storage alive."""
         schedule = self.schedule(n, strided, room)
         storage = self._stored_as(schedule.format)
         self._keep(schedule.format, storage, room)
-        long_rows = self._long_rows if storage.skips_long_rows else None
+        long_rows = self.long_rows if storage.skips_long_rows else None
         if n and not strided and not long_rows:
             self.fast_path[n] = storage, schedule
 
@@ -123,17 +132,18 @@ class PackedMatrix:
         return multiply
 
     def _choose(self, n: int, strided: bool, room: int | None) -> Schedule:
-        problem, machine = replace(self._problem, n=max(n, 1), strided=strided), self._machine
+        problem, machine = self.problem(n, strided), self._machine
         options = list(candidates(problem, machine)) if self._tune else [choose(problem, machine)]
         # An earlier choice may lack the newest fields, or be another machine's and match no option.
         if earlier := self._earlier.get((problem.n, strided)):
-            options = [s for s in options if _pickled(s)[: len(earlier)] == earlier][:1] or options
+            every = candidates(problem, machine, needless=True) if self._tune else options
+            options = [s for s in every if _pickled(s)[: len(earlier)] == earlier][:1] or options
         if room is None and len(options) == 1:
             return options[0]
         built = {format: self._build_within(format, room) for format in {s.format for s in options}}
         trials = {s: storage for s in options if (storage := built[s.format]) is not None}
         if not trials:
-            return choose(replace(problem, reuse=None), machine)
+            return choose(replace(problem, profile=None), machine)
         best = fastest(trials, problem) if len(trials) > 1 else next(iter(trials))
         self._keep(best.format, trials[best], room)
         return best
@@ -163,8 +173,8 @@ class PackedMatrix:
             return
         now = self._products()
         if room is None and now - self._built_at.get(format, -ROUND_TRIP) >= ROUND_TRIP:
-            if self._long_rows and CSR in self._storages:
-                self._long_rows = self._long_rows.copy()
+            if self.long_rows and CSR in self._storages:
+                self.long_rows = self.long_rows.copy()
             self._storages, self._past_products = {}, now
             self.fast_path.clear()  # or it would keep them alive
         self._storages[format], self._built_at[format] = storage, now

@@ -1,5 +1,6 @@
 """Plans: a matrix analysed once, to be multiplied many times."""
 
+import os
 import warnings
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,6 +13,8 @@ from scipy.sparse.linalg import LinearOperator
 from ..core import _core
 from ..core._core import KERNEL_TYPES
 from ..core.sparse import Array, Csr
+from ..hardware.machine import Machine, as_machine
+from ..perfmodel.time_model import model_of
 from .conversion import checked_csr, compact, transposed
 from .entry_order import EntryOrder, same_entries, same_pattern
 from .matrix_cache import MatrixCache
@@ -28,11 +31,16 @@ from .operands import (
     thread_count,
 )
 
-PICKLE_FORMAT = 2  # version 1 has no max_bytes
+PICKLE_FORMAT = 3  # version 2 has no calibration, and version 1 no max_bytes either
 
 
 def plan(
-    A: Any, n: int | None = None, *, tune: bool = False, max_bytes: int | None = None
+    A: Any,
+    n: int | None = None,
+    *,
+    tune: bool = False,
+    machine: Machine | str | os.PathLike[str] | None = None,
+    max_bytes: int | None = None,
 ) -> "Plan":
     """Analyse `A` once, and store it for fast products.
 
@@ -44,14 +52,18 @@ def plan(
         The width to prepare for now. Any other is packed for when it first comes.
     tune : bool
         Time the candidate schedules for each width, at the cost of some tens of products. Without
-        it, the choice follows from the matrix and the machine's caches, and is always the same.
+        it, the choice follows from the matrix and the time model, and is always the same.
+    machine : Machine or path, optional
+        A calibration to plan by, as `calibrate` gives it. By default the time model's coefficients
+        come with the library, for the nearest kind of CPU.
     max_bytes : int, optional
         The most that the plan may hold. It keeps A as CSR, and adds a format or the transpose only
         if that fits. By default it holds one copy of A for each direction that it has multiplied.
     """
     width = None if n is None else positive_integer(n, "n")
     limit = None if max_bytes is None else positive_integer(max_bytes, "max_bytes")
-    cache = MatrixCache(checked_csr(A), width, bool(tune), limit, {})
+    calibration = None if machine is None else model_of(as_machine(machine)).machine
+    cache = MatrixCache(checked_csr(A), width, bool(tune), limit, {}, calibration)
     order = EntryOrder(np.asarray(A.indices)[A.indptr[0] :]) if A.format == "csr" else None
     return Plan(PlanState(cache, order), transposed=False)
 
@@ -73,17 +85,20 @@ class PlanState:
         takes_arrays = self.order is not None and not self.order.was_sorted(lambda: csr)
         tuned = cache.schedules() if cache.tune else {}
         fields = tuple(csr), cache.n, cache.tune, tuned, takes_arrays
-        return _unpickle, (PICKLE_FORMAT, cache.max_bytes, *fields)
+        if cache.calibration is None:  # so that earlier releases load it too
+            return _unpickle, (2, cache.max_bytes, *fields)
+        return _unpickle, (PICKLE_FORMAT, cache.max_bytes, cache.calibration.to_dict(), *fields)
 
 
 def _unpickle(version: int, *fields: Any) -> PlanState:
     if version > PICKLE_FORMAT:
         raise ValueError("this plan was pickled by a newer spmm_cy: upgrade to load it")
     max_bytes = fields[0] if version > 1 else None
+    calibration = Machine.from_dict(fields[1]) if version > 2 else None
     arrays, n, tune, tuned, takes_arrays = fields[-5:]
     csr = Csr(*arrays)
     csr.check()
-    cache = MatrixCache(compact(csr), n, tune, max_bytes, tuned)
+    cache = MatrixCache(compact(csr), n, tune, max_bytes, tuned, calibration)
     return PlanState(cache, EntryOrder() if takes_arrays else None)
 
 
@@ -237,6 +252,12 @@ class Plan(Scalable):
 
     def _adjoint(self) -> LinearOperator:
         return super()._adjoint() if self.dtype.kind == "c" else self._transpose()
+
+
+def schedule_of(P: Plan, n: int) -> _core.Schedule:
+    """Returns the schedule of `plan(A, n)`, for a real A."""
+    cache = P._state.cache
+    return cache.copies[cache.dtype, False].schedules[n, False]
 
 
 # Pickles keep the module name that they have always had.

@@ -13,6 +13,7 @@ from spmm_cy.core.operands cimport (
 
 from collections import deque
 from math import prod
+from mmap import PAGESIZE
 
 import numpy as np
 

@@ -5,7 +5,6 @@ import warnings
 from importlib.metadata import version
 from typing import Any
 
-from ..hardware.machine import Machine
 from ..hardware.pages import huge_page_bytes
 from ..hardware.quotas import cpu_quota, restore_affinity
 from ..hardware.topology import detect
@@ -44,8 +43,3 @@ def info() -> dict[str, Any]:
         "compiler": _core.compiler,
         "flags": _core.isa_flags[_core.current_isa()],
     }
-
-
-def this_machine() -> Machine:
-    """Describes this machine, as far as is possible without a calibration."""
-    return Machine.uncalibrated(detect(), _core.current_isa(), _core.vector_bytes())

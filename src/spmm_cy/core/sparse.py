@@ -9,6 +9,8 @@ from . import _core
 
 Array = NDArray[Any]
 
+PIECE = 4096  # entries of a long row that one task takes
+
 
 class Csr(NamedTuple):
     """Contiguous, aligned arrays with one type of index. They may be the caller's own."""
@@ -59,3 +61,9 @@ class Coo(NamedTuple):
     col: Array  # CSC's pointers, if it is compressed
     compressed: bool
     values: Array
+
+
+def max_row_length(nnz: int, cpus: int) -> int:
+    """Returns the length above which a row is split, since it could hold up many threads. It goes
+    by the machine's CPUs, so that results are bit-identical on any number of threads."""
+    return max(PIECE, max(4 * PIECE, nnz // 64) * 6 // max(6, cpus))

@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any
 
-from ..analysis.problem import AccessPattern, Problem
-from ..analysis.reuse import Reuse
+from ..analysis.problem import Problem
 from ..core._core import CsrStorage, Schedule, Storage
 from ..hardware.machine import Machine
+from ..perfmodel.features import AccessPattern
 
 
 class Format(ABC):
@@ -17,7 +17,7 @@ class Format(ABC):
     key: str  # for pickles and machine files, so it never changes
     summary: str  # why it is fast, as `explain` prints it
     supersedes: tuple[type["Format"], ...] = ()  # formats that are not considered where it applies
-    calibrated_as: str | None = None  # the key of a format whose measured costs it borrows
+    calibrated_as: str | None = None  # the key of a format whose costs serve where it has none
 
     def analyse(self, A: CsrStorage) -> dict[str, Any]:
         """Looks at A once, for all widths. It returns JSON data, which joins `problem.analyses`."""
@@ -35,14 +35,11 @@ class Format(ABC):
     def build(self, A: CsrStorage) -> Storage:
         """Converts checked CSR with 32-bit indices. It may keep `A.indptr`, but no other array."""
 
-    @abstractmethod
-    def cost(self, schedule: Schedule, problem: Problem, machine: Machine) -> float:
-        """Estimates the cycles of a product, summed over all cores. The cheapest is chosen."""
-
-    def reuse(self, problem: Problem) -> Reuse | None:
-        """Gives the reuse distances of the rows of X, in the order that its kernel loads them."""
-        return problem.reuse
-
-    def access_pattern(self, of_csr: AccessPattern) -> AccessPattern:
-        """Tells `predict` how this format's kernel accesses memory differently from CSR's."""
+    def access_pattern(self, of_csr: AccessPattern, problem: Problem) -> AccessPattern:
+        """Tells the time model how its kernel goes through the product differently from CSR's."""
         return of_csr
+
+    def cost(self, schedule: Schedule, problem: Problem, machine: Machine) -> float | None:
+        """A format that the time model cannot describe returns its cycles, summed over all cores.
+        Plans may then use it, but `predict` refuses it."""
+        return None

@@ -2,28 +2,16 @@
 
 from collections.abc import Iterator
 from itertools import product
-from math import ceil, isqrt
-from typing import NamedTuple
+from math import isqrt
 
 from ..analysis.problem import Problem
 from ..core._core import CsrStorage, Schedule, Storage
 from ..hardware.machine import Machine
 from ..hardware.topology import Topology
 from .base import Format
-from .coefficients import PerCpu, coefficients
-from .costs import Loop, row_wise_cost
 
 L1_PREFETCH_BYTES, L2_PREFETCH_BYTES = 2048, 65536  # of X, kept in flight
 MIN_PREFETCH, MAX_PREFETCH = 4, 128  # entries
-
-
-class Cycles(NamedTuple):
-    entry: float
-    vector: float  # loaded and multiplied
-    row: float
-
-
-CYCLES = PerCpu(zen=Cycles(0.65, 0.3, 17.0), xeon=Cycles(1.5, 0.05, 20.0))
 
 
 class CsrFormat(Format):
@@ -43,15 +31,6 @@ class CsrFormat(Format):
         A.place()
         return A
 
-    def cost(self, schedule: Schedule, problem: Problem, machine: Machine) -> float:
-        return row_wise_cost(self.loop(schedule, problem, machine), schedule, problem, machine)
-
-    def loop(self, schedule: Schedule, problem: Problem, machine: Machine) -> Loop:
-        cycles = CYCLES.on(machine.topology)
-        vectors = ceil(schedule.panel * problem.itemsize / machine.vector_bytes)
-        stall = coefficients(machine.topology).unprefetched_line
-        return Loop(cycles.entry + vectors * cycles.vector, cycles.row, 0, stall)
-
 
 def prefetches(problem: Problem, topology: Topology, panel: int) -> Iterator[tuple[int, bool]]:
     """Yields (distance in entries, whether into L2). L2 is for a panel that comes from memory."""
@@ -64,9 +43,9 @@ def prefetches(problem: Problem, topology: Topology, panel: int) -> Iterator[tup
 
 
 def _streaming(problem: Problem, topology: Topology, panel: int) -> tuple[bool, ...]:
-    """Returns the settings of `stream` to try, the likelier first, since the cost ignores it.
-    Non-temporal stores keep Y from evicting X, but need whole lines and therefore whole rows."""
+    """Returns the settings of `stream` to try. Non-temporal stores keep Y from evicting X, but
+    need whole lines and therefore whole rows."""
     result_bytes = problem.rows * problem.n * problem.itemsize
     if panel < problem.n or result_bytes <= topology.llc.size_bytes // 4:
         return (False,)
-    return (True, False) if coefficients(topology).streaming_pays else (False, True)
+    return False, True

@@ -1,20 +1,18 @@
 """CSR with its rows in the order of their middle columns. It runs CSR's kernel."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from ..analysis.problem import AccessPattern, Problem
+from ..analysis.problem import Problem
 from ..analysis.reordering import by_middle_column, is_shuffled
-from ..analysis.reuse import PLAN_SAMPLES, Reuse
+from ..analysis.reuse import Locality
 from ..core._core import CsrStorage, Schedule, Storage, take_rows
 from ..core.sparse import Array
 from ..hardware.machine import Machine
-from .coefficients import coefficients
-from .costs import Loop, reloaded_line
+from ..perfmodel.features import AccessPattern
 from .csr import CsrFormat, prefetches
 
 
@@ -27,10 +25,10 @@ class ReorderedCsr(CsrFormat):
             return {}
         order, indptr = _reordered(A)
         indices = take_rows(A.indices, A.indptr, order, indptr)
-        return {"reordered_reuse": Reuse.of(indices, A.cols, samples=PLAN_SAMPLES).to_dict()}
+        return {"reordered_locality": Locality.of(indices, A.cols).to_dict()}
 
     def applies(self, problem: Problem, machine: Machine, panel: int) -> bool:
-        return "reordered_reuse" in problem.analyses
+        return "reordered_locality" in problem.analyses
 
     def schedules(self, plain: Schedule, problem: Problem, machine: Machine) -> Iterator[Schedule]:
         """Always prefetches, since hardware cannot predict the order in which it reads X."""
@@ -44,19 +42,9 @@ class ReorderedCsr(CsrFormat):
         new.place()
         return new
 
-    def loop(self, schedule: Schedule, problem: Problem, machine: Machine) -> Loop:
-        """The rows of Y are scattered, and each shares its end lines with other cores' rows."""
-        loop, topology = super().loop(schedule, problem, machine), machine.topology
-        return loop._replace(
-            row=loop.row + 2 * coefficients(topology).shared_line,
-            y_line=reloaded_line(problem.rows * problem.n * problem.itemsize, topology),
-        )
-
-    def reuse(self, problem: Problem) -> Reuse | None:
-        return Reuse.from_dict(problem.analyses["reordered_reuse"])
-
-    def access_pattern(self, of_csr: AccessPattern) -> AccessPattern:
-        return replace(of_csr, reordered=True)
+    def access_pattern(self, of_csr: AccessPattern, problem: Problem) -> AccessPattern:
+        locality = Locality.from_dict(problem.analyses["reordered_locality"])
+        return of_csr._replace(locality=locality, scatters_y=True)
 
 
 class ReorderedStorage(CsrStorage):

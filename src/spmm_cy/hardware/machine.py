@@ -1,7 +1,9 @@
 """What calibration found out about a machine, and the file that keeps it."""
 
 import json
+import os
 from dataclasses import asdict, dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,7 +12,7 @@ import numpy as np
 from ..files import write_json
 from .topology import Topology
 
-FORMAT = 1
+FORMAT = 2  # version 1 lists other coefficients: see perfmodel/coefficients.py
 
 
 @dataclass(frozen=True)
@@ -32,13 +34,11 @@ class Machine:
     isa: str
     provenance: dict[str, Any]
     probes: tuple[Probe, ...]
-    # What the kernels cost here, for the time model: see perfmodel/calibration/kernel_costs.py.
+    # What the kernels cost here, for the time model: see perfmodel/coefficients.py.
     kernels: dict[str, Any] = field(default_factory=dict, repr=False)
 
-    @classmethod
-    def uncalibrated(cls, topology: Topology, isa: str, vector_bytes: int) -> Self:
-        """Returns a machine that the planner can use, but that has no costs for `predict`."""
-        return cls("local", topology, isa, {}, (), {"vector_bytes": vector_bytes})
+    def __hash__(self) -> int:
+        return hash((self.platform, self.isa))
 
     @property
     def vector_bytes(self) -> int:
@@ -73,21 +73,24 @@ class Machine:
         write_json(Path(path), self.to_dict())
 
     @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> Self:
+        return cls(
+            platform=fields["platform"],
+            topology=Topology.from_dict(fields["topology"]),
+            isa=fields["isa"],
+            provenance=fields["provenance"],
+            probes=tuple(
+                Probe(**point | {"samples": tuple(point["samples"])}) for point in fields["probes"]
+            ),
+            kernels=fields.get("kernels", {}),
+        )
+
+    @classmethod
     def load(cls, path: str | Path) -> Self:
         try:
             fields = json.loads(Path(path).read_text(encoding="utf-8-sig"))
             if fields["format"] <= FORMAT:
-                return cls(
-                    platform=fields["platform"],
-                    topology=Topology.from_dict(fields["topology"]),
-                    isa=fields["isa"],
-                    provenance=fields["provenance"],
-                    probes=tuple(
-                        Probe(**point | {"samples": tuple(point["samples"])})
-                        for point in fields["probes"]
-                    ),
-                    kernels=fields.get("kernels", {}),
-                )
+                return cls.from_dict(fields)
         except (ValueError, KeyError, TypeError) as error:
             raise ValueError(
                 f"{path} is not a machine file ({type(error).__name__}: {error}). Calibrate again."
@@ -96,3 +99,18 @@ class Machine:
             f"{path} has format {fields['format']}, and this spmm_cy reads up to {FORMAT}. "
             "Upgrade spmm_cy."
         )
+
+
+def as_machine(given: object) -> Machine:
+    """Takes a `machine` argument. A file is read again only once it has changed."""
+    if isinstance(given, Machine):
+        return given
+    if not isinstance(given, str | os.PathLike):
+        raise TypeError("machine must be what spmm_cy.calibrate() gave, or the path of its file")
+    stat = Path(given).stat()
+    return _loaded(os.fspath(given), stat.st_ino, stat.st_size, stat.st_ctime_ns)
+
+
+@lru_cache(maxsize=8)
+def _loaded(path: str, *version: int) -> Machine:
+    return Machine.load(path)

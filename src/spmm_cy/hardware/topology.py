@@ -4,7 +4,7 @@ import mmap
 import os
 import platform
 from dataclasses import asdict, dataclass, fields, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -37,7 +37,7 @@ class Topology:
     def l1(self) -> Cache:
         return self.caches[0]
 
-    @property
+    @cached_property
     def private_cache(self) -> Cache | None:
         """What one core has to itself between L1 and the shared cache. The A64FX has nothing."""
         if len(self.caches) < 3:
@@ -55,10 +55,14 @@ class Topology:
         """The shared cache."""
         return self.caches[-1]
 
-    @property
+    @cached_property
     def all_cpus(self) -> int:
         """The number of logical CPUs. Unlike `cores`, it does not depend on the affinity mask."""
         return sum(map(len, self.numa))
+
+    def domains_used(self, threads: int) -> int:
+        """Counts the domains that so many threads fill, one after another."""
+        return min(len(self.numa), -(-threads * len(self.numa) // self.all_cpus))
 
     def to_dict(self) -> dict[str, Any]:
         """Also states the role of each cache, and the number of domains."""

@@ -91,11 +91,13 @@ KERNELS = {
             "packed", "SL", {"tile": TILE}, scratch=lambda cols, n, tile, **_: cols * min(tile, n)
         ),
         Kernel("tuned", None, uses_simd=True),
+        Kernel("autotuned", None, uses_simd=True),
         Kernel("tuned_oneshot", None, uses_simd=True),
     )
 }
 
 PAPER_KERNELS = {name: kernel for name, kernel in KERNELS.items() if kernel.paper}
+LIBRARY_KERNELS = [name for name in KERNELS if name not in PAPER_KERNELS]
 
 # The kernels that the papers describe. A user's kernel sets `paper` too, so that it is built like
 # these, and so the report uses this list to decide which kernels to credit to a paper.

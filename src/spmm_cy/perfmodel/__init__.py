@@ -1,1 +1,1 @@
-"""The time model, which predicts a product's time from the matrix and a calibration."""
+"""The time model, by which the planner ranks schedules and `predict` gives seconds."""

@@ -1,112 +1,173 @@
-"""The time model's features: what a product asks of its busiest thread, counted from the
-matrix's own indices."""
+"""The time model's features: what a product asks of its busiest thread."""
 
-from math import ceil, log2
+from collections.abc import Sequence
+from math import ceil, exp, log2, sqrt
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..analysis.problem import AccessPattern
-from ..analysis.statistics import STRATA
+from ..analysis.problem import Problem
+from ..analysis.reuse import BLOCK, Locality
+from ..analysis.strata import Stratum
 from ..hardware.topology import Topology
-from .profile import Profile
 
 Vector = NDArray[np.float64]
 
-# A time is the sum of counts times their costs.
+LEVELS = "l1", "l2", "mid", "quarter_llc", "llc", "far"  # see capacities()
+LENGTHS = 4, 16, 64, 256  # of the rows for which an entry's cost is known
+
+# A time is the sum of these counts times their coefficients. docs/models.md defines them.
 OVERHEAD = "call", "row", "change_learnt", "change_missed"
-ARITHMETIC = tuple(f"entry_{stratum}" for stratum in STRATA)
-GATHERS = "gather_past_first", "gather_past_own", "gather_past_shared", "gather_past_last"
-STREAMS = "byte_past_own", "byte_past_shared", "byte_past_last"
-TERMS = *OVERHEAD, *ARITHMETIC, *GATHERS, *STREAMS
+ENTRIES = tuple(f"entry_{length}" for length in LENGTHS)
+COPIES = "copy", "shared_copy"
+GATHERS, RUNS = (tuple(f"{kind}_past_{level}" for level in LEVELS) for kind in ("gather", "run"))
+READS, WRITES, JUMPS, STALLS = (
+    tuple(f"{kind}_past_{level}" for level in LEVELS[1:])
+    for kind in ("read", "write", "jump", "stall")
+)
+BYTES = *RUNS, *READS, *WRITES, "non_temporal", "remote"
+TERMS = *OVERHEAD, *ENTRIES, *COPIES, *GATHERS, *STALLS, *JUMPS, *BYTES
 
-# A branch predictor memorises a thread's changes of row length, up to about this many.
-LEARNT_CHANGES = 12_000
-# Jumps of a fixed stride mostly find their line prefetched by the hardware.
-UNPREFETCHED_JUMPS = 0.3
-
-
-class Level(NamedTuple):
-    size: float  # bytes
-    copies: int  # instances of this cache, which share the streamed data
-
-
-def levels(topology: Topology, threads: int) -> list[Level]:
-    """Returns four levels: L1, the private cache, the dependable part of the LLC, and all of it."""
-    l1, llc = topology.l1, topology.llc
-    own = topology.core_bytes if len(topology.caches) > 2 else llc.size_bytes / 16
-    groups = ceil(threads / llc.shared_by)
-    shared = max(llc.size_bytes / 4, min(2 * own, llc.size_bytes))
-    return [
-        Level(l1.size_bytes, threads),
-        Level(own, threads),
-        Level(shared, groups),
-        Level(llc.size_bytes, groups),
-    ]
+LLC = LEVELS.index("llc")
+IN_FLIGHT = 8  # entries whose loads a core overlaps
+LEARNT_CHANGES = 12_000  # of row length, which a branch predictor can memorise
 
 
-def block_of(row_bytes: int, topology: Topology) -> int:
-    """Returns how many rows of X share a cache line, as a power of two."""
-    return min(64, 1 << max(0, round(log2(topology.line_bytes / row_bytes))))
+class AccessPattern(NamedTuple):
+    """How a kernel goes through a product."""
+
+    panel: int  # columns in each pass
+    threads: int
+    share: float  # the busiest thread's fraction of the entries
+    strata: Sequence[Stratum]
+    length_changes: float  # as a fraction of the rows
+    locality: Locality
+    packings: float = 0  # how many times each column of X is copied
+    readers: int = 0  # threads that read one copy
+    index_bytes: float = 4
+    scatters_y: bool = False
+    streams_y: bool = False  # Y is written without being read
+    band: int | None = None  # rows in a band; each band streams all of X and adds to Y in memory
+    column_block: int | None = None  # columns of A in one block, if the kernel blocks them
+    placement: str = "first_touch"  # of the operands' pages
 
 
-def features(matrix: Profile, access: AccessPattern, topology: Topology) -> Vector:
-    """Returns the count of each of TERMS, for the busiest thread."""
-    matrix = (access.reordered and matrix.reordered) or matrix
-    passes, row_bytes = access.n / access.panel, access.panel * access.itemsize
-    block = block_of(row_bytes, topology)
-    reuse, unit = matrix.reuse[block], block * row_bytes
-    entries, rows = passes * access.share * matrix.nnz, passes * access.row_share * matrix.rows
-    column_blocks = ceil(matrix.cols / access.column_block) if access.column_block else 1
+def capacities(topology: Topology) -> tuple[float, ...]:
+    """Returns the bytes of each of LEVELS. An LLC gets slower long before it is full, and memory
+    as the TLB runs out, so there are more levels than caches."""
+    private, llc = topology.private_cache, topology.llc.size_bytes
+    own = private.size_bytes if private else llc / 16
+    quarter = max(llc / 4, min(2 * own, llc))
+    return topology.l1.size_bytes, own, sqrt(own * quarter), quarter, llc, 4 * llc
 
-    a_bytes = matrix.nnz * (access.itemsize + access.index_bytes) + 4 * matrix.rows
-    x_bytes = reuse.first_uses * matrix.nnz * unit * passes
-    y_bytes = matrix.rows * access.n * access.itemsize
-    copied = passes * matrix.cols * access.packed / access.threads  # rows of the panel
-    ordered = 1.0 if access.packed else matrix.in_order
 
-    gathers, streams = [], []
-    for level in levels(topology, access.threads):
-        # Data that is used once per product stays cached only if the whole product fits.
-        footprint = (a_bytes + y_bytes + x_bytes * ordered) / level.copies + x_bytes * (1 - ordered)
-        gone = _overflow(footprint, level.size)
-        missed = (reuse.misses(0.7 * level.size / unit) + reuse.misses(1.4 * level.size / unit)) / 2
-        if access.band:
-            streamed_lines = matrix.rows / access.band * matrix.cols / block / max(matrix.nnz, 1)
-            missed = (
-                UNPREFETCHED_JUMPS * streamed_lines * _overflow(matrix.cols * row_bytes, level.size)
-            )
-        blocked = 0.0  # the misses that blocks of columns turn into hits
-        if access.column_block:
-            blocked = missed * (1 - _overflow(access.column_block * row_bytes, level.size))
-        first_gone = _overflow(x_bytes / passes, level.size) if access.packed else gone
-        scattered = reuse.first_uses * (1 - matrix.in_order) * first_gone
-        # A pass that takes part of each row of X and Y jumps from one to the next.
-        jumps = UNPREFETCHED_JUMPS * (rows + copied) * gone if passes > 1 else 0
-        jumps += access.reordered * rows * gone
-        gathers.append(entries * (missed - blocked + scattered) + jumps)
+def features(problem: Problem, access: AccessPattern, topology: Topology) -> Vector:
+    """Returns the count of each of TERMS."""
+    nnz, cols, threads, share = problem.nnz, problem.cols, access.threads, access.share
+    panels, row_bytes = ceil(problem.n / access.panel), access.panel * problem.itemsize
+    passes = (problem.n / access.panel + panels) / 2  # a narrower last one costs over its share
+    entries, rows = passes * share * nnz, passes * problem.rows / threads
+    copied = passes * cols * access.packings / threads  # rows of the panel
 
-        revisits = 1 + min(column_blocks - 1, blocked * matrix.nnz / max(matrix.rows, 1))
-        streamed = access.share * (a_bytes * passes * revisits + x_bytes * ordered)
-        streamed += access.row_share * y_bytes * (1 if access.streams_y else 2) * revisits
-        streams.append(streamed * gone)
+    # Narrow rows of X share a line, and then miss as their block does.
+    single, blocks = access.locality.rows, access.locality.blocks
+    unit = max(row_bytes, topology.line_bytes)
+    alone = max(0, BLOCK * row_bytes / unit - 1) / (BLOCK - 1)
+    scattered, disjoint = access.locality.scattered, access.locality.disjoint(nnz)
 
-    changes = access.row_share * matrix.length_changes
-    missed = _overflow(changes, LEARNT_CHANGES, octaves=4)
-    by_stratum = entries * np.array(matrix.stratum_entries) / max(matrix.nnz, 1)
-    by_stratum *= 3 if access.band else 1  # a band makes three times a gather's loads
-    by_stratum[1] += 2 * copied  # a copy is a load and a store
-    calls = passes * 2 if access.packed == 1 else 1
-    overhead = (
-        calls,
-        rows * column_blocks,
-        passes * changes * (1 - missed),
-        passes * changes * missed,
+    a_bytes = nnz * (problem.itemsize + access.index_bytes) + 4 * problem.rows
+    x_bytes = (
+        nnz * row_bytes * (alone * single.first_uses + (1 - alone) * BLOCK * blocks.first_uses)
     )
-    return np.array([*overhead, *by_stratum, *gathers, *streams[1:]])
+    y_bytes = 0 if access.streams_y else problem.rows * problem.row_bytes
+    source_bytes = cols * problem.row_bytes if access.packings else 0
+
+    gathers, stalls, runs, reads, writes, jumps = [], [], [], [], [], []
+    sizes = capacities(topology)
+    for level, size in enumerate(sizes):
+        sharers = 1 if level < 2 else min(threads, topology.llc.shared_by)
+        part = sharers / threads  # of the product that passes through one such cache
+        copies = max(1, sharers / access.readers) if access.packings else 1
+        x_held = x_bytes * copies * (1 - disjoint + disjoint * part)
+        one_pass = (a_bytes + y_bytes / panels) * part + x_held
+        whole = one_pass + (y_bytes - y_bytes / panels + source_bytes) * part
+        # What is used once in a pass, or in a product, stays cached only if all of that fits.
+        pass_gone, gone = _overflow(one_pass, size), _overflow(whole, size)
+        first_gone = gone if not copied else pass_gone if panels == 1 else _overflow(x_held, size)
+
+        held = size / row_bytes / max(copies, 1 + disjoint * (sharers - 1))
+        by_row = single.misses(held) + single.first_uses * first_gone
+        by_block = blocks.misses(held / BLOCK) + blocks.first_uses * first_gone
+        missed = min(by_block, by_row) if alone == 1 else by_block
+        adjacent = max(0, by_row - missed) * alone  # rows that miss although their block hits
+        missed += adjacent * scattered
+        run, revisits = adjacent * (1 - scattered) * unit, 1.0
+        if access.band:
+            swept = problem.rows / access.band * cols * row_bytes
+            missed, run = 0, swept / max(nnz, 1) * _overflow(cols * row_bytes, size)
+        if access.column_block:  # it turns misses into hits, and reads A and Y again instead
+            saved = missed * (1 - _overflow(access.column_block * row_bytes, size))
+            revisits += min(
+                ceil(cols / access.column_block) - 1, saved * nnz / max(problem.rows, 1)
+            )
+            missed -= saved
+
+        gathers.append(entries * missed)
+        stalls.append(entries * missed * exp(-IN_FLIGHT * missed))  # that overlap with no other
+        runs.append(entries * run)
+        a_read = share * a_bytes * revisits * (gone + (passes - 1) * pass_gone)
+        reads.append(a_read + copied * row_bytes * gone)
+        writes.append(y_bytes / threads * revisits * gone + copied * row_bytes * pass_gone)
+        # A pass that takes part of each row of X and Y jumps from one to the next.
+        jumps.append(((rows + copied) * (panels > 1) + rows * access.scatters_y) * gone)
+
+    non_temporal = access.streams_y * problem.rows * problem.row_bytes / threads
+    x_traffic = gathers[LLC] * unit + runs[LLC]
+    traffic = x_traffic + reads[LLC] + writes[LLC] + non_temporal
+    used = topology.domains_used(threads)
+    if access.placement == "serial":  # one domain serves all the others
+        remote = traffic * (used - 1)
+    elif access.placement == "interleave":
+        remote = traffic * (1 - 1 / len(topology.numa))
+    elif copied and access.readers < threads:  # only the copying crosses
+        remote = copied * row_bytes * (1 - 1 / used)
+    else:  # each domain also fetches what the others have packed
+        remote = (x_traffic + copied * row_bytes * used) * (1 - disjoint) * (1 - 1 / used)
+
+    together = bool(copied) and access.readers >= min(2, threads)
+    changes = problem.rows / threads * access.length_changes
+    unlearnt = _overflow(changes, LEARNT_CHANGES, octaves=4)
+    loads = entries
+    if access.band:  # it also loads and stores Y, and waits for that if a row's entries are close
+        loads *= 6 - 3 * (blocks.misses(4) + blocks.first_uses)
+    return np.array(
+        [
+            2 * panels if together else 1,
+            rows * (ceil(cols / access.column_block) if access.column_block else 1),
+            passes * changes * (1 - unlearnt),
+            passes * changes * unlearnt,
+            *[loads * weight for weight in _by_length(access.strata)],
+            copied,
+            copied * (1 - _overflow(cols * row_bytes, 2 * sizes[1])) * (access.readers > 1),
+            *(*gathers, *stalls[1:], *jumps[1:]),
+            *(*runs, *reads[1:], *writes[1:], non_temporal, remote),
+        ]
+    )
+
+
+def _by_length(strata: Sequence[Stratum]) -> list[float]:
+    """Divides each stratum's entries between the two of LENGTHS that are nearest to its mean."""
+    weights = [0.0] * len(LENGTHS)
+    for stratum in strata:
+        place = min(max(0, log2(stratum.mean / LENGTHS[0]) / 2), len(LENGTHS) - 1)
+        below = min(int(place), len(LENGTHS) - 2)
+        weights[below] += stratum.share * (below + 1 - place)
+        weights[below + 1] += stratum.share * (place - below)
+    return weights
 
 
 def _overflow(size: float, capacity: float, octaves: float = 2) -> float:
     """Steps smoothly from 0, well under the capacity, to 1, well over it: no limit is sharp."""
-    return min(1.0, max(0.0, 0.5 + log2(max(size, 1) / capacity) / octaves))
+    step = 0.5 + log2((size + 1) / capacity) / octaves
+    return 0.0 if step < 0 else 1.0 if step > 1 else step

@@ -1,130 +1,66 @@
-"""The time model, which extends Stratum-Roofline: the time of a product, from its matrix and a
-machine file."""
+"""The time model, which extends Stratum-Roofline: features times coefficients, under load."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from math import exp
-from typing import Any
+from functools import lru_cache
+from math import hypot
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from ..analysis.problem import AccessPattern, Problem
-from ..core._core import Schedule, useful_threads
-from ..formats.costs import packed_copies
+from ..analysis.problem import Problem
 from ..hardware.machine import Machine
-from ..kernels.registry import KERNELS
-from ..planner.choice import choose
-from .features import ARITHMETIC, GATHERS, OVERHEAD, STREAMS, TERMS, Vector, features
-from .fitted_costs import Setting, costs_of, tuned_setting
-from .profile import Profile
+from ..hardware.topology import Topology
+from .coefficients import Coefficients, Setting
+from .features import GATHERS, LLC, TERMS, AccessPattern, Vector, features
 from .queueing import Queue
 
-IMBALANCE = 1.25  # the busiest thread's work over the mean, from which it is the bottleneck
-CAUSES = {"row overhead": OVERHEAD, "arithmetic": ARITHMETIC, "latency": GATHERS, "memory": STREAMS}
-FAR_GATHERS = np.isin(TERMS, GATHERS[2:])
-PAST_LAST = np.isin(TERMS, GATHERS[-1:]), np.isin(TERMS, STREAMS[-1:])
+FAR_GATHERS = np.isin(TERMS, GATHERS[LLC - 1 :]).astype(float)
+LINES_FROM_MEMORY = TERMS.index(GATHERS[LLC])
+BYTES_OF_MEMORY = np.isin(
+    TERMS, ["run_past_llc", "read_past_llc", "write_past_llc", "non_temporal"]
+).astype(float)
 
 
-@dataclass(frozen=True)
-class Prediction:
-    seconds: float
-    low: float  # `low` to `high` is an 80% interval for `seconds`
-    high: float
-    gflops: float
-    bottleneck: str  # memory, latency, arithmetic, row overhead or imbalance
+class Work(NamedTuple):
+    """A product's features. Schedules that differ only in their inner loop share them."""
+
+    problem: Problem
+    access: AccessPattern
+    counts: Vector
+    traffic: float  # the bytes that all threads move to and from memory
+
+    @classmethod
+    def of(cls, problem: Problem, access: AccessPattern, topology: Topology) -> "Work":
+        counts = features(problem, access, topology)
+        unit = max(access.panel * problem.itemsize, topology.line_bytes)
+        traffic = counts @ BYTES_OF_MEMORY + counts[LINES_FROM_MEMORY] * unit
+        return cls(problem, access, counts, float(traffic) / access.share)
 
 
-def forecast(
-    profile: Profile,
-    machine: Machine,
-    *,
-    n: int,
-    threads: int,
-    kernel: str = "tuned",
-    build: str | None = None,
-    knobs: Mapping[str, Any] | None = None,
-    dtype: DTypeLike = "float32",
-) -> Prediction:
-    if not machine.kernels:
-        raise ValueError(f"The calibration of {machine.platform} has no kernel costs. Redo it.")
-    if kernel not in KERNELS or kernel == "tuned_oneshot":
-        raise ValueError(f"The model covers tuned and the papers' kernels, not {kernel!r}.")
-    problem = profile.problem(n, dtype)
-    if kernel == "tuned":
-        schedule = choose(problem, machine)
-        access = access_of_plan(schedule, problem, threads)
-        setting = tuned_setting(schedule.format, schedule.prefetch > 0, access.packed > 0)
-    else:
-        setting = Setting(kernel, build, KERNELS[kernel].resolve(knobs or {}))
-        setting, access = access_of_paper_kernel(profile, setting, n, threads)
+class TimeModel:
+    def __init__(self, machine: Machine) -> None:
+        if not machine.kernels:
+            raise ValueError(f"The calibration of {machine.platform} has no kernel costs. Redo it.")
+        self.machine, self.queue = machine, Queue.of(machine)
+        self.coefficients = Coefficients(machine.kernels)
+        self._lookup = lru_cache(maxsize=4096)(self.coefficients.lookup)
 
-    counts = features(profile, access, machine.topology)
-    # Costs are calibrated in float32: a row of float64 counts as twice as many columns.
-    parts = counts * costs_of(
-        machine, setting, access.panel * problem.itemsize // 4, access.threads
-    )
-    queue, seconds = Queue.of(machine), float(parts.sum())
-    for _ in range(8):  # waits lengthen the product, which lightens the load that causes them
-        loaded = under_load(parts, counts, access, machine, queue, seconds)
-        seconds = (seconds + float(loaded.sum())) / 2
+    def costs(self, work: Work, setting: Setting) -> Vector:
+        itemsize, access = work.problem.itemsize, work.access
+        return self._lookup(
+            setting, f"float{8 * itemsize}", access.panel * itemsize, access.threads
+        )
 
-    spread = exp(machine.kernels["log_spread"])
-    gflops = problem.flops / seconds / 1e9
-    return Prediction(
-        seconds, seconds / spread, seconds * spread, gflops, _bottleneck(loaded, access)
-    )
+    def seconds(self, work: Work, setting: Setting) -> float:
+        costs = self.costs(work, setting)
+        seconds = float(work.counts @ costs)
+        if self.queue.q and work.traffic:
+            waiting = float((work.counts * costs) @ FAR_GATHERS)
+            seconds += waiting * (self.queue.stretch(work.traffic / seconds) - 1)
+        # A calibration has met the machine's bandwidth. Coefficients from a few cores have not.
+        if bandwidth := self.machine.kernels.get("domain_bandwidth"):
+            domains = self.machine.topology.domains_used(work.access.threads)
+            return hypot(seconds, work.traffic / (domains * bandwidth))
+        return seconds
 
 
-def under_load(
-    values: Vector,
-    counts: Vector,
-    access: AccessPattern,
-    machine: Machine,
-    queue: Queue,
-    seconds: float,
-) -> Vector:
-    """Scales the far gathers in `values` by the queueing that the threads' own traffic causes."""
-    gathers, streamed = (float(counts @ term) for term in PAST_LAST)
-    gathered = gathers * max(access.panel * access.itemsize, machine.topology.line_bytes)
-    stretch = queue.stretch((gathered + streamed) / access.share / seconds)
-    return np.where(FAR_GATHERS, values * stretch, values)
-
-
-def access_of_paper_kernel(
-    profile: Profile, setting: Setting, n: int, threads: int
-) -> tuple[Setting, AccessPattern]:
-    """Also returns the setting whose costs apply, as some kernels run `reference`'s inner loop."""
-    knobs = dict(setting.knobs)
-    by_entries = knobs.pop("split", "rows") == "entries"
-    share = max(1 / threads, profile.busiest_share(threads))
-    if by_entries:
-        share = max(1 / threads, profile.longest_row / max(profile.nnz, 1))
-    access, reference = (
-        AccessPattern(n, n, 4, threads, share, 1 / threads),
-        Setting("reference", setting.build, {}),
-    )
-    if setting.kernel == "packed":
-        return reference, replace(access, panel=min(n, knobs["tile"]), packed=1)
-    if setting.kernel == "kblocked":
-        return reference, replace(access, column_block=knobs["block"])
-    if setting.kernel == "prefetch" and knobs["distance"] == 0:
-        return reference, access
-    return setting._replace(knobs=knobs), access
-
-
-def access_of_plan(schedule: Schedule, problem: Problem, threads: int) -> AccessPattern:
-    threads = min(threads, useful_threads(problem.rows, problem.nnz, problem.row_bytes))
-    of_csr = AccessPattern(
-        *(problem.n, schedule.panel, problem.itemsize, threads, 1 / threads, 1 / threads),
-        packed=packed_copies(schedule, problem.n, threads),
-        streams_y=schedule.stream,
-    )
-    access: AccessPattern = schedule.format.access_pattern(of_csr)
-    return access
-
-
-def _bottleneck(parts: Vector, access: AccessPattern) -> str:
-    if access.share * access.threads > IMBALANCE:
-        return "imbalance"
-    return max(CAUSES, key=lambda cause: parts @ np.isin(TERMS, CAUSES[cause]))
+model_of = lru_cache(maxsize=8)(TimeModel)

@@ -1,37 +1,44 @@
-"""Lists the candidate schedules for a product, and chooses one. It runs nothing and ignores the
-thread count, so it can be tested for any machine, and results do not depend on the threads."""
+"""Lists the candidate schedules for a product, and chooses one. It runs nothing and plans for all
+of the machine's cores, so it can be tested for any machine, and no thread count changes a bit."""
 
 from collections.abc import Iterator
 
 from ..analysis.problem import Problem
-from ..analysis.reuse import PLAN_SAMPLES, Reuse
-from ..core._core import CsrStorage, Packing, Schedule
+from ..analysis.profile import Profile
+from ..core._core import MAX_SPARE_BYTES, CsrStorage, Packing, Schedule
 from ..formats import CSR, FORMATS
 from ..hardware.machine import Machine
+from .costs import seconds_of
 
 TRIVIAL = 20_000  # multiplications that take less time than comparing the candidates
+NUMPY_ALIGNMENT = 16  # bytes; rows of X that divide it never cross a cache line
+MARGIN = 1.01  # the model cannot tell times this close apart, so the plainer schedule wins
 
 
-def analyse(A: CsrStorage) -> Problem:
-    """Returns what the planner needs to know about a matrix, at any width."""
-    size = A.rows, A.cols, A.nnz, 1, A.values.dtype
-    if A.indices.itemsize > 4:  # only CSR holds such indices, so it runs as a one-shot product does
-        return Problem(*size)
-    analyses = {name: found for format in FORMATS for name, found in format.analyse(A).items()}
-    return Problem(*size, False, Reuse.of(A.indices, A.cols, samples=PLAN_SAMPLES), analyses)
+def analyse(A: CsrStorage, for_formats: bool = True) -> Problem:
+    """Returns what the planner and the time model need to know about a matrix, at any width."""
+    profile = Profile.of(A.indptr, A.indices, A.cols, A.longest_row())
+    formats = FORMATS if for_formats and A.indices.itemsize == 4 else ()
+    analyses = {name: found for format in formats for name, found in format.analyse(A).items()}
+    return Problem(A.rows, A.cols, A.nnz, 1, A.values.dtype, False, profile, analyses)
 
 
 def choose(problem: Problem, machine: Machine) -> Schedule:
-    schedules = candidates(problem, machine)
     if (problem.nnz + problem.rows) * problem.n < TRIVIAL:
-        return next(schedules)
-    return min(schedules, key=lambda schedule: schedule.format.cost(schedule, problem, machine))
+        return next(candidates(problem, machine))
+    schedules = list(candidates(problem, machine))
+    seconds = seconds_of(schedules, problem, machine, machine.topology.cores)
+    enough = MARGIN * min(seconds)
+    return next(s for s, time in zip(schedules, seconds, strict=True) if time <= enough)
 
 
-def candidates(problem: Problem, machine: Machine) -> Iterator[Schedule]:
-    """Yields the schedules, the plainest first. A matrix that was not analysed stays in CSR."""
-    formats = [CSR] if problem.reuse is None else FORMATS
-    for panel, packing in _panels(problem, machine):
+def candidates(problem: Problem, machine: Machine, needless: bool = False) -> Iterator[Schedule]:
+    """Yields the schedules, the plainest first. Only CSR takes a matrix that was not analysed, or
+    one with 64-bit indices. `needless` adds copies of an X that is aligned anyway, which pickles of
+    earlier releases may name."""
+    convertible = problem.profile and max(problem.rows, problem.cols, problem.nnz) < 2**31
+    for panel, packing in _panels(problem, machine, needless):
+        formats = FORMATS if convertible else [CSR]
         applicable = [format for format in formats if format.applies(problem, machine, panel)]
         superseded = {other for format in applicable for other in format.supersedes}
         for format in applicable:
@@ -39,19 +46,22 @@ def candidates(problem: Problem, machine: Machine) -> Iterator[Schedule]:
                 yield from format.schedules(Schedule(format, panel, packing), problem, machine)
 
 
-def _panels(problem: Problem, machine: Machine) -> Iterator[tuple[int, Packing]]:
+def _panels(problem: Problem, machine: Machine, needless: bool) -> Iterator[tuple[int, Packing]]:
     """Yields (panel width, packing): X in place, or copied whole or in panels of whole lines."""
     n, topology = problem.n, machine.topology
     if not problem.strided:
         yield n, Packing.DIRECT
     line = max(topology.line_bytes, machine.vector_bytes) // problem.itemsize
     narrower = [line << doubling for doubling in range(4) if line << doubling < n]
+    # Without an analysis, a copy is known to pay only if it fits a core's private cache.
+    worthwhile = problem.profile is not None or problem.strided
+    aligned = not (problem.strided or needless) and NUMPY_ALIGNMENT % problem.row_bytes == 0
     for panel in [n, *narrower]:
         size = problem.cols * panel * problem.itemsize
         needed = problem.strided and panel <= line
-        # Without an analysis, a copy is known to pay only if it fits a core's private cache.
-        worthwhile = problem.reuse is not None or problem.strided
-        if needed or (worthwhile and size <= topology.llc.size_bytes):
+        if needed or (worthwhile and not aligned and size <= topology.llc.size_bytes):
             yield panel, Packing.SHARED
-        if size <= 2 * topology.core_bytes:
+        if not aligned and size <= 2 * topology.core_bytes:
             yield panel, Packing.PRIVATE
+        if worthwhile and len(topology.numa) > 1 and size <= MAX_SPARE_BYTES:
+            yield panel, Packing.REPLICATED

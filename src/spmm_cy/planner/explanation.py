@@ -1,9 +1,18 @@
 """A schedule, and the reasons for it, in words."""
 
+from itertools import accumulate, pairwise
+
 from ..analysis.problem import Problem
 from ..core._core import Packing, Schedule
-from ..formats.costs import sources_of_x
 from ..hardware.machine import Machine
+from ..perfmodel.features import GATHERS, LLC, RUNS, TERMS, features
+from .costs import access_of
+
+COPIERS = {
+    Packing.PRIVATE: "each thread for itself",
+    Packing.SHARED: "all threads",
+    Packing.REPLICATED: "each NUMA domain for itself",
+}
 
 
 def explain(schedule: Schedule, problem: Problem, machine: Machine) -> str:
@@ -12,12 +21,8 @@ def explain(schedule: Schedule, problem: Problem, machine: Machine) -> str:
         f"format: {schedule.format.name} ({schedule.format.summary})",
         f"X: {_packing(schedule, problem)}",
     ]
-    if schedule.format.reuse(problem):
-        l2, llc, memory = sources_of_x(schedule, problem, machine.topology)
-        lines.append(
-            f"rows of X are expected from: L1 {max(0, 1 - l2 - llc - memory):.0%}, "
-            f"private L2 {l2:.0%}, LLC {llc:.0%}, memory {memory:.0%}"
-        )
+    if problem.profile and problem.nnz:
+        lines.append(f"rows of X are expected from: {_sources(schedule, problem, machine)}")
     if schedule.prefetch:
         into = "L2, as memory has to serve many lines at once" if schedule.prefetch_l2 else "L1"
         lines.append(
@@ -28,15 +33,41 @@ def explain(schedule: Schedule, problem: Problem, machine: Machine) -> str:
     return "\n  ".join(lines)
 
 
+def in_brief(schedule: Schedule) -> str:
+    words = [schedule.format.name]
+    if schedule.packing is not Packing.DIRECT:
+        words.append(f"{schedule.packing.name.lower()} panels of {schedule.panel}")
+    if schedule.prefetch:
+        words.append(f"prefetch {schedule.prefetch} into L{1 + schedule.prefetch_l2}")
+    return ", ".join(words + ["non-temporal stores"] * schedule.stream)
+
+
+def _sources(schedule: Schedule, problem: Problem, machine: Machine) -> str:
+    topology = machine.topology
+    access = access_of(schedule, problem, machine, topology.cores)
+    counts = dict(zip(TERMS, features(problem, access, topology), strict=True))
+    unit = max(schedule.panel * problem.itemsize, topology.line_bytes)
+    loads = problem.nnz * access.share * -(-problem.n // schedule.panel)
+    levels = {"L1": 0, "private L2": 1, "LLC": LLC}
+    if not topology.private_cache:
+        del levels["private L2"]
+    beyond = ((counts[GATHERS[at]] + counts[RUNS[at]] / unit) / loads for at in levels.values())
+    shares = (a - b for a, b in pairwise([*accumulate(beyond, min, initial=1.0), 0]))
+    named = zip([*levels, "memory"], shares, strict=True)
+    return ", ".join(f"{name} {share:.0%}" for name, share in named)
+
+
 def _packing(schedule: Schedule, problem: Problem) -> str:
     uses = f"each row is used {problem.nnz / max(problem.cols, 1):.3g} times"
     if schedule.packing is Packing.DIRECT:
         return f"read in place; {uses}, and a copy would not pay"
-    who = "each thread for itself" if schedule.packing is Packing.PRIVATE else "all threads"
+    who = COPIERS[schedule.packing]
     size = problem.cols * schedule.panel * problem.itemsize / 1024
     what = "whole" if schedule.panel == problem.n else f"{schedule.panel} columns at a time"
     if problem.strided:
         why = "to make its rows contiguous"
+    elif schedule.packing is Packing.REPLICATED:
+        why = f"to read it from local memory; {uses}"
     else:
         gain = "align its rows" if schedule.panel == problem.n else "fit a smaller cache"
         why = f"to {gain}; {uses}"

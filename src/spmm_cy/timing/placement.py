@@ -48,6 +48,13 @@ def place(A: csr_array, X: Array, placement: str, threads: int) -> tuple[csr_arr
     return placed, moved(X), zeros((A.shape[0], *X.shape[1:]), np.result_type(A.dtype, X.dtype))
 
 
+def first_touched(shape: tuple[int, ...], dtype: DTypeLike, threads: int) -> Array:
+    """Returns zeros, whose rows lie in the domains of the threads that share them evenly."""
+    array = untouched(shape, dtype)
+    _touch_rows(array, None, threads)
+    return array
+
+
 def untouched(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """Like np.empty, with its alignment and huge pages, but with no page placed yet."""
     array = np.empty(shape, dtype)

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..kernels.registry import LIBRARY_KERNELS
+
 # A call this long streams far more than the caches hold, so a warm-up would only waste time.
 LONG_SECONDS = 0.1
 # A sweep repeats a shorter call so often that one warm call is too few to match it.
@@ -94,7 +96,7 @@ _last_pool: str | None = None
 
 def pool_of(kernel: str, threads: int) -> str | None:
     """Names the thread pool that a kernel runs on, or returns None on one thread."""
-    return None if threads == 1 else "tuned" if kernel.startswith("tuned") else OPENMP
+    return None if threads == 1 else "tuned" if kernel in LIBRARY_KERNELS else OPENMP
 
 
 def hand_over(pool: str | None) -> None:

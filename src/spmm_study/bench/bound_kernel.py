@@ -14,6 +14,7 @@ class BoundKernel:
     threads: Callable[[Any], int | None] = lambda _: None  # gets its thread count, if known
     isa: str | None = None
     plan_bytes: int | None = None
+    schedule: str | None = None  # a plan's, in words
     close: Callable[[], object] = lambda: None
     # A peer has one thread count for the whole process, and this restores it to this product's.
     resume: Callable[[], object] = lambda: None

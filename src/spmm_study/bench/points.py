@@ -11,6 +11,7 @@ from spmm_cy.analysis.problem import Problem
 from spmm_cy.kernels.baselines import PACKAGE
 
 PEER = "peer"  # in place of a build variant, as PACKAGE is: another project's library
+PLANNED = "tuned", "autotuned"  # the kernels that are plans, and so use the calibration
 
 
 class Case(NamedTuple):

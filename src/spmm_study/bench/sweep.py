@@ -15,6 +15,7 @@ from scipy.sparse import csr_array, load_npz
 
 from spmm_cy.analysis.problem import Problem
 from spmm_cy.generators import generate
+from spmm_cy.hardware.machine import Machine
 from spmm_cy.hardware.topology import Topology
 from spmm_cy.kernels.baselines import PACKAGE
 from spmm_cy.timing import pinned, provenance
@@ -45,6 +46,7 @@ class Sweep:
     tail_seconds: float = 0.0  # for each point's single runs
     retake_budget: float = 0.0
     usual_control: float | None = None  # the control's seconds in the platform's earlier sweeps
+    machine: Machine | None = None  # the calibration that plans are made by
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,7 @@ def run_pinned(sweep: Sweep, progress: Callable[[int, int], None]) -> Outcome:
 def run(sweep: Sweep, progress: Callable[[int, int], None]) -> Outcome:
     """Runs in this process, and calls progress(done, total). A wrong result raises WrongResult."""
     started = provenance.collect(sweep.topology)
-    loader = KernelLoader(sweep.build_folders)
+    loader = KernelLoader(sweep.build_folders, sweep.machine)
     points = [each for point in sweep.points for each in loader.expand(point)]
     runner = Runner(sweep, loader, lambda done: progress(done, len(points) * (1 + sweep.rounds)))
     measured: dict[Point, dict[str, Any]] = {}
@@ -182,6 +184,7 @@ class Runner:
                 "team": kernel.threads(returned),
                 "setup_seconds": ready - start,
                 "plan_bytes": kernel.plan_bytes,
+                "schedule": kernel.schedule,
                 "arithmetic": kernel.arithmetic(),
                 "imbalance": kernel.imbalance,
                 "max_abs_error": reference.check(result, case.n, point),

@@ -14,20 +14,21 @@ from functools import cache
 from pathlib import Path
 
 from spmm_cy.kernels.registry import KERNELS, PAPER_KERNELS
+from spmm_study.bench.points import PLANNED
 
 CHECKOUT = Path("src")
 # The same folder, unless the environment of another checkout is active.
 IMPORTED = Path(__file__).parents[2]
-SUFFIXES = (".py", ".pyx", ".pxd", ".pxi", ".c", ".h", ".build")
+SUFFIXES = (".py", ".pyx", ".pxd", ".pxi", ".c", ".h", ".build", ".json")
 BUILD_FILE = "../meson.build"
 
 REPORTING = (
-    *("spmm_study/report/*", "spmm_study/models/*"),
-    *("spmm_cy/cli.py", "spmm_cy/perfmodel/advice.py", "spmm_cy/perfmodel/prediction.py"),
+    *("spmm_study/report/*", "spmm_study/models/*", "spmm_study/*/simulation*.py"),
+    *("spmm_cy/cli.py", *(f"spmm_cy/prediction/{m}.py" for m in ("advice", "bottleneck", "risk"))),
 )
-MODEL = ("spmm_cy/perfmodel/*", "spmm_cy/kernels/probes/*.c")  # with its calibration
+CALIBRATING = ("spmm_cy/calibration/*", "spmm_cy/prediction/*", "spmm_cy/kernels/probes/*.c")
 COMPILED = ("spmm_cy/core/*", "spmm_cy/formats/*")
-TUNED = (*COMPILED, "spmm_cy/api/*", "spmm_cy/planner/*")
+TUNED = (*COMPILED, "spmm_cy/api/*", "spmm_cy/planner/*", "spmm_cy/perfmodel/*")
 # The parts of the core that the papers' kernels use too.
 SHARED = (
     *("spmm_cy/core/simd/*", "spmm_cy/core/meson.build", "spmm_cy/core/threads/pages.h"),
@@ -74,13 +75,14 @@ MATRIX = SourceFiles(
 )
 POINT_LIST = SourceFiles(
     (
-        *(*TUNED, "spmm_cy/analysis/*", "spmm_cy/perfmodel/*"),
+        *(*TUNED, "spmm_cy/analysis/*", "spmm_cy/prediction/predict.py"),
         *("spmm_study/bench/points.py", "spmm_study/config/*", "spmm_study/jobs/*"),
     ),
     REPORTING,
 )
 BUILD = SourceFiles(
-    (*COMPILED, "spmm_cy/kernels/*", "spmm_cy/hardware/*", "spmm_study/bench/*", BUILD_FILE), PEERS
+    (*COMPILED, "spmm_cy/kernels/*", "spmm_cy/hardware/*", "spmm_study/bench/*", BUILD_FILE),
+    PEERS + REPORTING,
 )
 CALIBRATION = SourceFiles(exclude=REPORTING + PEERS)
 
@@ -88,10 +90,12 @@ CALIBRATION = SourceFiles(exclude=REPORTING + PEERS)
 def sweep_sources(kernels: Collection[str]) -> SourceFiles:
     """Omits the registry, so a new kernel reruns no other. `reference` counts, as the control."""
     untimed = PAPER_KERNELS.keys() - {*kernels, "reference"}
-    exclude = [*REPORTING, *MODEL, "spmm_cy/kernels/registry.py"]
+    exclude = [*REPORTING, "spmm_cy/kernels/registry.py"]
     exclude += [f"spmm_cy/kernels/papers/{kernel}.c" for kernel in sorted(untimed)]
     if not any(name in KERNELS and name not in PAPER_KERNELS for name in kernels):
         exclude += TUNED
+    if not any(name in PLANNED for name in kernels):
+        exclude += CALIBRATING
     if all(name in KERNELS for name in kernels):
         exclude += PEERS
     return SourceFiles(exclude=tuple(exclude), always=SHARED)

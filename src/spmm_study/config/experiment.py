@@ -9,7 +9,7 @@ from spmm_cy.kernels.baselines import PACKAGE
 from spmm_cy.kernels.registry import KERNELS
 from spmm_study import StudyError
 from spmm_study.bench.builds import uses_openmp
-from spmm_study.bench.points import PEER, Case, Point
+from spmm_study.bench.points import PEER, PLANNED, Case, Point
 from spmm_study.config.matrix_catalogue import Matrix, MatrixCatalogue
 from spmm_study.config.settings import as_list
 
@@ -72,6 +72,9 @@ class Experiment:
 
     def kernels(self) -> list[str]:
         return sorted({grid["kernel"] for grid in self.grids})
+
+    def uses_calibration(self) -> bool:
+        return any(kernel in PLANNED for kernel in self.kernels())
 
     def points(self, cores: int) -> list[Point]:
         """Lists the distinct points that a machine with that many cores can run."""

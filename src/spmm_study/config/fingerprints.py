@@ -96,7 +96,8 @@ def _add_platform(study: Study, platform: Platform, found: dict[str, Fingerprint
         settings = {"grid": (experiment, knobs), "matrices": [*matrices.values()]}
         peers = [_version(kernel, here) for kernel in kernels if kernel not in KERNELS]
         sources = digests.sweep_sources(kernels)
-        sweep = timing(sources, study.variants_of(name), peers=peers, **settings)
+        effort = {"effort": study.calibration} if experiment.uses_calibration() else {}
+        sweep = timing(sources, study.variants_of(name), peers=peers, **settings, **effort)
         found[f"{at}/samples/{name}.json"] = replace(
             sweep, inputs={**sweep.inputs, **matrices}, keys=result_files.SAMPLES
         )

@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 
 from spmm_cy import generators
 from spmm_cy.analysis.problem import Problem
-from spmm_cy.analysis.statistics import STRATA
+from spmm_cy.analysis.strata import STRATA
 from spmm_cy.files import write_json
 from spmm_cy.io import read_matrix
 from spmm_study import StudyError

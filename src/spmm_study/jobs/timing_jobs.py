@@ -1,7 +1,7 @@
 """The jobs that own a node (calibration and sweeps), and the one that lists a sweep's points."""
 
 import contextlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -9,12 +9,12 @@ from typing import Any
 from scipy.sparse import csr_array, load_npz
 
 from spmm_cy.analysis.statistics import describe
+from spmm_cy.calibration.machine import measure_machine
 from spmm_cy.generators import generate
 from spmm_cy.hardware.machine import Machine
 from spmm_cy.hardware.quotas import memory_limit
 from spmm_cy.kernels.baselines import PACKAGE, RECORD
-from spmm_cy.perfmodel.calibration.machine import measure_machine
-from spmm_cy.perfmodel.profile import Profile
+from spmm_cy.prediction.predict import problem_of
 from spmm_cy.timing.monitor import CONTROL_MATRIX
 from spmm_study import result_files
 from spmm_study.bench import sweep
@@ -44,13 +44,10 @@ def write_machine_file(
 def write_point_list(
     experiment: Experiment, record_files: Iterable[str], machine: Path, output: Path
 ) -> None:
-    """A samples file less all that is measured, so that no timing can reach a prediction.
-
-    The matrices' profiles are made here, so that a change to the model reruns no sweep.
-    """
+    """A samples file less all that is measured, so that no timing can reach a prediction."""
     records, arrays = _read_matrices(record_files)
     for key, record in records.items():
-        record["profile"] = Profile.of(csr_array(load_npz(arrays[key]))).to_dict()
+        record["profile"] = problem_of(csr_array(load_npz(arrays[key]))).matrix_record()
     points = _points(experiment, records, Machine.load(machine).topology.cores)
     described = [_describe(point, records) for point in points]
     head = {"platform": machine.parent.name, "experiment": experiment.name}
@@ -66,6 +63,7 @@ def write_samples(
     log: Path,
     retake_budget: float = 0,
     fingerprint: Fingerprint | None = None,
+    machine_files: Sequence[str] = (),
 ) -> None:
     platform = output.parents[1]
     with _archived(platform, output, fingerprint) as content:
@@ -89,6 +87,7 @@ def write_samples(
             tail_seconds=experiment.tail_seconds,
             retake_budget=retake_budget,
             usual_control=_usual_control(platform, hashes.get(PACKAGE)),
+            machine=Machine.load(machine_files[0]) if machine_files else None,
         )
         outcome = sweep.run_pinned(job, logs.Progress(log, f"{experiment.name} on {platform.name}"))
         quality = outcome.tally.quality()

@@ -10,6 +10,7 @@ from spmm_study.models.ceilings import Ceilings
 from spmm_study.report import tables
 from spmm_study.report.intervals import geometric_mean
 from spmm_study.report.peers import OUTCOMES, PEERS, outcome_counts, peers_table
+from spmm_study.report.planner import planner_table
 from spmm_study.report.points import UNSTABLE_SPREAD, fastest
 from spmm_study.report.predictions import scored_points
 from spmm_study.report.quality import quality_table
@@ -27,6 +28,7 @@ def findings(results: PlatformResults, claims: pd.DataFrame, scores: pd.DataFram
         *_speedups(peers_table(results), results.peer_notes),
         *_fastest_kernels(results.points),
         *_ceilings(results),
+        *_plans(planner_table(results)),
         *_models(scored_points(results)),
         *_collapses(scores, results.collapse_threshold),
         *_claims(claims),
@@ -94,6 +96,16 @@ def _ceilings(results: PlatformResults) -> Iterator[str]:
             f"tuned reaches a median of {share.median():.0%} of the speed that the hardware allows "
             f"({share.min():.0%} to {share.max():.0%}); that limit is most often set by "
             f"{RESOURCES[bounds.idxmax(axis='columns').mode()[0]]}."
+        )
+
+
+def _plans(table: pd.DataFrame) -> Iterator[str]:
+    if len(table):
+        worst = table.loc[table.slowdown.idxmax()]
+        yield (
+            f"In {plural(len(table), 'case')}, the untuned plan takes "
+            f"{geometric_mean(table.slowdown):.2f} times as long as tune=True's in the geometric "
+            f"mean. Its worst case is {worst.slowdown:.2f}, for {worst.matrix} at n = {worst.n}."
         )
 
 

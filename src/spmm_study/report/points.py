@@ -31,7 +31,7 @@ VALUES = [
     *["repeats", "setup_seconds", "plan_bytes", "busy_cores", "page_faults", "context_switches"],
     *["cache_misses", "tlb_misses", "counters_reason", "single_runs", "seconds_p50", "seconds_p95"],
     *["seconds_p99", "finish_spread", "imbalance", *BURSTINESS, "control_seconds"],
-    *["disturbed", "rounds_retaken", "arithmetic"],
+    *["disturbed", "rounds_retaken", "arithmetic", "schedule"],
 ]
 INTERNAL = ["knobs", "settings", "samples", "problem", "family", "stratum"]
 COUNTS = [

@@ -2,19 +2,24 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from spmm_cy.analysis.problem import Problem
+from spmm_cy.analysis.strata import fixed_strata
 from spmm_cy.hardware.machine import Machine
-from spmm_cy.perfmodel.profile import Profile
-from spmm_cy.perfmodel.time_model import forecast
+from spmm_cy.prediction.forecast import forecast
 from spmm_study import result_files
-from spmm_study.models.registry import MODELS
+from spmm_study.models.registry import MODELS, with_learnt_strata
 from spmm_study.report.points import knob_names, settings_text
 from spmm_study.report.results import Record, Results, matrix_in
 
 STRATUM = "stratum"
+# These differ from stratum and stratum_published only in where the strata's bounds lie.
+FIXED_BOUNDS, LEARNT_BOUNDS = "stratum_fixed_bounds", "stratum_published_learnt_bounds"
 POINT = [
     *["platform", "experiment", "matrix", "seed", "dtype", "kernel", "build", "n", "threads"],
     *["placement", "binding"],
@@ -39,7 +44,7 @@ def write_forecasts(results: Results, path: str | Path) -> None:
 
 def _forecasts(planned: Record, machine: Machine) -> Iterator[Record]:
     profiles = {
-        (matrix["name"], matrix["seed"]): Profile.from_dict(matrix["profile"])
+        (matrix["name"], matrix["seed"]): Problem.from_record(matrix["profile"])
         for matrix in planned["matrices"].values()
         if "profile" in matrix
     }
@@ -48,15 +53,22 @@ def _forecasts(planned: Record, machine: Machine) -> Iterator[Record]:
         known = planned | point | {"seed": matrix["seed"]}
         found = {key: known[key] for key in [*POINT, "knobs"]}
         found["seconds"] = {name: model(point, matrix, machine) for name, model in MODELS.items()}
-        if profile := profiles.get((matrix["name"], matrix["seed"])):
-            run = {key: point[key] for key in ("n", "threads", "kernel", "build", "knobs", "dtype")}
+        if (problem := profiles.get((matrix["name"], matrix["seed"]))) and problem.profile:
+            lengths, learnt = problem.profile.lengths, problem.profile.strata
+            problem = replace(problem, n=point["n"], dtype=np.dtype(point["dtype"]))
+            run = {key: point[key] for key in ("threads", "kernel", "build", "knobs", "placement")}
             try:
-                prediction = forecast(profile, machine, **run)
+                prediction = forecast(problem, machine, **run)
             except ValueError as why:  # calibration has no costs for this kernel
                 found["not_covered"] = str(why)
             else:
-                found["seconds"][STRATUM] = prediction.seconds
                 found[STRATUM] = {name: getattr(prediction, name) for name in DETAILS}
+                fixed = forecast(problem, machine, **run, strata=fixed_strata(lengths))
+                found["seconds"] |= {
+                    STRATUM: prediction.seconds,
+                    FIXED_BOUNDS: fixed.seconds,
+                    LEARNT_BOUNDS: with_learnt_strata(point, problem, learnt, machine),
+                }
         yield found
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from spmm_cy.hardware.machine import Machine
-from spmm_cy.perfmodel.risk import THRESHOLD
+from spmm_cy.prediction.risk import THRESHOLD
 from spmm_study.report.claims.claim_set import ClaimSet
 from spmm_study.report.points import points_frame
 from spmm_study.result_files import MACHINE, SAMPLES, platform_folder, read

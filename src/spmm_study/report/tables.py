@@ -6,10 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from spmm_cy.kernels.registry import PUBLISHED
+from spmm_cy.kernels.registry import LIBRARY_KERNELS, PUBLISHED
 from spmm_study.report.claims.verdicts import claims_table
 from spmm_study.report.collapse import collapse_table
 from spmm_study.report.peers import peers_table, summary_table
+from spmm_study.report.planner import planner_table
 from spmm_study.report.points import INTERNAL, PROBE_PARAMETERS, fastest, whole_numbers
 from spmm_study.report.predictions import predictions_table
 from spmm_study.report.quality import quality_table
@@ -83,7 +84,7 @@ def best_kernels(results: Results) -> pd.DataFrame:
     kept = ["kernel", "settings", "build", "threads", "placement", "gflops", "unstable"]
     points = results.points
     best = fastest(points, case)[[*case, *kept]]
-    other = fastest(points[~points.kernel.str.startswith("tuned")], case).set_index(case)[kept]
+    other = fastest(points[~points.kernel.isin(LIBRARY_KERNELS)], case).set_index(case)[kept]
     return whole_numbers(best.join(other.add_prefix("other_"), on=case))
 
 
@@ -113,6 +114,7 @@ TABLES: dict[str, Callable[[Results], pd.DataFrame]] = {
     "vectorisation": vectorisation_table,
     "peers": peers_table,
     "peers_summary": summary_table,
+    "planner": planner_table,
     "predictions": predictions_table,
     "model_scores": scores_table,
     "collapse": collapse_table,

@@ -91,7 +91,10 @@ cdef first_touched(int64_t count, dtype, const char *source, int64_t threads, cu
     if cuts is None:
         job.parts = thread_count(threads, job.size >> 18)
     else:
-        cuts = np.array([*cuts, count], np.int64) * dtype.itemsize
+        # A page that two threads share goes to the one that has more of it.
+        cuts, offset = np.array(cuts, np.int64) * dtype.itemsize, <uintptr_t>job.target % PAGESIZE
+        cuts = ((cuts + offset + PAGESIZE // 2) // PAGESIZE * PAGESIZE - offset).clip(0, job.size)
+        cuts = np.array([0, *cuts[1:], job.size], np.int64)
         job.cuts, job.parts = <int64_t *>address(cuts), len(cuts) - 1
         unplace(result)
     with nogil:

@@ -46,6 +46,10 @@ cdef class Storage:
         """Returns the unit at which each of that many threads begins a product."""
         return [part_start(&self.kernel, thread, threads) for thread in range(threads)]
 
+    def placing_threads(self, int64_t threads):
+        """Returns how many of them place the arrays: those of a product of moderate width."""
+        return thread_count(threads, useful_threads(self.rows, self.nnz, 64))
+
     def placement(self):
         """Lists the arrays that are first touched as `first_units` says, as (itemsize, starts)."""
         return list((self.extents or {}).values())
@@ -60,8 +64,7 @@ cdef class Storage:
             if values == NULL:
                 return aligned_empty((count,), dtype)
             return first_touched(count, dtype, values, 0)
-        threads = thread_count(0, useful_threads(self.rows, self.nnz, 64))
-        cuts = [starts[unit] for unit in self.first_units(threads)]
+        cuts = [starts[unit] for unit in self.first_units(self.placing_threads(0))]
         return first_touched(count, dtype, values, 0, cuts)
 
     cdef placed(self, name, array, starts):

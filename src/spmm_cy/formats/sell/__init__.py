@@ -1,34 +1,32 @@
 """SELL (sliced ELLPACK) and its two kernels, for narrow products. sell.h describes the format."""
 
-from dataclasses import replace
-from math import ceil
-from typing import NamedTuple
+from typing import Any
 
-from ...analysis.problem import AccessPattern, Problem
-from ...core._core import CsrStorage, Schedule, Storage
+import numpy as np
+
+from ...analysis.problem import Problem
+from ...core._core import CsrStorage, Storage
 from ...hardware.machine import Machine
+from ...perfmodel.features import AccessPattern
 from ..base import Format
-from ..coefficients import PerCpu
-from ..costs import Loop, row_wise_cost
 from ..csr import CsrFormat
 from ..reordered_csr import ReorderedCsr
 from ._sell import SellStorage, max_gather_width
 
-
-class Cycles(NamedTuple):
-    entry: float  # for each pair of vectors in the panel
-    vector: float  # loaded and multiplied
-    row: float  # for each pair of vectors
-    y_line: float  # from beyond a core's private caches, and out of order within a window
-    llc_stall: float  # less than in CSR: eight rows wait together
-
-
-CYCLES = PerCpu(zen=Cycles(0.3, 0.45, 10.0, 6.8, 0.3), xeon=Cycles(0.87, 0.73, 9.3, 4.8, 0.58))
+SHORT_SPAN = 1 << 16  # columns, within which a slice's indices take 16 bits
+WINDOWS, WITHIN_WINDOW = 64, np.arange(0, 8192, 512)  # the entries that are sampled for that
 
 
 class Sell(Format):
     name, key = "SELL", "slices"
     summary = "one row has too little work for a core, so several of similar length run together"
+
+    def analyse(self, A: CsrStorage) -> dict[str, Any]:
+        if A.cols <= SHORT_SPAN or not A.nnz:
+            return {}
+        places = np.arange(WINDOWS)[:, None] * A.nnz // WINDOWS + WITHIN_WINDOW
+        spans = np.ptp(A.indices.take(places, mode="clip"), axis=1)
+        return {"wide_indices": int(np.count_nonzero(spans >= SHORT_SPAN)) / WINDOWS}
 
     def applies(self, problem: Problem, machine: Machine, panel: int) -> bool:
         """Applies up to two vectors or 64 bytes. At greater widths one row keeps a core busy."""
@@ -37,17 +35,8 @@ class Sell(Format):
     def build(self, A: CsrStorage) -> Storage:
         return SellStorage(A, gathers=False)
 
-    def cost(self, schedule: Schedule, problem: Problem, machine: Machine) -> float:
-        cycles = CYCLES.on(machine.topology)
-        vectors = ceil(schedule.panel * problem.itemsize / machine.vector_bytes)
-        pairs, y_bytes = ceil(vectors / 2), problem.rows * problem.n * problem.itemsize
-        y_misses = max(0.0, 1 - machine.topology.core_bytes / max(y_bytes, 1))
-        entry = pairs * cycles.entry + vectors * cycles.vector
-        loop = Loop(entry, pairs * cycles.row, y_misses * cycles.y_line, cycles.llc_stall)
-        return row_wise_cost(loop, schedule, problem, machine)
-
-    def access_pattern(self, of_csr: AccessPattern) -> AccessPattern:
-        return replace(of_csr, index_bytes=2)
+    def access_pattern(self, of_csr: AccessPattern, problem: Problem) -> AccessPattern:
+        return of_csr._replace(index_bytes=2 + 2 * problem.analyses.get("wide_indices", 0))
 
 
 class SellGathers(Sell):

@@ -77,7 +77,7 @@ cdef class SellStorage(Storage):
             join_windows(S)
 
         self.bind_kernel()
-        windows = self.windows
+        windows = self.windows = self.windows[: S.window_count + 1]
         slices = self.slices[: S.windows[S.window_count].slice].copy()
         self.slices = self.placed("slices", slices, windows["slice"])
         self.order = self.placed("order", self.order, windows["row"])

@@ -1,6 +1,6 @@
 """One setting at a time: tile, prefetch distance, vectorisation, strata, page placement."""
 
-from spmm_cy.analysis.statistics import STRATA
+from spmm_cy.analysis.strata import STRATA
 from spmm_study.report.figures.curves import curves, draw, draw_by_width, draw_envelope, quartiles
 from spmm_study.report.figures.plot import Plot
 from spmm_study.report.figures.style import BLACK, GREY, printable, shared_settings, y_from_zero

@@ -1,4 +1,4 @@
-"""The models against the measurements: errors of time, and the risk of collapse."""
+"""The models against the measurements: times, choices of plan, and the risk of collapse."""
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,10 @@ from spmm_study.report.collapse import AXES, control_steps, steps_by_seed
 from spmm_study.report.figures import style
 from spmm_study.report.figures.plot import Plot
 from spmm_study.report.figures.style import BLACK, GREY, colour, marker
-from spmm_study.report.intervals import wilson
-from spmm_study.report.predictions import STRATUM, scored_points
+from spmm_study.report.intervals import geometric_mean, wilson
+from spmm_study.report.planner import planner_table
+from spmm_study.report.predictions import FIXED_BOUNDS, LEARNT_BOUNDS, STRATUM, scored_points
+from spmm_study.report.results import plural
 from spmm_study.report.scores import common_points
 
 RISK_BINS = np.linspace(0, 1, 6)
@@ -27,7 +29,7 @@ def model_error(plot: Plot) -> None:
     *panels, last = plot.panels(len(shown) + 1)
     for ax, model in zip(panels, shown, strict=True):
         _against_measured(ax, scored[scored.model == model], model)
-    _error_distributions(last, scored)
+    _error_distributions(last, scored[~scored.model.isin([FIXED_BOUNDS, LEARNT_BOUNDS])])
     plot.legend(below=True)
 
 
@@ -52,6 +54,22 @@ def _error_distributions(ax: Axes, rows: pd.DataFrame) -> None:
     ax.set(xlim=(0, 1), ylim=(0, 1.02), xlabel="error in throughput", ylabel="share of points")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
+
+
+def planner(plot: Plot) -> None:
+    table = planner_table(plot.results)
+    if table.empty:
+        return plot.message("autotuned was not timed beside tuned")
+    ratios = {"tune=True": 1 / table.slowdown, "the papers' best kernel": table.over_papers}
+    ratios = {name: ratio.astype(float) for name, ratio in ratios.items() if ratio.count()}
+    for ax, (other, ratio) in zip(plot.panels(len(ratios)), ratios.items(), strict=True):
+        for index, (threads, own) in enumerate(table.groupby("threads")):
+            label, x = plural(threads, "thread"), own.n * 1.1**index  # side by side
+            ax.plot(x, ratio[own.index], marker(index), c=colour("tuned"), mfc="none", label=label)
+        ax.axhline(1, color=BLACK, linewidth=0.9)
+        ax.set(ylabel=f"speed-up over {other}", title=f"geometric mean {geometric_mean(ratio):.2f}")
+        style.log2_axis(ax, table.n, style.WIDTH_LABEL)
+    plot.legend(below=True)
 
 
 def collapse(plot: Plot) -> None:

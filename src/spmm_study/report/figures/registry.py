@@ -36,6 +36,7 @@ FIGURES = {
     "simd": FigureSpec("ablations:bars", ["simd"]),
     "strata": FigureSpec("ablations:strata", ["strata"], reads=["machines"]),
     "placement": FigureSpec("ablations:bars", ["placement"]),
+    "planner": FigureSpec("model_plots:planner", ["planner"]),
     "calibration": FigureSpec("calibration:probes", reads=["machines"]),
     "model_error": FigureSpec(
         "model_plots:model_error", ["accuracy", "width"], reads=["machines", "forecasts"]

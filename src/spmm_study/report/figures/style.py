@@ -34,6 +34,7 @@ STYLE: dict[Any, Any] = {
 # Okabe and Ito's palette and Paul Tol's muted one, both made for colour-blind readers.
 COLOURS = {
     "tuned": "#D55E00",
+    "autotuned": "#117733",
     "tuned_oneshot": "#AA4499",
     "reference": "#0072B2",
     "prefetch": "#56B4E9",

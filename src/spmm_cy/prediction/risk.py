@@ -3,7 +3,7 @@
 import math
 from statistics import NormalDist
 
-from .time_model import Prediction
+from .forecast import Prediction
 
 THRESHOLD = 0.10  # a step that loses more than this share of the throughput is a collapse
 

@@ -7,14 +7,14 @@ from functools import partial
 
 import numpy as np
 
-from ...hardware.machine import Machine, Probe
-from ...hardware.quotas import allowed_cpus
-from ...hardware.topology import SYSTEM, Topology, cpu_list
-from ...kernels import _baselines
-from ...kernels.baselines import Build
-from ...timing.monitor import Monitor
-from ...timing.placement import untouched
-from ...timing.timer import repeats_to_fill
+from ..hardware.machine import Machine, Probe
+from ..hardware.quotas import allowed_cpus
+from ..hardware.topology import SYSTEM, Topology, cpu_list
+from ..kernels import _baselines
+from ..kernels.baselines import Build
+from ..timing.monitor import Monitor
+from ..timing.placement import untouched
+from ..timing.timer import repeats_to_fill
 from .latency import Latencies
 
 MIB = 2**20

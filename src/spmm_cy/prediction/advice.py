@@ -1,20 +1,23 @@
 """What to expect of one matrix on one machine, as plain data and as text."""
 
 import itertools
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
 from functools import cache
 from typing import Any
 
+import numpy as np
 from scipy.sparse import csr_array
 
-from ..analysis.statistics import STRATA, describe
+from ..analysis.statistics import describe
+from ..analysis.strata import STRATA
 from ..hardware.machine import Machine
-from .fitted_costs import calibrated_settings
-from .prediction import threads_on, whole_number
-from .profile import Profile
+from ..kernels.registry import PAPER_KERNELS
+from ..perfmodel.time_model import model_of
+from .comparison import compare
+from .forecast import Prediction, forecast
+from .predict import problem_of, threads_on, whole_number
 from .risk import THRESHOLD, collapse_risk
-from .time_model import Prediction, forecast
 
 Record = dict[str, Any]
 
@@ -27,25 +30,25 @@ OF_MATRIX = ("rows", "cols", "nnz", "rows_empty", "row_mean", "row_cv", "row_ske
 def advise(A: csr_array, machine: Machine, n: int, threads: int | None, dtype: str) -> Record:
     """Returns the advice as plain data. docs/advice.md describes the fields."""
     n, threads = whole_number("the width", n), threads_on(machine, threads)
-    profile, statistics = Profile.of(A), describe(A)
+    problem, statistics = replace(problem_of(A), n=n, dtype=np.dtype(dtype)), describe(A)
     thread_counts = _powers_of_two(threads)
 
     @cache
     def tuned(width: int, count: int) -> Prediction:
-        return forecast(profile, machine, n=width, threads=count, dtype=dtype)
+        return forecast(replace(problem, n=width), machine, count)
 
     def way(kernel: str, build: str | None, knobs: Record, count: int) -> Record:
         how: Record = {"kernel": kernel, "build": build, "knobs": knobs, "threads": count}
-        return how | asdict(forecast(profile, machine, n=n, dtype=dtype, **how))
+        return how | asdict(forecast(problem, machine, **how))
 
     def fastest(ways: Sequence[Record]) -> Record | None:
         return min(ways, key=lambda each: each["seconds"], default=None)
 
     ours = [way("tuned", "package", {}, count) for count in thread_counts]
-    known = calibrated_settings(machine) if dtype == "float32" else []
-    calibrated = [setting for setting in known if setting.kernel != "tuned"]
+    known = model_of(machine).coefficients.settings if dtype == "float32" else []
+    calibrated = [setting for setting in known if setting.kernel in PAPER_KERNELS]
     main = [setting for setting in calibrated if setting.build == calibrated[0].build]
-    papers = [way(*setting, count) for count in thread_counts for setting in main]
+    papers = [way(s.kernel, s.build, dict(s.knobs), count) for count in thread_counts for s in main]
     widths = sorted({n, *_powers_of_two(max(WIDEST, 1 << n.bit_length()))})
     steps = [
         *_steps("threads", {count: tuned(n, count) for count in thread_counts}),
@@ -64,11 +67,13 @@ def advise(A: csr_array, machine: Machine, n: int, threads: int | None, dtype: s
             }
             for name in STRATA
         ],
+        "learnt_strata": [s._asdict() for s in problem.profile.strata] if problem.profile else [],
         "width": n,
         "dtype": dtype,
         "expected": ours[-1],
         "best": fastest(ours + papers),
         "best_of_papers": fastest(papers),
+        **compare(A, problem, machine, threads),
         "steps": steps,
         "widths_at_risk": [step["step_to"] for step in _risky(steps, "width")],
     }
@@ -99,12 +104,30 @@ def as_text(advice: Mapping[str, Any]) -> str:
     ]
     title = f"Steps in width or threads that may cost {expected['kernel']} over {THRESHOLD:.0%}:"
     risks = "\n".join([title, *(lines or [f"  none has a risk of {AT_RISK:.0%} or more"])])
-    return "\n\n".join([aligned(list(about.items())), aligned(strata), aligned(ways), risks])
+    tables: list[Sequence[Sequence[str]]] = [[*about.items()], strata, ways, [*_answers(advice)]]
+    return "\n\n".join([*map(aligned, tables), risks])
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _answers(advice: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    speedup, memory, pays = advice["speedup"], advice["bytes"], advice["plan_pays_after"]
+    for other, name in ("scipy", "SciPy"), ("dense", "dense, at the machine's peak"):
+        if speedup[other] is not None:
+            yield f"speed-up over {name}", f"{speedup[other]:.3g}"
+    names = {"plan": "the plan", "x_and_y": "X and Y", "scratch": "scratch", "dense": "a dense A"}
+    sizes = (f"{name} {memory[key] / 2**20:,.1f}" for key, name in names.items())
+    yield "memory, in MiB", "; ".join(sizes)
+    if advice["plan_seconds"] is None:
+        yield "making the plan", "not in this calibration: calibrate again"
+        return
+    yield "making the plan", f"{1e3 * advice['plan_seconds']:.3g} ms"
+    for other, name in ("scipy", "SciPy"), ("spmm", "spmm"):
+        count = pays[other]
+        yield f"it pays against {name}", f"from product {count:,}" if count else "never"
 
 
 def _way_in_words(way: Record) -> tuple[str, ...]:

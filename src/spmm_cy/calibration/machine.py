@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ...hardware.machine import Machine
-from ...hardware.topology import Topology
-from ...timing import pinned, provenance
-from ...timing.monitor import Monitor
+from ..hardware.machine import Machine
+from ..hardware.topology import Topology
+from ..timing import pinned, provenance
+from ..timing.monitor import Monitor
 from .ceilings import measure_ceilings
 from .kernel_costs import add_kernel_costs
 

@@ -13,10 +13,10 @@ from statistics import median
 import numpy as np
 from numpy.typing import NDArray
 
-from ...hardware import pages
-from ...hardware.machine import Probe
-from ...hardware.topology import Topology
-from ...kernels.baselines import Build
+from ..hardware import pages
+from ..hardware.machine import Probe
+from ..hardware.topology import Topology
+from ..kernels.baselines import Build
 
 # Idle iterations after each line that the other threads read, from a light load to a full one.
 PAUSES = (64, 16, 4, 0)

@@ -1,1 +1,0 @@
-"""Measures a machine on synthetic probes."""

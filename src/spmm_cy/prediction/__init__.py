@@ -1,0 +1,1 @@
+"""What the time model tells users: `predict`, collapse risk, and advice."""

@@ -1,0 +1,79 @@
+"""The time model's answer for one product, by a plan or by one of the papers' kernels."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import exp
+from typing import Any
+
+from ..analysis.problem import Problem
+from ..analysis.strata import Stratum
+from ..hardware.machine import Machine
+from ..kernels.registry import KERNELS, PAPER_KERNELS
+from ..perfmodel.coefficients import Setting
+from ..perfmodel.features import AccessPattern
+from ..perfmodel.time_model import Work, model_of
+from ..planner.choice import choose
+from ..planner.costs import access_of, setting_of
+from .bottleneck import bottleneck
+
+SCIPY = Setting("scipy", None)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    seconds: float
+    low: float  # `low` to `high` is an 80% interval for `seconds`
+    high: float
+    gflops: float
+    bottleneck: str  # memory, latency, arithmetic, row overhead or imbalance
+
+
+def forecast(
+    problem: Problem,
+    machine: Machine,
+    threads: int,
+    kernel: str = "tuned",
+    build: str | None = None,
+    knobs: Mapping[str, Any] | None = None,
+    placement: str = "first_touch",
+    strata: Sequence[Stratum] | None = None,
+) -> Prediction:
+    """`strata` replaces those that were learnt from the matrix, to show what learning gains."""
+    model = model_of(machine)
+    if kernel == "tuned":
+        schedule = choose(problem, machine)
+        setting, access = (
+            setting_of(schedule, model),
+            access_of(schedule, problem, machine, threads),
+        )
+    elif kernel in PAPER_KERNELS:
+        resolved = KERNELS[kernel].resolve(knobs or {})
+        setting, access = row_loop(problem, Setting.of(kernel, build, resolved), threads)
+    else:
+        raise ValueError(f"The model covers tuned and the papers' kernels, not {kernel!r}.")
+    access = access._replace(placement=placement, strata=strata or access.strata)
+    work = Work.of(problem, access, machine.topology)
+    seconds, spread = model.seconds(work, setting), exp(machine.kernels["log_spread"])
+    limit = bottleneck(work, model.costs(work, setting), seconds, machine)
+    return Prediction(
+        seconds, seconds / spread, seconds * spread, problem.flops / seconds / 1e9, limit
+    )
+
+
+def row_loop(problem: Problem, setting: Setting, threads: int) -> tuple[Setting, AccessPattern]:
+    """Describes a plain loop over CSR: one of the papers' kernels, or SciPy's. It also returns the
+    setting whose costs apply, since `split` changes who does the work and not what it costs."""
+    profile, knobs = problem.profile, dict(setting.knobs)
+    assert profile is not None
+    share = profile.busiest_share(threads)
+    if knobs.pop("split", "rows") == "entries":
+        share = profile.longest_row / max(problem.nnz, 1)
+    pattern = profile.strata, profile.length_changes, profile.locality
+    access = AccessPattern(problem.n, threads, max(1 / threads, share), *pattern)
+    if setting.kernel == "packed":
+        access = access._replace(panel=min(problem.n, knobs["tile"]), packings=1, readers=threads)
+    if setting.kernel == "kblocked":
+        access = access._replace(column_block=knobs["block"])
+    if setting.kernel == "prefetch" and knobs["distance"] == 0:
+        return Setting("reference", setting.build), access
+    return Setting.of(setting.kernel, setting.build, knobs), access

@@ -1,0 +1,76 @@
+"""The public function `predict`."""
+
+import os
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ..analysis.problem import Problem
+from ..api.conversion import checked_csr
+from ..core._core import CsrStorage
+from ..hardware.machine import Machine, as_machine
+from ..kernels.registry import LARGEST, PAPER_KERNELS
+from ..planner.choice import analyse
+from .forecast import Prediction, forecast
+
+
+def predict(
+    A: Any,
+    n: int,
+    threads: int | None = None,
+    machine: Machine | str | os.PathLike[str] | None = None,
+    *,
+    kernel: str = "tuned",
+    dtype: DTypeLike | None = None,
+) -> Prediction:
+    """The time of A @ X on a calibrated machine, for an X of `n` columns. Nothing is run.
+
+    `machine` is what `calibrate` gave, or its file, and `threads` defaults to all its cores.
+    `kernel` is "tuned", which is the product of `plan(A, machine=machine)`, or one of the papers'.
+    `dtype` is the product's: by default that of A with a float32 X, and always float32 for the
+    papers' kernels.
+    """
+    machine = as_machine(machine)
+    n, threads = whole_number("n", n), threads_on(machine, threads)
+    problem = problem_of(A, for_formats=kernel == "tuned")
+    types = ["float32"] if kernel in PAPER_KERNELS else ["float32", "float64"]
+    if dtype is None:
+        dtype = np.float32 if kernel in PAPER_KERNELS else np.result_type(A.dtype, np.float32)
+    if np.dtype(dtype).name not in types:
+        raise TypeError(f"{kernel} is predicted in {' or '.join(types)}, not in {np.dtype(dtype)}")
+    warn_if_disturbed(machine)
+    return forecast(replace(problem, n=n, dtype=np.dtype(dtype)), machine, threads, kernel)
+
+
+def problem_of(A: Any, for_formats: bool = True) -> Problem:
+    """Checks and analyses a SciPy matrix, as a plan does."""
+    return analyse(CsrStorage(*checked_csr(A)), for_formats)
+
+
+def warn_if_disturbed(machine: Machine) -> None:
+    if machine.disturbance:
+        warnings.warn(
+            f"The calibration was disturbed: {machine.disturbance}. Its predictions may be far "
+            "off. Calibrate again while the machine is idle.",
+            RuntimeWarning,
+            stacklevel=3,
+        )
+
+
+def threads_on(machine: Machine, threads: int | None) -> int:
+    cores = machine.topology.cores
+    threads = cores if threads is None else whole_number("threads", threads)
+    if threads > cores:
+        raise ValueError(f"threads is {threads}, but the machine was calibrated on at most {cores}")
+    return threads
+
+
+def whole_number(name: str, value: object) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if not 1 <= int(value) <= LARGEST:
+        raise ValueError(f"{name} must be from 1 to {LARGEST}, not {value}")
+    return int(value)
