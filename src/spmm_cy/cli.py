@@ -15,6 +15,7 @@ from typing import Any
 from . import Machine, calibrate, info, read_matrix
 from .calibration import EFFORTS
 from .hardware.topology import detect
+from .perfmodel.time_model import DamagedCalibration
 from .prediction.advice import advise, aligned, as_text
 from .prediction.predict import warn_if_disturbed
 
@@ -122,9 +123,11 @@ def _advise(options: argparse.Namespace) -> Answer:
     machine = machine or _cached() or _cache_calibration()
     try:
         advice = advise(A, machine, options.width, options.threads, options.dtype)
-    except KeyError as error:
+    except (KeyError, DamagedCalibration) as error:
         file = options.machine or _cache_file()
-        raise ValueError(f"{file} is incomplete ({error}). Calibrate again.") from None
+        raise ValueError(
+            f"{file} is incomplete ({error.__cause__ or error}). Calibrate again."
+        ) from None
     warn_if_disturbed(machine)
     return advice, as_text(advice)
 

@@ -6,6 +6,7 @@ import sys
 from textwrap import dedent
 
 import pytest
+from rebuilding import ROOT, run
 
 from spmm_cy.core import _core
 
@@ -51,6 +52,15 @@ def test_each_domain_first_touches_its_half_of_every_format():
     assert [os.sched_getaffinity(task) for task in others()] == [{cpus[1]}]
     assert os.sched_getaffinity(0) == set(cpus)
     """)
+
+
+def test_threads_are_freed_again_for_a_loop_that_takes_few_of_the_cpus(need, tmp_path):
+    """On a made-up machine of 48 CPUs, since a program can be told of any."""
+    need("gcc")
+    folder, program = ROOT / "src/spmm_cy/core/threads", tmp_path / "places"
+    flags = "-fopenmp", f"-I{folder}", "-Wl,--wrap=sched_getaffinity,--wrap=sched_setaffinity"
+    run("gcc", *flags, ROOT / "tests/support/places_check.c", "-o", program)
+    assert run(program, OMP_PROC_BIND="false") == "placed as expected\n"
 
 
 def test_a_new_result_is_untouched_even_if_malloc_recycles_it():

@@ -29,7 +29,7 @@ REFERENCE = Setting("reference", "native")
 
 
 def problem(A, n):
-    return replace(problem_of(A), n=n, dtype=np.dtype(np.float32))
+    return replace(problem_of(A, DESKTOP), n=n, dtype=np.dtype(np.float32))
 
 
 def counts(A, n, threads=1, on=SMALL, **access):
@@ -106,6 +106,12 @@ def test_a_loop_far_under_the_peak_is_not_bound_by_arithmetic():
     for peak, limit in (4.0, "arithmetic"), (100.0, "latency"):
         probes = (Probe("fma_peak", 1, None, peak, "GFLOP/s", ()),)
         assert forecast(case, replace(machine, probes=probes), 1, "reference").bottleneck == limit
+
+
+def test_rare_misses_are_latency():
+    machine = machine_with({REFERENCE: {"stall_past_llc": 100.0}})
+    case = problem(generate("uniform", rows=20_000, per_row=8, seed=0), 16)
+    assert forecast(case, machine, 1, "reference").bottleneck == "latency"
 
 
 def test_placement_decides_how_many_bytes_cross_domains():

@@ -1,8 +1,10 @@
 """The planner's choices follow from the matrix and the machine, for machines that we lack too."""
 
+import json
 import pickle
 from dataclasses import replace
 from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,14 +12,18 @@ from machines import A64FX, DESKTOP, FX700, ZEN, loop, machine_with
 
 import spmm_cy
 from spmm_cy.analysis.problem import Problem
+from spmm_cy.analysis.reuse import Locality
 from spmm_cy.core._core import CsrStorage, Packing
+from spmm_cy.core.sparse import max_row_length
 from spmm_cy.generators import generate
 from spmm_cy.hardware import topology
 from spmm_cy.hardware.topology import Cache
 from spmm_cy.perfmodel import defaults
 from spmm_cy.perfmodel.defaults import uncalibrated
-from spmm_cy.perfmodel.features import ENTRIES
+from spmm_cy.perfmodel.features import ENTRIES, TERMS
+from spmm_cy.planner import autotuning
 from spmm_cy.planner.choice import analyse, candidates, choose
+from spmm_cy.prediction.predict import problem_of
 
 MIB = 1 << 20
 GATHERS = "SELL with gathers"
@@ -165,6 +171,56 @@ def test_a_plan_for_another_machine_runs_here(n, dtype):
 def test_a_plan_refuses_what_is_no_calibration(machine, error):
     with pytest.raises(error):
         spmm_cy.plan(generate("uniform", rows=20, per_row=2, seed=0), machine=machine)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda file: file["kernels"].pop("settings"),
+        lambda file: file["topology"].update(caches=[]),
+        lambda file: file["topology"].update(numa=[]),
+        lambda file: file["topology"].update(cores=0),
+        lambda file: file["kernels"]["settings"][0].update(ns={"float32": [["1 2"]]}),
+        lambda file: file["kernels"]["settings"][0].update(ns={"float32": [["nan " * len(TERMS)]]}),
+    ],
+)
+def test_a_damaged_calibration_says_to_calibrate_again(damage, tmp_path):
+    file = machine_with({loop("rows"): {"row": 1}}).to_dict()
+    damage(file)
+    (tmp_path / "m.json").write_text(json.dumps(file))
+    with pytest.raises(ValueError, match="Calibrate again"):
+        spmm_cy.plan(
+            generate("uniform", rows=999, per_row=9, seed=0), 64, machine=tmp_path / "m.json"
+        )
+
+
+def test_a_format_without_coefficients_is_passed_over():
+    only_csr = machine_with({loop("rows"): {"row": 1}})
+    assert format_for("banded", 2000, 16, machine=only_csr) == "CSR"
+
+
+def test_many_cpus_split_a_hub_but_not_rows_that_are_all_long():
+    assert max_row_length(100_000, 1_200_000, 48) < 5000 < max_row_length(240, 1_200_000, 48)
+    assert max_row_length(100_000, 1_200_000, 2) == 1_200_000 // 64
+
+
+def test_reordering_is_costed_as_each_domain_will_sort_its_own_rows():
+    A = generate("clustered", rows=100_000, per_row=16, seed=0).astype(np.int8)
+    one, four = (
+        Locality.from_dict(problem_of(A, machine).analyses["reordered_locality"])
+        for machine in (DESKTOP, A64FX)
+    )
+    assert one.rows.misses(30_000) < 0.01 and four.rows.misses(30_000) > 0.1
+
+
+def test_one_stall_does_not_drop_the_expected_winner_from_tuning(monkeypatch):
+    times = {
+        name: iter([seconds] * 99) for name, seconds in zip("bcdefg", range(2, 8), strict=True)
+    }
+    times["a"] = iter([9] + [1] * 99)
+    monkeypatch.setattr(autotuning, "warm_seconds", lambda call, _: next(times[call.args[-1]]))
+    trials = dict.fromkeys(times, SimpleNamespace(multiply=print))
+    assert autotuning.fastest(trials, Problem(1, 1, 1), "a") == "a"
 
 
 def test_x_is_copied_to_each_domain_only_where_its_rows_would_come_from_afar():

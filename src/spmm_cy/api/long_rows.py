@@ -15,11 +15,13 @@ class LongRows:
 
     def __init__(self, csr: Csr, rows: Array, starts: Array, ends: Array) -> None:
         self.csr, self.rows, self.starts, self.ends = csr, rows, starts, ends
-        cuts = [np.r_[start:end:PIECE, end] for start, end in zip(starts, ends, strict=True)]
         # The entries between two long rows form a dummy row, whose result is never read.
-        stops = np.cumsum([len(row) for row in cuts])
-        self._bounds = np.c_[stops - [len(row) for row in cuts], stops - 1].ravel()[:-1]
-        indptr = np.concatenate(cuts).astype(csr.indptr.dtype)
+        counts = (ends.astype(np.int64) - starts + PIECE - 1) // PIECE + 1
+        firsts = np.cumsum(counts) - counts
+        within = PIECE * (np.arange(counts.sum()) - firsts.repeat(counts))
+        indptr = np.minimum(starts.repeat(counts) + within, ends.repeat(counts))
+        indptr = indptr.astype(csr.indptr.dtype)
+        self._bounds = np.c_[firsts, firsts + counts - 1].ravel()[:-1]
         self.pieces = _core.CsrStorage(indptr, csr.indices, csr.values, csr.cols, PIECE)
         self.nbytes = indptr.nbytes  # the indices and values are shared with `csr`
 

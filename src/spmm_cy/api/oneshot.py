@@ -125,7 +125,7 @@ def _schedule(
 ) -> tuple[Schedule, int]:
     """Returns the schedule, and the length above which a row is split."""
     size = map(_rounded, (rows, cols, nnz))
-    return _chosen(*size, max(n, 1), dtype, strided), max_row_length(nnz, detect().all_cpus)
+    return _chosen(*size, max(n, 1), dtype, strided), max_row_length(rows, nnz, detect().all_cpus)
 
 
 def _rounded(count: int) -> int:

@@ -13,7 +13,7 @@ from ..core.sparse import Array, Csr, max_row_length
 from ..formats import CSR, Format
 from ..hardware.machine import Machine
 from ..planner.autotuning import fastest
-from ..planner.choice import analyse, candidates, choose
+from ..planner.choice import analyse, candidates, choose, for_machine
 from ..planner.explanation import explain
 from .conversion import INT32
 from .long_rows import LongRows
@@ -41,8 +41,8 @@ class PackedMatrix:
         n: int | None = None,
         room: int | None = None,
     ) -> None:
-        self._limit = max_row_length(len(csr.indices), machine.topology.all_cpus)
-        storage = CsrStorage(*csr, self._limit)
+        self._limit = max_row_length(csr.shape[0], len(csr.indices), machine.topology.all_cpus)
+        storage = for_machine(CsrStorage(*csr, self._limit), machine)
         self._storages: dict[Format, Storage] = {CSR: storage}
         self._problem, self._machine = analyse(storage), machine
         has_long_rows = self._problem.profile and self._problem.profile.longest_row > self._limit
@@ -144,7 +144,9 @@ class PackedMatrix:
         trials = {s: storage for s in options if (storage := built[s.format]) is not None}
         if not trials:
             return choose(replace(problem, profile=None), machine)
-        best = fastest(trials, problem) if len(trials) > 1 else next(iter(trials))
+        best = next(iter(trials))
+        if len(trials) > 1:
+            best = fastest(trials, problem, choose(problem, machine))
         self._keep(best.format, trials[best], room)
         return best
 
@@ -152,9 +154,7 @@ class PackedMatrix:
         """Returns the storage in this format. If it has to build one, it does not keep it."""
         if format in self._storages:
             return self._storages[format]
-        source, topology = CsrStorage(*self.csr(), self._limit), self._machine.topology
-        source.cpus, source.domains = topology.all_cpus, len(topology.numa)
-        return format.build(source)
+        return format.build(for_machine(CsrStorage(*self.csr(), self._limit), self._machine))
 
     def _build_within(self, format: Format, room: int | None) -> Storage | None:
         if room is None or format in self._storages:

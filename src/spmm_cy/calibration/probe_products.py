@@ -19,7 +19,7 @@ from ..kernels.baselines import PACKAGE, Build
 from ..kernels.registry import KERNELS
 from ..perfmodel.coefficients import Setting
 from ..perfmodel.features import AccessPattern
-from ..planner.choice import candidates
+from ..planner.choice import candidates, for_machine
 from ..planner.costs import access_of, seconds_of, setting_of
 from ..prediction.forecast import SCIPY, row_loop
 from ..prediction.predict import problem_of
@@ -75,7 +75,10 @@ class ProbeFactory:
     ) -> Iterator[Callable[[], list[Timing]]]:
         """Yields tasks that each time several kernels on the same operands. They fill about that
         many seconds. A large matrix may overrun them, or memory's costs would go unmeasured."""
-        analysed, matrix = problem_of(A), cache(lambda dtype: A.astype(dtype, copy=False))
+        analysed, matrix = (
+            problem_of(A, self.prior),
+            cache(lambda dtype: A.astype(dtype, copy=False)),
+        )
         storage = cache(lambda format, dtype: self._stored(matrix(dtype), format))
         cells = [
             (n, np.dtype(dtype), threads)
@@ -126,9 +129,8 @@ class ProbeFactory:
                 yield Setting.of(kernel, name, KERNELS[kernel].resolve(knobs))
 
     def _stored(self, A: csr_array, format: Format) -> Storage:
-        source, topology = CsrStorage(A.indptr, A.indices, A.data, A.shape[1]), self.prior.topology
-        source.cpus, source.domains = topology.all_cpus, len(topology.numa)
-        return format.build(source)
+        source = CsrStorage(A.indptr, A.indices, A.data, A.shape[1])
+        return format.build(for_machine(source, self.prior))
 
     def _time(
         self,

@@ -21,7 +21,7 @@ Sample = tuple[str, int, int, float]  # what was timed, rows, entries, seconds
 
 def timer(A: csr_array, machine: Machine) -> Callable[[], list[Sample]]:
     """Times the check, and plans for a narrow and a wide product, by the key of their format."""
-    problem = problem_of(A)
+    problem = problem_of(A, machine)
     calls: dict[str, Callable[[], object]] = {"check": partial(checked_csr, A)}
     for n in (1, 64):
         calls[choose(replace(problem, n=n), machine).format.key] = partial(

@@ -63,7 +63,9 @@ class Coo(NamedTuple):
     values: Array
 
 
-def max_row_length(nnz: int, cpus: int) -> int:
+def max_row_length(rows: int, nnz: int, cpus: int) -> int:
     """Returns the length above which a row is split, since it could hold up many threads. It goes
     by the machine's CPUs, so that results are bit-identical on any number of threads."""
-    return max(PIECE, max(4 * PIECE, nnz // 64) * 6 // max(6, cpus))
+    on_few = max(4 * PIECE, nnz // 64)
+    # More CPUs need a lower limit, but not where all rows are long and so balance each other.
+    return min(on_few, max(PIECE, on_few * 6 // cpus, 8 * nnz // max(rows, 1)))

@@ -61,8 +61,9 @@ class Topology:
         return sum(map(len, self.numa))
 
     def domains_used(self, threads: int) -> int:
-        """Counts the domains that so many threads fill, one after another."""
-        return min(len(self.numa), -(-threads * len(self.numa) // self.all_cpus))
+        """Counts the domains that so many threads fill, one after another and a core each."""
+        cpus = threads * self.l1.shared_by
+        return min(len(self.numa), -(-cpus * len(self.numa) // self.all_cpus))
 
     def to_dict(self) -> dict[str, Any]:
         """Also states the role of each cache, and the number of domains."""
@@ -79,6 +80,9 @@ class Topology:
         own = {field.name: record[field.name] for field in fields(cls) if field.name in record}
         caches = tuple(Cache(**level) for level in record["caches"])
         numa = tuple(tuple(cpus) for cpus in record["numa"])
+        sizes = [size for level in caches for size in (level.size_bytes, level.shared_by)]
+        if min(len(caches), sum(map(len, numa)), own["cores"], own["line_bytes"], *sizes) < 1:
+            raise ValueError("its topology lacks caches, cores or domains")
         return replace(cls(**own), caches=caches, numa=numa)
 
 

@@ -58,7 +58,10 @@ class Coefficients:
 
     def _parsed(self, line: str) -> Vector:
         known = dict(zip(self._terms, line.split(), strict=True))
-        return np.array([float(known[term]) for term in TERMS])
+        costs = np.array([float(known[term]) for term in TERMS])
+        if not (np.isfinite(costs) & (costs >= 0)).all():
+            raise ValueError("a coefficient is negative or not a number")
+        return costs
 
 
 def table_of(

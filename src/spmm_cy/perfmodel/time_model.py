@@ -1,5 +1,7 @@
 """The time model, which extends Stratum-Roofline: features times coefficients, under load."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from math import hypot
 from typing import NamedTuple
@@ -18,6 +20,10 @@ LINES_FROM_MEMORY = TERMS.index(GATHERS[LLC])
 BYTES_OF_MEMORY = np.isin(
     TERMS, ["run_past_llc", "read_past_llc", "write_past_llc", "non_temporal"]
 ).astype(float)
+
+
+class DamagedCalibration(ValueError):
+    """Its file opened, but its coefficients cannot be used."""
 
 
 class Work(NamedTuple):
@@ -40,9 +46,20 @@ class TimeModel:
     def __init__(self, machine: Machine) -> None:
         if not machine.kernels:
             raise ValueError(f"The calibration of {machine.platform} has no kernel costs. Redo it.")
-        self.machine, self.queue = machine, Queue.of(machine)
-        self.coefficients = Coefficients(machine.kernels)
-        self._lookup = lru_cache(maxsize=4096)(self.coefficients.lookup)
+        self.machine = machine
+        with self._reading():
+            self.queue, self.coefficients = Queue.of(machine), Coefficients(machine.kernels)
+        self._lookup = lru_cache(maxsize=4096)(self._reading()(self.coefficients.lookup))
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (LookupError, TypeError, ValueError) as error:
+            raise DamagedCalibration(
+                f"The calibration of {self.machine.platform} is incomplete or damaged "
+                f"({type(error).__name__}: {error}). Calibrate again."
+            ) from error
 
     def costs(self, work: Work, setting: Setting) -> Vector:
         itemsize, access = work.problem.itemsize, work.access

@@ -15,6 +15,12 @@ NUMPY_ALIGNMENT = 16  # bytes; rows of X that divide it never cross a cache line
 MARGIN = 1.01  # the model cannot tell times this close apart, so the plainer schedule wins
 
 
+def for_machine(A: CsrStorage, machine: Machine) -> CsrStorage:
+    """Tells the formats, which analyse and convert A, among how many CPUs and domains to cut it."""
+    A.cpus, A.domains = machine.topology.all_cpus, len(machine.topology.numa)
+    return A
+
+
 def analyse(A: CsrStorage, for_formats: bool = True) -> Problem:
     """Returns what the planner and the time model need to know about a matrix, at any width."""
     profile = Profile.of(A.indptr, A.indices, A.cols, A.longest_row())

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
-from math import ceil, gcd
+from math import ceil, gcd, inf
 
 from ..analysis.problem import Problem
 from ..analysis.profile import Profile
 from ..core._core import Packing, Schedule, useful_threads
 from ..core.sparse import max_row_length
+from ..formats import Format
 from ..hardware.machine import Machine
 from ..perfmodel.coefficients import Setting
 from ..perfmodel.features import AccessPattern
@@ -30,8 +31,10 @@ def seconds_of(
             counted[key] = Work.of(problem, access, machine.topology)
         if (cycles := schedule.format.cost(schedule, problem, machine)) is not None:
             seconds.append(cycles / HERTZ / counted[key].access.threads)
-        else:
+        elif _layout(schedule.format, model):
             seconds.append(model.seconds(counted[key], setting_of(schedule, model)))
+        else:  # only tuning can choose it, until it has been calibrated
+            seconds.append(inf)
     return seconds
 
 
@@ -40,7 +43,8 @@ def access_of(
 ) -> AccessPattern:
     threads = min(threads, useful_threads(problem.rows, problem.nnz, problem.row_bytes))
     profile = problem.profile or _random_profile(problem.rows, problem.cols, problem.nnz)
-    unsplit = min(profile.longest_row, max_row_length(problem.nnz, machine.topology.all_cpus))
+    cpus = machine.topology.all_cpus
+    unsplit = min(profile.longest_row, max_row_length(problem.rows, problem.nnz, cpus))
     of_csr = AccessPattern(
         *(schedule.panel, threads, max(1 / threads, unsplit / max(problem.nnz, 1))),
         *(profile.strata, profile.length_changes, profile.locality),
@@ -54,18 +58,21 @@ def access_of(
 def setting_of(schedule: Schedule, model: TimeModel | None = None) -> Setting:
     """Names the schedule's inner loop, or the one that stands in for it in `model`."""
     format, prefetch = schedule.format, bool(schedule.prefetch) + schedule.prefetch_l2
-    layout = format.key
-    if model and layout not in model.coefficients.layouts:
-        layout = format.calibrated_as
-        if not layout or layout not in model.coefficients.layouts:
-            raise ValueError(
-                f"A plan would use the storage format {format.name}, for which the calibration of "
-                f"{model.machine.platform} has no costs. Calibrate again, or set the format's "
-                "calibrated_as."
-            )
+    layout = _layout(format, model) if model else format.key
+    if model and not layout:
+        raise ValueError(
+            f"A plan would use the storage format {format.name}, for which the calibration of "
+            f"{model.machine.platform} has no costs. Calibrate again, or set the format's "
+            "calibrated_as."
+        )
     aligned = int(schedule.packing is not Packing.DIRECT)
     knobs = ("aligned", aligned), ("layout", layout), ("prefetch", prefetch)
     return Setting("tuned", "package", knobs)
+
+
+def _layout(format: Format, model: TimeModel) -> str | None:
+    keys = format.key, format.calibrated_as
+    return next((key for key in keys if key and key in model.coefficients.layouts), None)
 
 
 def _copies(schedule: Schedule, n: int, machine: Machine, threads: int) -> tuple[float, int]:

@@ -30,7 +30,7 @@ OF_MATRIX = ("rows", "cols", "nnz", "rows_empty", "row_mean", "row_cv", "row_ske
 def advise(A: csr_array, machine: Machine, n: int, threads: int | None, dtype: str) -> Record:
     """Returns the advice as plain data. docs/advice.md describes the fields."""
     n, threads = whole_number("the width", n), threads_on(machine, threads)
-    problem, statistics = replace(problem_of(A), n=n, dtype=np.dtype(dtype)), describe(A)
+    problem, statistics = replace(problem_of(A, machine), n=n, dtype=np.dtype(dtype)), describe(A)
     thread_counts = _powers_of_two(threads)
 
     @cache

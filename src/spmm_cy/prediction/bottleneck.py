@@ -3,7 +3,7 @@
 import contextlib
 
 from ..hardware.machine import Machine
-from ..perfmodel.features import ENTRIES, GATHERS, JUMPS, LLC, OVERHEAD, TERMS, Vector
+from ..perfmodel.features import ENTRIES, GATHERS, JUMPS, LLC, OVERHEAD, STALLS, TERMS, Vector
 from ..perfmodel.time_model import Work
 
 IMBALANCE = 1.25  # the busiest thread's work over the mean, from which it is the bottleneck
@@ -29,7 +29,7 @@ def bottleneck(work: Work, costs: Vector, seconds: float, machine: Machine) -> s
     # line, and the rest of its row streams.
     loop = entries + time(GATHERS[0])
     lines = max(1, access.panel * problem.itemsize / machine.topology.line_bytes)
-    waits = time(*GATHERS[1 : LLC - 1], *JUMPS) + time(*GATHERS[LLC - 1 :]) / lines
+    waits = time(*GATHERS[1 : LLC - 1], *STALLS, *JUMPS) + time(*GATHERS[LLC - 1 :]) / lines
     memory, arithmetic = seconds - overhead - loop - waits, loop
 
     # The ceilings say how much of that time the hardware could not have saved.

@@ -13,7 +13,7 @@ from ..api.conversion import checked_csr
 from ..core._core import CsrStorage
 from ..hardware.machine import Machine, as_machine
 from ..kernels.registry import LARGEST, PAPER_KERNELS
-from ..planner.choice import analyse
+from ..planner.choice import analyse, for_machine
 from .forecast import Prediction, forecast
 
 
@@ -35,7 +35,7 @@ def predict(
     """
     machine = as_machine(machine)
     n, threads = whole_number("n", n), threads_on(machine, threads)
-    problem = problem_of(A, for_formats=kernel == "tuned")
+    problem = problem_of(A, machine, for_formats=kernel == "tuned")
     types = ["float32"] if kernel in PAPER_KERNELS else ["float32", "float64"]
     if dtype is None:
         dtype = np.float32 if kernel in PAPER_KERNELS else np.result_type(A.dtype, np.float32)
@@ -45,9 +45,9 @@ def predict(
     return forecast(replace(problem, n=n, dtype=np.dtype(dtype)), machine, threads, kernel)
 
 
-def problem_of(A: Any, for_formats: bool = True) -> Problem:
+def problem_of(A: Any, machine: Machine, for_formats: bool = True) -> Problem:
     """Checks and analyses a SciPy matrix, as a plan does."""
-    return analyse(CsrStorage(*checked_csr(A)), for_formats)
+    return analyse(for_machine(CsrStorage(*checked_csr(A)), machine), for_formats)
 
 
 def warn_if_disturbed(machine: Machine) -> None:

@@ -122,7 +122,7 @@ class Replay:
 
     def multiply(self, storage: Storage, lengths: Array, order: Array | None) -> None:
         """`lengths` are in the storage's order of rows, and `order` gives their places in Y."""
-        team = self._spread(storage.threads(self.n, self.threads))
+        team = self._fill(storage.threads(self.n, self.threads))
         first_rows, domain_of = np.asarray(storage.first_rows), np.repeat(range(len(team)), team)
         entries = np.r_[0, np.cumsum(lengths)][first_rows]
         before = self.entry * entries + self.row * first_rows
@@ -136,10 +136,10 @@ class Replay:
             columns = np.minimum(self.schedule.panel, self.n - panel * self.schedule.panel)
             self._count_y(first_rows[begin], first_rows[end], columns, ran_on, owner, order)
 
-    def _spread(self, threads: int) -> list[int]:
-        """Returns the threads in each domain, as the library spreads them."""
-        cuts = np.arange(len(self.topology.numa) + 1) * threads // len(self.topology.numa)
-        return [int(count) for count in np.diff(cuts) if count]
+    def _fill(self, threads: int) -> list[int]:
+        """Returns the threads in each domain under OMP_PROC_BIND=close, the study's default."""
+        each = len(self.topology.numa[0])
+        return [min(each, threads - first) for first in range(0, threads, each)]
 
     def _run(self, seconds: Array, panels: Array, team: list[int]) -> Array:
         """Returns the thread that takes each task. Thieves take from the back."""
@@ -177,7 +177,7 @@ class Replay:
             size = 8.0 * (entries[end] - entries[begin]).sum()
             self.bytes += size
             self.local_bytes += size / len(self.topology.numa)
-        team = self._spread(storage.placing_threads(self.threads))
+        team = self._fill(storage.placing_threads(self.threads))
         units = [*storage.first_units(sum(team)), len(entries) - 1]
         for itemsize, starts in storage.placement():
             offsets = itemsize * np.asarray(starts, np.int64)
@@ -199,8 +199,8 @@ class Replay:
         owner: Array,
         order: Array | None,
     ) -> None:
-        """Y was first touched by an earlier product, in which no task left its domain. A page
-        that two domains share went to the later one, which began with it."""
+        """Y was first touched by an earlier product, in which each domain ran its own tasks. A
+        page that two domains share went to the later one, which began with it."""
         rows, row_bytes = int(end.max()), 4 * self.n
         firsts = [begin[owner == domain].min() for domain in range(owner.max() + 1)]
         borders = self._pages(np.array(firsts) * row_bytes)

@@ -46,9 +46,11 @@ def write_point_list(
 ) -> None:
     """A samples file less all that is measured, so that no timing can reach a prediction."""
     records, arrays = _read_matrices(record_files)
+    calibration = Machine.load(machine)
     for key, record in records.items():
-        record["profile"] = problem_of(csr_array(load_npz(arrays[key]))).matrix_record()
-    points = _points(experiment, records, Machine.load(machine).topology.cores)
+        A = csr_array(load_npz(arrays[key]))
+        record["profile"] = problem_of(A, calibration).matrix_record()
+    points = _points(experiment, records, calibration.topology.cores)
     described = [_describe(point, records) for point in points]
     head = {"platform": machine.parent.name, "experiment": experiment.name}
     result_files.write(output, head | {"matrices": records, "points": described})

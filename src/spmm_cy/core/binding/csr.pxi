@@ -25,12 +25,13 @@ cdef class CsrStorage(Storage):
         cdef const CsrKernels **table = csr64_table if indices.itemsize == 8 else csr32_table
         cdef int variant = max(self.variant, 0)  # every variant can check the indices
         self.kernels = table[compilation(self.isa, variant)]
+        self.kernel = Kernel(
+            matrix=&self.csr, units=self.rows, partition=self.kernels.partition,
+            multiply=NULL, contiguous_x=False, narrow=NULL,
+        )
         if self.variant >= 0:
-            self.kernel = Kernel(
-                matrix=&self.csr, units=self.rows, partition=self.kernels.partition,
-                multiply=self.kernels.multiply, contiguous_x=False,
-                narrow=table[compilation(narrow_isa(self.isa), variant)].multiply,
-            )
+            self.kernel.multiply = self.kernels.multiply
+            self.kernel.narrow = table[compilation(narrow_isa(self.isa), variant)].multiply
 
     @property
     def nbytes(self):

@@ -11,8 +11,8 @@ typedef struct {
     int domain, number;
 } Place;
 
-static Place *places; /* in the order of their domains */
-static int place_count;
+static Place *places;
+static int place_count, domain_count = 1;
 static bool pinned; /* by OpenMP's settings. Otherwise each place, if any, is a whole domain */
 static omp_proc_bind_t binding;
 
@@ -73,9 +73,9 @@ int assign_domains(const int32_t *domain_of_cpu, int cpus, bool confine) {
         if (!rank[domain_of_cpu[cpu]]) rank[domain_of_cpu[cpu]] = ++count;
         places[p].domain = rank[domain_of_cpu[cpu]] - 1, places[p].number = p;
     }
-    if (count > 1) qsort(places, place_count, sizeof *places, by_domain);
+    if (!pinned && count > 1) qsort(places, place_count, sizeof *places, by_domain);
     else if (!pinned) place_count = 0;
-    return count ? count : 1;
+    return domain_count = count ? count : 1;
 }
 
 int requested_threads(void) {
@@ -96,8 +96,9 @@ static bool has_places(int threads) {
     return pinned || (place_count && 2 * threads >= place_count);
 }
 
-/* It never falls as `thread` rises. */
+/* Where OpenMP would put that thread of a team. */
 static int place_of(int thread, int threads) {
+    if (!pinned) return thread * place_count / threads;
     const int each = place_count / threads, spare = place_count % threads;
     if (binding == 2 /* primary, which OpenMP has renamed */) return 0;
     if (threads > place_count) return thread * place_count / threads;
@@ -105,30 +106,40 @@ static int place_of(int thread, int threads) {
     return thread;
 }
 
+/* A loop takes the same places as OpenMP's team, but numbers its threads domain by domain. */
 Domains domains_of(int threads) {
-    Domains domains = one_domain(threads);
-    if (!has_places(threads) || !places[place_count - 1].domain) return domains;
-    for (domains.count = 0; domains.first[domains.count] < threads;) {
-        int low = domains.first[domains.count], high = threads;
-        const int domain = places[place_of(low, threads)].domain;
-        while (low < high) {
-            const int middle = (low + high) / 2;
-            if (places[place_of(middle, threads)].domain == domain) low = middle + 1;
-            else high = middle;
+    static _Thread_local Domains known;
+    if (domain_count == 1 || !has_places(threads)) return one_domain(threads);
+    if (known.count && known.first[known.count] == threads) return known;
+    int sizes[MAX_DOMAINS] = {0};
+    for (int t = 0; t < threads; t++) sizes[places[place_of(t, threads)].domain]++;
+    known.count = 0;
+    for (int d = 0; d < domain_count; d++)
+        if (sizes[d]) {
+            known.first[known.count + 1] = known.first[known.count] + sizes[d];
+            known.count++;
         }
-        domains.first[++domains.count] = low;
-    }
-    return domains;
+    return known;
+}
+
+static const Place *grouped_place(int thread, int threads) {
+    for (int d = 0;; d++)
+        for (int t = 0; t < threads; t++) {
+            const Place *place = &places[place_of(t, threads)];
+            if (place->domain == d && thread-- == 0) return place;
+        }
 }
 
 void pin_as(int thread, int threads) {
+    static _Thread_local int last_thread, last_threads;
     static _Thread_local const Place *current;
     static _Thread_local cpu_set_t inherited;
-    if (!has_places(threads)) return;
-    const Place *place = &places[place_of(thread, threads)];
+    if (thread == last_thread && threads == last_threads) return;
+    last_thread = thread, last_threads = threads;
+    const Place *place = has_places(threads) ? grouped_place(thread, threads) : NULL;
     if (place == current) return;
     if (!current) sched_getaffinity(0, sizeof inherited, &inherited);
-    cpu_set_t cpus = place->cpus;
+    cpu_set_t cpus = place ? place->cpus : inherited;
     if (!pinned) CPU_AND(&cpus, &cpus, &inherited); /* the process may have narrowed its mask */
     sched_setaffinity(0, sizeof cpus, &cpus);
     current = place;

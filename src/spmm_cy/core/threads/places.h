@@ -21,7 +21,7 @@ Domains domains_of(int threads);
 int requested_threads(void);
 int allowed_cpus(void);
 
-/* Pins the calling thread to the place of that thread of a loop. */
+/* Pins the calling thread to the place of that thread of a loop, or frees it if it has none. */
 void pin_as(int thread, int threads);
 
 /* These move the calling thread, if its affinity mask allows, and leave the mask as it is. */

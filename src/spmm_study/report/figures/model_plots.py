@@ -60,7 +60,7 @@ def planner(plot: Plot) -> None:
     table = planner_table(plot.results)
     if table.empty:
         return plot.message("autotuned was not timed beside tuned")
-    ratios = {"tune=True": 1 / table.slowdown, "the papers' best kernel": table.over_papers}
+    ratios = {"tune=True": 1 / table.slowdown, "the papers' best": table.over_papers}
     ratios = {name: ratio.astype(float) for name, ratio in ratios.items() if ratio.count()}
     for ax, (other, ratio) in zip(plot.panels(len(ratios)), ratios.items(), strict=True):
         for index, (threads, own) in enumerate(table.groupby("threads")):
