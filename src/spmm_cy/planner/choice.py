@@ -13,6 +13,7 @@ from .costs import seconds_of
 TRIVIAL = 20_000  # multiplications that take less time than comparing the candidates
 NUMPY_ALIGNMENT = 16  # bytes; rows of X that divide it never cross a cache line
 MARGIN = 1.01  # the model cannot tell times this close apart, so the plainer schedule wins
+SHARING_MARGIN = 1.15  # see _risk
 
 
 def for_machine(A: CsrStorage, machine: Machine) -> CsrStorage:
@@ -34,6 +35,7 @@ def choose(problem: Problem, machine: Machine) -> Schedule:
         return next(candidates(problem, machine))
     schedules = list(candidates(problem, machine))
     seconds = seconds_of(schedules, problem, machine, machine.topology.cores)
+    seconds = [t * _risk(s, problem, machine) for s, t in zip(schedules, seconds, strict=True)]
     enough = MARGIN * min(seconds)
     return next(s for s, time in zip(schedules, seconds, strict=True) if time <= enough)
 
@@ -50,6 +52,14 @@ def candidates(problem: Problem, machine: Machine, needless: bool = False) -> It
         for format in applicable:
             if type(format) not in superseded:
                 yield from format.schedules(Schedule(format, panel, packing), problem, machine)
+
+
+def _risk(schedule: Schedule, problem: Problem, machine: Machine) -> float:
+    """A small shared panel passes from core to core, which takes several times as long whenever
+    they lie on different dies. So it has to promise more than the others."""
+    small = problem.cols * schedule.panel * problem.itemsize <= machine.topology.llc.size_bytes / 8
+    shared = schedule.packing in (Packing.SHARED, Packing.REPLICATED)
+    return SHARING_MARGIN if small and shared else 1
 
 
 def _panels(problem: Problem, machine: Machine, needless: bool) -> Iterator[tuple[int, Packing]]:
