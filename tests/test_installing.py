@@ -67,6 +67,6 @@ def test_the_wheel_holds_the_library_and_nothing_else(installs):
         files = {Path(name) for name in archive.namelist() if ".dist-info/" not in name}
     assert {file.parts[0] for file in files} == {"spmm_cy"}
     source = ROOT / "src"
-    python = ("*.py", "*.pyi", "py.typed")
+    python = ("*.py", "*.pyi", "py.typed", "*.json")
     expected = {f.relative_to(source) for p in python for f in source.glob(f"spmm_cy/**/{p}")}
     assert {file for file in files if file.suffix != ".so"} == expected
