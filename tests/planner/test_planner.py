@@ -80,6 +80,12 @@ def test_only_a_narrow_product_with_scattered_columns_gets_row_bands():
     assert format_for("uniform", 200_000, 1, 16, machine=A64FX) == GATHERS  # too few bands for all
 
 
+def test_no_calibration_gives_row_bands_to_rows_whose_entries_lie_close_together():
+    free = machine_with({loop("sweeps"): {"row": 0.1}, loop("gathers"): {"row": 1}})
+    formats = [format_for(g, 200_000, 1, 16, machine=free) for g in ("uniform", "clustered")]
+    assert formats == ["row-band COO", GATHERS]
+
+
 def test_short_rows_with_a_large_result_are_written_in_order():
     assert [format_for("banded", rows, 16, 3) for rows in (5000, 500_000)] == ["SELL", "CSR"]
 
