@@ -108,6 +108,17 @@ def test_a_loop_far_under_the_peak_is_not_bound_by_arithmetic():
         assert forecast(case, replace(machine, probes=probes), 1, "reference").bottleneck == limit
 
 
+@pytest.mark.parametrize(("bandwidth", "limit"), [(10.0, "latency"), (6.5, "memory")])
+def test_scattered_loads_are_latency_until_they_fill_the_bus(bandwidth, limit):
+    machine = machine_with({REFERENCE: {"gather_past_llc": 10.0}})  # a line each, so 6.4 GB/s
+    probes = tuple(
+        Probe(name, 1, None, value, "", ())
+        for name, value in (("fma_peak", 100.0), ("read_bandwidth", bandwidth))
+    )
+    case = problem(with_lengths([32] * 5000, 20_000_000), 1)
+    assert forecast(case, replace(machine, probes=probes), 1, "reference").bottleneck == limit
+
+
 def test_rare_misses_are_latency():
     machine = machine_with({REFERENCE: {"stall_past_llc": 100.0}})
     case = problem(generate("uniform", rows=20_000, per_row=8, seed=0), 16)

@@ -117,7 +117,7 @@ def _answers(advice: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     speedup, memory, pays = advice["speedup"], advice["bytes"], advice["plan_pays_after"]
     for other, name in ("scipy", "SciPy"), ("dense", "dense, at the machine's peak"):
         if speedup[other] is not None:
-            yield f"speed-up over {name}", f"{speedup[other]:.3g}"
+            yield f"speed-up over {name}", f"{speedup[other]:,.2f}"
     names = {"plan": "the plan", "x_and_y": "X and Y", "scratch": "scratch", "dense": "a dense A"}
     sizes = (f"{name} {memory[key] / 2**20:,.1f}" for key, name in names.items())
     yield "memory, in MiB", "; ".join(sizes)

@@ -9,6 +9,7 @@ from ..perfmodel.time_model import Work
 IMBALANCE = 1.25  # the busiest thread's work over the mean, from which it is the bottleneck
 # A loop that reaches this share of the peak is bound by its arithmetic. Each FMA also needs a load.
 NEAR_PEAK = 1 / 3
+SATURATED = 0.9  # of the bandwidth, from which even scattered loads wait for the bus
 
 
 def bottleneck(work: Work, costs: Vector, seconds: float, machine: Machine) -> str:
@@ -36,8 +37,9 @@ def bottleneck(work: Work, costs: Vector, seconds: float, machine: Machine) -> s
     with contextlib.suppress(KeyError):
         peak = 1e9 * machine.value("fma_peak", access.threads) * 4 / problem.itemsize
         arithmetic = min(loop, problem.flops / (NEAR_PEAK * peak))
-        moving = work.traffic / (1e9 * machine.value("read_bandwidth", access.threads))
-        if moving > seconds / 2:
+        possible = seconds * 1e9 * machine.value("read_bandwidth", access.threads)  # bytes
+        first_lines = count[GATHERS[LLC]] / access.share * machine.topology.line_bytes
+        if work.traffic - first_lines > possible / 2 or work.traffic > SATURATED * possible:
             return "memory"
     times = {"row overhead": overhead, "arithmetic": arithmetic, "memory": memory}
     times["latency"] = waits + loop - arithmetic  # the loop's other time goes to indirect loads
