@@ -117,7 +117,7 @@ def test_a_disturbed_job_is_on_the_console_and_in_the_table(again):
     assert "This run was disturbed" in output and "The worst is simd: why." in output
     jobs = {row["job"]: row for row in again.table("quality")}
     assert len(jobs) == 18 and jobs["simd"]["disturbed"] == "True"
-    assert (jobs["simd"]["rounds"], jobs["calibration"]["rounds"]) == ("2", "1")
+    assert (jobs["simd"]["rounds"], jobs["calibration"]["rounds"]) == ("2", "12")
 
 
 def test_snakemake_sleeps_during_a_sweep_and_if_killed_leaves_no_orphan_and_goes_on(again):
