@@ -11,8 +11,8 @@ from spmm_cy.calibration.fitting import DTYPES, ROW_BYTES
 from spmm_cy.formats import FORMATS
 from spmm_cy.perfmodel.coefficients import Setting, table_of
 from spmm_cy.perfmodel.features import ENTRIES, LEVELS, TERMS
+from spmm_cy.planner.choice import NUMPY_ALIGNMENT
 
-NUMPY_ALIGNMENT = 16  # bytes
 UNUSED = 0.05  # of the next cache's cost, for a level that stands for no cache on this chip
 
 # (format's key, prefetch, dtype) -> bytes in a row of X -> cycles for an entry and for a row

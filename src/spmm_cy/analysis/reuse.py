@@ -124,6 +124,11 @@ class Locality:
         by_block = self.blocks.misses(LATELY) + self.blocks.first_uses
         return min(1.0, by_block / by_row) if by_row else 0.0
 
+    @property
+    def apart(self) -> float:
+        """The share of the entries that lie in another block than the few before them."""
+        return self.blocks.misses(4) + self.blocks.first_uses
+
     def disjoint(self, nnz: int) -> float:
         """Estimates how far threads use different rows of X: 1 in a band, and 0 at random. It is
         the share of reuses that come before an eighth of the other columns have been used."""

@@ -28,7 +28,6 @@ from .fitting import DTYPES, ROW_BYTES, Grid, Trial, fit
 from .probe_matrices import probe_matrix
 from .probe_products import ProbeFactory, Timing
 
-MIB = 2**20
 HELD_OUT = 6  # every sixth matrix is left out of the fit that sets the interval
 PLAIN_LOOP = Setting.of("tuned", "package", {"layout": "rows", "prefetch": 0, "aligned": 0})
 
@@ -89,8 +88,9 @@ def measure_costs(
         if factory.papers and number % 3 == 0:
             setups += [each.value for each in monitor.take([setup_costs.timer(A, factory.prior)])]
 
-    settings = [factory.reference, *(trial.setting for trial in fitted + held_out)]
-    grid = Grid(list(dict.fromkeys(settings[not factory.papers :])), factory.threads)
+    settings = [factory.reference] if factory.papers else []  # `advise` takes the first's build
+    settings += [trial.setting for trial in fitted + held_out]
+    grid = Grid(list(dict.fromkeys(settings)), factory.threads)
     known = factory.prior.kernels.get("measured_on") == [topology.cpu_id, factory.prior.isa]
     doubt = np.where([known and s.kernel == "tuned" for s in grid.settings], 0.3, 0.8)
     costs = fit(grid, fitted, _prior(grid, factory.prior), doubt, effort.steps)

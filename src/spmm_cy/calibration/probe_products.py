@@ -75,10 +75,8 @@ class ProbeFactory:
     ) -> Iterator[Callable[[], list[Timing]]]:
         """Yields tasks that each time several kernels on the same operands. They fill about that
         many seconds. A large matrix may overrun them, or memory's costs would go unmeasured."""
-        analysed, matrix = (
-            problem_of(A, self.prior),
-            cache(lambda dtype: A.astype(dtype, copy=False)),
-        )
+        analysed = problem_of(A, self.prior)
+        matrix = cache(lambda dtype: A.astype(dtype, copy=False))
         storage = cache(lambda format, dtype: self._stored(matrix(dtype), format))
         cells = [
             (n, np.dtype(dtype), threads)

@@ -38,6 +38,7 @@ class Machine:
     kernels: dict[str, Any] = field(default_factory=dict, repr=False)
 
     def __hash__(self) -> int:
+        """Cheap, for the cache of time models. The dictionaries cannot be hashed."""
         return hash((self.platform, self.isa))
 
     @property

@@ -44,7 +44,7 @@ def this_machine(calibration: Machine | None = None) -> Machine:
     """Returns what a plan in this process is made for. Its kernels are always this process's."""
     isa, vector_bytes = _core.current_isa(), _core.vector_bytes()
     if calibration is None:
-        return _detected(isa, vector_bytes)
+        return uncalibrated(detect(), isa, vector_bytes)
     if (calibration.isa, calibration.kernels.get("vector_bytes")) == (isa, vector_bytes):
         return calibration
     source = f"{source_of(calibration)}, although the kernels run on {isa} here"
@@ -60,8 +60,3 @@ def source_of(machine: Machine) -> str:
     """Says in words where a machine's coefficients come from."""
     calibration = f"the calibration of {machine.platform} ({machine.topology.cpu}, {machine.isa})"
     return str(machine.provenance.get("coefficients", calibration))
-
-
-@cache
-def _detected(isa: str, vector_bytes: int) -> Machine:
-    return uncalibrated(detect(), isa, vector_bytes)

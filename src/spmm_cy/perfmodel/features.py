@@ -140,7 +140,7 @@ def features(problem: Problem, access: AccessPattern, topology: Topology) -> Vec
     unlearnt = _overflow(changes, LEARNT_CHANGES, octaves=4)
     loads = entries
     if access.band:  # it also loads and stores Y, and waits for that if a row's entries are close
-        loads *= 6 - 3 * (blocks.misses(4) + blocks.first_uses)
+        loads *= 6 - 3 * access.locality.apart
     return np.array(
         [
             2 * panels if together else 1,

@@ -48,7 +48,7 @@ static void make_places(const int32_t *domain_of_cpu, int cpus) {
     if (sched_getaffinity(0, sizeof mask, &mask) != 0) return;
     free(places);
     places = calloc(CPU_COUNT(&mask), sizeof *places);
-    place_count = 0, binding = omp_proc_bind_spread;
+    place_count = 0;
     for (int cpu = 0; places && cpu < cpus; cpu++) {
         if (!CPU_ISSET(cpu, &mask)) continue;
         for (int other = 0; other < cpus; other++)

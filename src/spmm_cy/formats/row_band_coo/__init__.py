@@ -32,7 +32,8 @@ class RowBandCoo(Format):
             and problem.cols * problem.row_bytes > machine.topology.core_bytes / 2
             and problem.rows >= self.band_rows * BANDS_PER_CORE * machine.topology.all_cpus
             and self._lines_per_entry(problem, machine.topology) <= 1
-            and _is_scattered(problem)
+            # Entries of a row that lie close together would follow each other, and each wait for Y.
+            and (not problem.profile or problem.profile.locality.apart > 0.75)
         )
 
     def schedules(self, plain: Schedule, problem: Problem, machine: Machine) -> Iterator[Schedule]:
@@ -50,9 +51,3 @@ class RowBandCoo(Format):
         """Returns the cache lines of X read per entry, if every band streams all of X."""
         lines = problem.cols * problem.row_bytes / topology.line_bytes
         return lines * problem.rows / self.band_rows / max(problem.nnz, 1)
-
-
-def _is_scattered(problem: Problem) -> bool:
-    """Entries of a row that lie close together would follow each other, and each wait for Y."""
-    blocks = problem.profile.locality.blocks if problem.profile else None
-    return not blocks or blocks.misses(4) + blocks.first_uses > 0.75
