@@ -12,13 +12,15 @@ cc = meson.get_compiler('c')
 subdir('src/spmm_cy/core')
 subdir('src/spmm_cy/formats')
 subdir('src/spmm_cy/kernels')
-py.extension_module(
-  '_reuse',
-  'src/spmm_cy/analysis/_reuse.pyx',
-  include_directories: core_headers,
-  install: true,
-  subdir: 'spmm_cy/analysis',
-)
+foreach name : ['_clusters', '_reuse']
+  py.extension_module(
+    name,
+    f'src/spmm_cy/analysis/@name@.pyx',
+    include_directories: core_headers,
+    install: true,
+    subdir: 'spmm_cy/analysis',
+  )
+endforeach
 py.extension_module(
   '_scanner',
   ['src/spmm_cy/io/_scanner.pyx', 'src/spmm_cy/io/scanner/scanner.c'],

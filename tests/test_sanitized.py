@@ -44,7 +44,7 @@ def sanitized(need):
         folder,
         *("-Db_sanitize=address,undefined", "-Db_lundef=false", "-Doptimization=g"),
         "-Dc_args=-fno-sanitize-recover=all -g1",
-        CC=str(compiler_wrapper(folder / "cc", "gcc", [SCALAR], flags)),
+        CC=str(compiler_wrapper(folder / "cc", "gcc", [SCALAR, "SPMM_X=*float16"], flags)),
     )
     for module in package.rglob("*.so"):
         calls = run("nm", "-D", module)

@@ -18,6 +18,10 @@ generated:
   skew_1: { generator: clustered, rows: 32000, per_row: 16, seed: 777, mode: zipf, sigma: 1 }
   skew_3: { generator: clustered, rows: 32000, per_row: 16, seed: 777, mode: zipf, sigma: 3 }
   skew_1_again: { generator: clustered, rows: 32000, per_row: 16, seed: 777, mode: zipf, sigma: 1 }
+  # Ours: what finite elements, a badly numbered mesh, and pruned weights look like.
+  mesh_3: { generator: mesh, rows: 46875, per_row: 81, seed: 1, unknowns: 3 }
+  shuffled_mesh: { generator: mesh, rows: 216000, per_row: 19, seed: 1, numbering: random }
+  pruned: { generator: wide, rows: 1024, per_row: 800, seed: 1, cols: 4096 }
 
 experiments:
   # Stratum-Roofline: the native build on 48 threads.
@@ -170,6 +174,26 @@ experiments:
     n: [1, 4, 16, 64, 256]
     threads: [12, 24, all]
     kernels: [tuned, autotuned, reference, { kernel: tiled_prefetch, tile: 32 }, v1, v3]
+
+  # The first paper's future work.
+  reordering:
+    matrices: [uniform, clustered, shuffled_mesh, user]
+    n: [16, 64, 256]
+    kernels: [{ kernel: fixed_format, format: [CSR, reordered CSR] }, tuned]
+
+  formats:
+    matrices: [uniform, banded, mesh_3, pruned, user]
+    n: [1, 4, 16, 64, 256]
+    kernels:
+      - kernel: fixed_format
+        format: [CSR, SELL with gathers, SELL, row-band COO, register tiles, blocked SELL]
+      - tuned
+
+  precision:
+    matrices: [uniform, banded, power_law, clustered, user]
+    n: [16, 64, 128, 256]
+    dtype: [float32, float16, bfloat16]
+    kernels: [tuned]
 
   peers:
     matrices: [uniform, banded, power_law, clustered, user]

@@ -17,6 +17,9 @@ generated:
   skew_1: { rows: 10000 }
   skew_3: { rows: 10000 }
   skew_1_again: { rows: 10000 }
+  mesh_3: { rows: 10125 }
+  shuffled_mesh: { rows: 64000 }
+  pruned: { rows: 256 }
 
 experiments:
   width: { n: [1, 4, 16, 32, 64, 128, 256], threads: all }
@@ -35,4 +38,7 @@ experiments:
   collapse: { seeds: 2, n: [8, 32, 128, 384], threads: [1, all] }
   placement: { n: 64, threads: all }
   planner: { matrices: [uniform, clustered, user], n: [1, 16, 64], threads: all }
+  reordering: { matrices: [clustered, shuffled_mesh, user], n: [64, 256] }
+  formats: { matrices: [mesh_3, pruned, user], n: [1, 16, 64] }
+  precision: { matrices: [uniform, clustered, user], n: [64, 256] }
   peers: { matrices: [uniform, clustered, user], n: [1, 16, 64, 256], rounds: 5 }

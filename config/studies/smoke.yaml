@@ -14,6 +14,9 @@ generated:
   clustered_120k_32: { rows: 1200 }
   skew_1: { rows: 1200 }
   skew_1_again: { rows: 1200 }
+  mesh_3: { rows: 375 }
+  shuffled_mesh: { rows: 1000 }
+  pruned: { rows: 32 }
 
 experiments:
   width: { n: [1, 4, 16, 32, 128] }
@@ -23,4 +26,7 @@ experiments:
   validation: { n: [16, 64], seeds: 2 }
   collapse: { matrices: [skew_1, skew_1_again], seeds: 1, n: [4, 16] }
   planner: { n: [1, 16] }
+  reordering: { n: 64 }
+  formats: { n: [1, 16] }
+  precision: { n: 64 }
   peers: { n: [1, 16, 64] }

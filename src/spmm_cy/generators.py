@@ -1,4 +1,4 @@
-"""The papers' four families of square matrices, each a pure function of its seed.
+"""The papers' four families of matrices and two of ours, each a pure function of its seed.
 
 A family is a `Pattern`: how long each row is, and where its columns may fall. One sampler turns
 any pattern into rows of distinct, sorted columns.
@@ -6,7 +6,7 @@ any pattern into rows of distinct, sorted columns.
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ class Pattern:
     lengths: Integers
     draw: Callable[[Integers], Integers]  # a random column for each of these rows
     allowed: Callable[[int], Integers]  # every column that `draw` can give this row
+    cols: int | None = None  # if the matrix is not square
 
 
 def uniform(rng: Generator, rows: int, per_row: float) -> Pattern:
@@ -89,8 +90,38 @@ def clustered(
     return Pattern(lengths, draw, allowed=lambda row: (base[row] - widest + np.arange(room)) % rows)
 
 
+def mesh(
+    rng: Generator, rows: int, per_row: float, *, unknowns: int = 1, numbering: str = "natural"
+) -> Pattern:
+    """A periodic 3-D grid, in which a node's `unknowns` rows use those of the nearest nodes."""
+    _require(_is_count(unknowns) and unknowns > 0, f"unknowns must be 1 or more, not {unknowns!r}")
+    known = numbering in ("natural", "random")
+    _require(known, f"numbering must be natural or random, not {numbering!r}")
+    lengths, count = _equal_lengths(rows, per_row, room=rows), int(per_row)
+    side, radius, offsets = round((rows / unknowns) ** (1 / 3)), 0, np.zeros(0, np.int64)
+    while len(offsets) < count:
+        radius += 1
+        steps = np.indices([2 * radius + 1] * 3).reshape(3, -1) - radius
+        nodes = side ** np.arange(3) @ steps[:, np.argsort((steps**2).sum(axis=0), kind="stable")]
+        offsets = np.add.outer(nodes * unknowns, np.arange(unknowns)).ravel() % rows
+        offsets = offsets[np.sort(np.unique(offsets, return_index=True)[1])]
+    numbers = rng.permutation(rows) if numbering == "random" else np.arange(rows)
+    firsts = np.argsort(numbers) // unknowns * unknowns
+
+    def draw(owners: Integers) -> Integers:
+        return numbers[(firsts[owners] + np.resize(offsets[:count], owners.size)) % rows]
+
+    return Pattern(lengths, draw, allowed=lambda row: draw(np.full(count, row)))
+
+
+def wide(rng: Generator, rows: int, per_row: float, *, cols: int = 60_000) -> Pattern:
+    """Like `uniform`, with that many columns."""
+    _require(_is_count(cols) and 0 < cols < 2**31, f"cols must be from 1 to 2^31, not {cols!r}")
+    return replace(_anywhere(rng, _equal_lengths(rows, per_row, room=cols), cols), cols=cols)
+
+
 GENERATORS: dict[str, Callable[..., Pattern]] = {
-    family.__name__: family for family in (uniform, banded, power_law, clustered)
+    family.__name__: family for family in (uniform, banded, power_law, clustered, mesh, wide)
 }
 
 
@@ -101,7 +132,8 @@ def defaults(generator: str) -> dict[str, Any]:
 
 
 def generate(generator: str, *, rows: int, per_row: float, seed: int, **params: Any) -> csr_array:
-    """A `rows` x `rows` float32 matrix of `per_row` entries a row, with values in [-1, 1].
+    """A float32 matrix of `per_row` entries a row, with values in [-1, 1]. Only `wide` is not
+    square.
 
     Where rows are skewed `per_row` is their mean, and may have a fraction.
     """
@@ -126,12 +158,12 @@ def generate(generator: str, *, rows: int, per_row: float, seed: int, **params: 
     values = rng.random(indices.size, np.float32)
     values *= 2
     values -= 1
-    return csr_array((values, indices, indptr), shape=(rows, rows))
+    return csr_array((values, indices, indptr), shape=(rows, pattern.cols or rows))
 
 
 def _distinct_columns(rng: Generator, pattern: Pattern, first: int, end: int) -> Integers:
     """Samples the columns of rows `first` to `end`, and redraws duplicates until none is left."""
-    size = pattern.lengths.size
+    size = pattern.cols or pattern.lengths.size
     owners = np.repeat(np.arange(first, end), pattern.lengths[first:end])
     keys = np.sort(owners * size + pattern.draw(owners))
     for _ in range(REDRAWS):
@@ -151,11 +183,12 @@ def _distinct_columns(rng: Generator, pattern: Pattern, first: int, end: int) ->
     return columns
 
 
-def _anywhere(rng: Generator, lengths: Integers) -> Pattern:
+def _anywhere(rng: Generator, lengths: Integers, cols: int | None = None) -> Pattern:
+    cols = cols or lengths.size
     return Pattern(
         lengths,
-        draw=lambda owners: rng.integers(lengths.size, size=owners.size),
-        allowed=lambda _: np.arange(lengths.size),
+        draw=lambda owners: rng.integers(cols, size=owners.size),
+        allowed=lambda _: np.arange(cols),
     )
 
 

@@ -1,5 +1,5 @@
 """The kernels' bodies take the stored types, the accumulator and the reduction as parameters. The
-library builds only sums in one type, so these tests compile other variants."""
+library builds only sums in the type of A, so these tests compile other variants."""
 
 import ctypes
 import subprocess
@@ -13,6 +13,8 @@ import spmm_cy
 HERE = Path(__file__).parent
 CORE, SELL = (HERE.parents[1] / "src/spmm_cy" / folder for folder in ("core", "formats/sell"))
 SOURCES = CORE / "kernels/csr.c", CORE / "kernels/pack.c", SELL / "kernel.c", SELL / "build.c"
+ONLY_ADD = [CORE / "kernels/scatter.c", SELL / "gather_kernel.c"]
+ONLY_ADD += sorted({*SELL.parent.glob("*/kernel.c")} - {SELL / "kernel.c"})
 ISA = ["-DSPMM_ISA_avx2", "-mavx2", "-mfma"] if "avx2" in spmm_cy.info()["isas"] else []
 REDUCTIONS = {"sum": CORE / "kernels/reductions/sum.h", "max": HERE / "max.h"}
 
@@ -52,8 +54,12 @@ def test_csr_and_sell_in_another_variant(need, tmp_path, a, x, y, accumulator, r
             np.testing.assert_array_equal(Y, (2 * reduced + 2).astype(y))
 
 
-@pytest.mark.parametrize("kernel", [CORE / "kernels/scatter.c", SELL / "gather_kernel.c"])
-def test_a_kernel_that_only_adds_refuses_another_reduction(need, kernel):
+@pytest.mark.parametrize("kernel", ONLY_ADD, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_a_kernel_that_only_adds_is_left_out_of_another_reduction(need, tmp_path, kernel):
     need("gcc")
-    failed = compile_variant(*["float32"] * 4, "max", "-fsyntax-only", kernel)
-    assert failed.returncode and "only adds" in failed.stderr
+    symbols = {}
+    for reduction in REDUCTIONS:
+        compiled = tmp_path / f"{reduction}.o"
+        assert not compile_variant(*["float32"] * 4, reduction, "-c", kernel, "-o", compiled).stderr
+        symbols[reduction] = subprocess.check_output(["nm", "-g", "--quiet", compiled], text=True)
+    assert "_test_" in symbols["sum"] and "_test_" not in symbols["max"]

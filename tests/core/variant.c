@@ -4,7 +4,7 @@
 #include "kernels/common.h"
 #include "sell.h"
 
-extern const CsrKernels EXPORT(csr32);
+extern Multiply EXPORT(csr32);
 extern Multiply EXPORT(sell);
 extern Pack EXPORT(pack);
 
@@ -15,7 +15,7 @@ void multiply(int as_sell, const void *indptr, const void *indices, const a_t *v
     EXPORT(pack)(packed, n, x, n, 1, cols, n);
     const Dense dense = {packed, y, n, n, n, .alpha = 2, .beta = 1, .prefetch = 2};
     if (!as_sell) {
-        EXPORT(csr32).multiply(&A, &dense, 0, rows);
+        EXPORT(csr32)(&A, &dense, 0, rows);
         return;
     }
 
@@ -23,8 +23,9 @@ void multiply(int as_sell, const void *indptr, const void *indices, const a_t *v
     Slice slices[rows];
     uint16_t order[rows], columns[SLICE_HEIGHT * (A.nnz + rows)];
     a_t sliced[SLICE_HEIGHT * (A.nnz + rows)];
-    Sell S = {windows, slices, order, columns, sliced, .height = SLICE_HEIGHT};
+    Sell S = {windows, slices, order, columns, sliced, .height = SLICE_HEIGHT,
+              .value_size = sizeof(a_t)};
     cut_windows(&A, &S, 1), cut_slices(&A, &S, 0), join_windows(&S);
-    fill_window(&A, &S, 0, sizeof(a_t));
+    fill_window(&A, &S, 0);
     EXPORT(sell)(&S, &dense, 0, 1);
 }

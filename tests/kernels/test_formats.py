@@ -3,6 +3,7 @@
 import itertools
 import os
 
+import ml_dtypes
 import numpy as np
 import pytest
 from guard_page import guarded
@@ -12,6 +13,7 @@ import spmm_cy
 from spmm_cy.core import _core
 from spmm_cy.core._core import Packing, Schedule
 from spmm_cy.formats import FORMATS
+from spmm_cy.formats.blocked_sell import BlockedSell
 from spmm_cy.formats.row_band_coo import RowBandCoo
 
 EMULATED = os.environ.get("SPMM_CY_TEST_EMULATED") == "1"
@@ -19,10 +21,20 @@ ISAS = [spmm_cy.info()["isa"]] if os.environ.get("SPMM_CY_ISA") else spmm_cy.inf
 WIDTHS = [*range(1, 131), 255, 256, 257, 511, 512, 513, 600]  # 512: a tile of the longest SVE
 BUILDERS = {format.name: format.build for format in FORMATS}
 BUILDERS["row-band COO"] = RowBandCoo(band_rows=7).build  # these matrices then have many bands
+# Several bands of several blocks, in slices of four rows or two, whatever the vector's length.
+BUILDERS["blocked SELL"] = lambda A: BlockedSell(lanes_for(A, 4), 3, 8, band_rows=20).build(A)
+BUILDERS["blocked SELL, narrow"] = lambda A: BlockedSell(lanes_for(A, 2), 3, 50).build(A)
 BUILDERS["CSR, 64-bit"] = BUILDERS["CSR"]
 # What runs CSR's loop again, or has no tiles, needs fewer widths.
 FEW_WIDTHS = {"row-band COO": slice(3)}
-FEW_WIDTHS |= dict.fromkeys(["CSR, 64-bit", "reordered CSR"] * EMULATED, slice(None, None, 7))
+REPEATS = ["CSR, 64-bit", "reordered CSR", "blocked SELL, narrow"]
+FEW_WIDTHS |= dict.fromkeys(REPEATS * EMULATED, slice(None, None, 7))
+HALVES = [np.float16, ml_dtypes.bfloat16]
+TAKE_HALVES = [format.name for format in FORMATS if format.takes_halves]
+
+
+def lanes_for(A, vectors):
+    return max(16, vectors * _core.vector_bytes()) // A.values.itemsize
 
 
 @pytest.fixture(autouse=True, params=ISAS)
@@ -49,8 +61,20 @@ def matrix(lengths, cols, dtype, seed=0):
 
 
 def ragged(dtype, cols=23):
-    """Rows of each small length, runs of equal ones, empty ones, and one far longer."""
-    return matrix([0, *range(18), 0, 0, *[3] * 9, 150, 0, 5], cols, dtype)
+    """Rows of each small length, runs of equal ones, empty ones, and one far longer. Then come
+    sorted rows that share columns in every pattern of three, and some that share all."""
+    A = matrix([0, *range(18), 0, 0, *[3] * 9, 150, 0, 5], cols, dtype)
+    used = np.arange(1, cols + 1) >> np.arange(3)[:, None] & 1
+    shared = sparse.csr_array(np.r_[used, used[[0, 0, 0, 1, 1]]].astype(dtype))
+    shared.data *= np.linspace(-1, 1, shared.nnz)
+    return stacked(A, shared)
+
+
+def stacked(*parts):
+    """Unlike SciPy's vstack, it leaves the entries as they are."""
+    values, indices = (np.concatenate([getattr(A, k) for A in parts]) for k in ("data", "indices"))
+    indptr = np.cumsum(np.concatenate([[0], *(np.diff(A.indptr) for A in parts)]), dtype=np.int32)
+    return sparse.csr_array((values, indices, indptr), shape=(len(indptr) - 1, parts[0].shape[1]))
 
 
 def build(A, kind):
@@ -149,7 +173,7 @@ def test_many_windows_and_threads_give_the_same_bits(kind, cols, dtype):
             assert np.array_equal(multiply(storage, X, nans(A, n), threads=threads), Y)
 
 
-@pytest.mark.parametrize("kind", ["CSR", "SELL"] + ["reordered CSR"] * (not EMULATED))
+@pytest.mark.parametrize("kind", ["CSR", "SELL", "register tiles"] + ["reordered CSR", "blocked SELL"] * (not EMULATED))
 @pytest.mark.parametrize("packing", Packing)
 def test_panels_packing_and_streaming(kind, packing, dtype):
     A = matrix([0, 1, 2, 9, 30] * (4 if EMULATED else 120), 31, dtype)
@@ -226,10 +250,91 @@ def test_a_matrix_without_entries(kind, shape, dtype):
 @pytest.mark.parametrize("kind", BUILDERS)
 def test_a_storage_gives_back_its_arrays_and_takes_new_values(kind, dtype):
     A = matrix(np.random.default_rng(3).geometric(0.2, 1500) - 1, 80_000, dtype)
+    for B in (A, A.sorted_indices(), ragged(dtype), ragged(dtype).sorted_indices()):
+        assert_round_trip(B, kind)
+
+
+def assert_round_trip(A, kind):
     storage, values = build(A, kind), A.data[::-1].copy()
     renewed = storage.with_values(values)
     assert all(map(np.array_equal, storage.arrays(), (A.indptr, A.indices, A.data)))
     assert all(map(np.array_equal, renewed.arrays(), (A.indptr, A.indices, values)))
+    X, B = dense(A.shape[1], 1, A.dtype), sparse.csr_array((values, A.indices, A.indptr), A.shape)
+    assert_product(multiply(renewed, X, nans(A, 1)), B, X)
+
+
+def stencil(dtype):
+    """Long runs of equal rows whose columns move on by one, between rows that break them."""
+    height = 5 * _core.vector_bytes() // 8
+    A = sparse.csr_array(sparse.diags([0.5] * 5, [0, 1, 3, 9, 70_000], (height, 70_000 + height)))
+    A = stacked(A.astype(dtype), matrix([5, 4, 0, 300], A.shape[1], dtype), A.astype(dtype)[:, ::-1])
+    A.data[:] = np.random.default_rng(4).uniform(-1, 1, A.nnz)
+    return A
+
+
+@pytest.mark.parametrize("pattern", [ragged, stencil])
+def test_rows_of_one_value_give_the_bits_that_stored_values_do(pattern, dtype):
+    A = pattern(dtype)
+    general = build(A, "SELL with gathers")
+    assert_round_trip(A, "SELL with gathers")
+    A.data[:] = np.repeat(np.linspace(-1, 1, A.shape[0]), np.diff(A.indptr))
+    A.data[-1] = 0.25  # one slice needs all its values
+    shared, stored = build(A, "SELL with gathers"), general.with_values(A.data)
+    assert shared.nbytes < stored.nbytes
+    assert_round_trip(A, "SELL with gathers")
+    for n, poison in itertools.product(range(1, shared.max_width + 1), [0.5, np.inf]):
+        X = dense(A.shape[1], n, dtype)
+        X[0] = poison
+        Y = multiply(shared, X, nans(A, n), prefetch=n % 2)
+        np.testing.assert_allclose(Y, A @ X, atol=1e-4)
+        np.testing.assert_array_equal(Y, multiply(stored, X, nans(A, n)))
+
+
+def test_a_stencil_stores_few_indices(dtype):
+    lanes = _core.vector_bytes() // dtype().nbytes
+    A = sparse.csr_array(sparse.diags([0.5] * 30, range(30), (4 * lanes, 4 * lanes + 30)), dtype=dtype)
+    A.data[::2] = 0.25
+    regular, reversed = (build(B, "SELL with gathers").nbytes for B in (A, A[::-1]))
+    assert reversed - regular == 30 * 4 * max(0, 2 * lanes - 4)
+
+
+@pytest.mark.parametrize("kind", TAKE_HALVES)
+@pytest.mark.parametrize("half", HALVES)
+def test_a_16_bit_x_gives_the_bits_of_float32(kind, half):
+    A, lanes = ragged(np.float32), _core.vector_bytes() // 4
+    storage = build(A, kind)
+    edges = {k * lanes + d for k in (1, 2, 3, 4, 8, 9, 12, 16) for d in (-1, 0, 1)}
+    for n in sorted(edges - {0, 1} | {2, 5, 6}) if EMULATED else [*range(2, 140), *edges - {0, 1}]:
+        X, old = (guarded(dense(rows, n, np.float32).astype(half)) for rows in A.shape[::-1])
+        knobs = {"prefetch": n % 2 * 4, "stream": n % 3 > 0}
+        knobs |= {"packing": Packing.SHARED if n % 5 == 0 else Packing.DIRECT}
+        knobs |= {"alpha": 0.5, "beta": 2.0} if n % 7 < 2 else {}
+        expected = multiply(storage, X.astype(np.float32), old.astype(np.float32), **knobs)
+        Y = multiply(storage, X, guarded(old.astype(np.float32)), **knobs)
+        assert np.array_equal(Y, expected)
+        assert np.array_equal(multiply(storage, X, old, **knobs), expected.astype(half))
+
+
+@pytest.mark.parametrize("half", HALVES)
+def test_every_16_bit_number_is_widened_exactly_and_rounded_to_even(half):
+    X = np.arange(1 << 16, dtype=np.uint16).view(half).reshape(1, -1)
+    # Halfway to the next number, around it, past the largest, and a NaN that could carry.
+    eps, carrying = float(ml_dtypes.finfo(half).eps), np.uint32(0x7FFFFFFF).view(np.float32)
+    factors = np.array([1, 1 + eps / 2, 1.5, 1 - eps / 4, 0.3, 2.0**-12, carrying], np.float32)
+    storage = build(sparse.csr_array(factors[:, None]), "CSR")
+    with np.errstate(all="ignore"):
+        exact = factors[:, None] * X.astype(np.float32)
+        for dtype in (np.float32, half):
+            Y = multiply(storage, X, np.zeros(exact.shape, dtype))
+            np.testing.assert_array_equal(*(M.astype(dtype).astype(np.float32) for M in (Y, exact)))
+
+
+@pytest.mark.parametrize("kind", sorted(BUILDERS.keys() - {*TAKE_HALVES, "blocked SELL, narrow"}))
+def test_a_kernel_without_a_16_bit_variant_refuses_it(kind):
+    A = ragged(np.float32)
+    X, Y = np.ones((A.shape[1], 1), np.float16), nans(A, 1)
+    assert not build(A, kind).multiply(X, Y, 1.0, 0.0, 1, Schedule(None, 1, Packing.DIRECT))
+    assert np.isnan(Y).all()
 
 
 @pytest.mark.parametrize("kind", [format.name for format in FORMATS])

@@ -5,7 +5,8 @@ from spmm_cy.analysis.statistics import content_hash, describe
 from spmm_cy.analysis.strata import STRATA
 from spmm_cy.generators import GENERATORS, generate
 
-FAMILIES = [(name, {}) for name in GENERATORS] + [("clustered", {"mode": "zipf"})]
+NEEDS = {"mesh": {"numbering": "random", "unknowns": 3}}  # for its seed to matter
+FAMILIES = [(name, NEEDS.get(name, {})) for name in GENERATORS] + [("clustered", {"mode": "zipf"})]
 
 
 @pytest.mark.parametrize(("family", "params"), FAMILIES)
@@ -13,7 +14,7 @@ FAMILIES = [(name, {}) for name in GENERATORS] + [("clustered", {"mode": "zipf"}
 def test_columns_are_distinct_and_sorted_and_the_count_is_exact(family, params, rows, per_row):
     A = generate(family, rows=rows, per_row=per_row, seed=1, **params)
     A.check_format(full_check=True)
-    assert (A.shape, A.nnz) == ((rows, rows), rows * per_row)
+    assert (A.shape, A.nnz) == ((rows, 60_000 if family == "wide" else rows), rows * per_row)
     assert (A.dtype, A.indices.dtype, A.indptr.dtype) == (np.float32, np.int32, np.int32)
     assert A.has_canonical_format
     assert abs(A.data).max() <= 1
@@ -26,6 +27,12 @@ def test_the_seed_alone_decides(family, params):
     a, b, c = (generate(family, rows=500, per_row=8, seed=s, **params) for s in (1, 1, 2))
     assert content_hash(a) == content_hash(b)
     assert not np.array_equal(a.indices, c.indices)
+
+
+def test_a_mesh_has_dense_blocks_on_the_diagonals_of_its_stencil():
+    A = generate("mesh", rows=3000, per_row=21, seed=0, unknowns=3).tobsr((3, 3))
+    assert A.data.all()
+    assert set(A.indices[A.indptr[555] : A.indptr[556]] - 555) == {0, 1, -1, 10, -10, 100, -100}
 
 
 def test_uniform_columns_are_even():

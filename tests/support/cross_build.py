@@ -9,7 +9,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from rebuilding import INDEX64, NEON, ROOT, SCALAR, compiler_wrapper, install, run, script
+from rebuilding import FLOAT16, INDEX64, NEON, ROOT, SCALAR, WIDENED, compiler_wrapper, install, run, script
 
 CACHE = ROOT / "build/emulated"
 SYSROOT = CACHE / "sysroot"
@@ -22,7 +22,7 @@ A64FX_CPUINFO = "".join(  # libomp aborts unless it finds each of the host's CPU
 
 DEBIAN_PACKAGES = ["python3", "libpython3-dev", "libgomp1", "libstdc++6"]
 LIBOMP = "libomp5-19"  # without what it depends on, which is all of LLVM, for offloading
-PYTHON_PACKAGES = ["numpy", "scipy", "pytest", "hypothesis", "pyyaml", "jsonschema"]
+PYTHON_PACKAGES = ["numpy", "scipy", "pytest", "hypothesis", "pyyaml", "jsonschema", "ml_dtypes"]
 UNUSED = "/tests?/|/scipy/(?!_lib|linalg|sparse)[a-z]+/|/(f2py|hypothesis|pygments/lexers)/"
 TOOLS = ["qemu-aarch64", "aarch64-linux-gnu-gcc", "apt-get", "dpkg"]
 GCC = "aarch64-linux-gnu-gcc"
@@ -118,6 +118,7 @@ def build(folder: Path = CACHE / "gcc", compiler: str = GCC) -> tuple[Path, str]
     headers = SYSROOT / "usr/include"
     # Clang's build is tested as an A64FX runs it, and GCC's on NEON too.
     unoptimised = BELOW_SVE if compiler == CLANG else [SCALAR, INDEX64]
+    unoptimised = [*unoptimised, FLOAT16, WIDENED]  # bfloat16 stands for the 16-bit variants
     (folder / "cross.ini").write_text(f"""
 [binaries]
 c = '{compiler_wrapper(folder / "cc", compiler, unoptimised)}'

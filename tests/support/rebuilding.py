@@ -16,6 +16,7 @@ CYTHON_CACHE["CYTHON_CACHE_DIR"] = str(ROOT / "build/cython")
 # A kernel is slow to compile because its body is inlined for each tile shape. This keeps one copy.
 NO_INLINING = "-Og -fno-inline -fno-unroll-loops -Dalways_inline=unused"
 SCALAR, NEON, INDEX64 = "SPMM_ISA_scalar", "SPMM_ISA_neon", "SPMM_INDEX64"  # in compile commands
+FLOAT16, WIDENED = "SPMM_X=float16", "SPMM_X=bfloat16*SPMM_Y=float32"
 
 
 def run(*command, check=True, cwd=ROOT, **environment):
@@ -82,7 +83,7 @@ def python_with(package):
 
 
 # SIMDe's plain C stands in for AVX-512.
-SIMDE_FLAGS = f"-DSIMDE_NO_INLINE -mno-avx512f -mavx2 -w -I{ROOT}/tests/emulated/simde"
+SIMDE_FLAGS = f"-DSIMDE_NO_INLINE -mno-avx512f -mavx2 -mf16c -w -I{ROOT}/tests/emulated/simde"
 EVERY_CPU_FEATURE = "'-D__builtin_cpu_supports(feature)=1'"
 
 
@@ -93,7 +94,7 @@ def clang_build():
     compiler = compiler_wrapper(
         folder / "cc",
         f"clang-19 {EVERY_CPU_FEATURE}",
-        unoptimised=[SCALAR, INDEX64],
+        unoptimised=[SCALAR, INDEX64, FLOAT16, WIDENED],
         flags={"-mavx512f": f"{NO_INLINING} {SIMDE_FLAGS}"},
     )
     package, _ = install(folder, CC=str(compiler))

@@ -9,6 +9,7 @@ dependencies:
   - meson-python >=0.16
   - ninja
   - pkg-config # or meson's check of Cython finds the system's Python
+  - ml_dtypes
   - numpy >=2
   - scipy >=1.15
   - jinja2

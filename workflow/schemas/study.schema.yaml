@@ -71,7 +71,7 @@ $defs:
       threads:
         description: a whole number from 1, or all
         anyOf: [{ type: integer, minimum: 1 }, { const: all }]
-      dtype: { enum: [float32, float64] }
+      dtype: { enum: [float32, float64, float16, bfloat16] }
       placement: { enum: [first_touch, serial, interleave] }
       binding: { enum: [close, spread] }
       build: {} # filled in: the variants of config/builds.yaml

@@ -1,7 +1,7 @@
 """The size of a product, and what is known of its matrix."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +10,8 @@ from .profile import SAMPLED_ENTRIES, Profile
 from .reuse import BLOCK
 
 FLOAT32 = np.dtype(np.float32)
+HALF_TYPES = "float16", "bfloat16"
+MAX_WIDENED = 4  # columns; a narrower X of 16 bits is converted, since only float32 is gathered
 
 
 @dataclass(frozen=True)
@@ -24,19 +26,30 @@ class Problem:
     strided: bool = False  # the rows of X are not contiguous, so it has to be packed
     profile: Profile | None = None  # None for a one-shot product, which has no time to analyse A
     analyses: Mapping[str, Any] = field(default_factory=dict)  # see Format.analyse
+    half: bool = False  # X, and perhaps Y, is stored in 16 bits
 
     @property
     def itemsize(self) -> int:
         return self.dtype.itemsize
 
     @property
+    def x_itemsize(self) -> int:
+        return 2 if self.half else self.dtype.itemsize
+
+    @property
     def row_bytes(self) -> int:
-        return self.n * self.itemsize
+        return self.n * self.x_itemsize
 
     @property
     def flops(self) -> int:
         """Counts useful work only, never padding."""
         return 2 * self.nnz * self.n
+
+    def with_operands(self, n: int, dtype: str) -> Self:
+        """Sets the width, and the type of X and Y by its name."""
+        half = dtype in HALF_TYPES
+        sums = FLOAT32 if half else np.dtype(dtype)
+        return replace(self, n=n, dtype=sums, half=half and n > MAX_WIDENED)
 
     def matrix_record(self) -> dict[str, Any]:
         """Returns what is known of the matrix, as JSON data."""

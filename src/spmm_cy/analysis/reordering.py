@@ -1,10 +1,15 @@
-"""Row reordering, for matrices whose rows each span a narrow range of columns but come in no order,
-such as nearest-neighbour lists. Once they are sorted, adjacent rows share rows of X."""
+"""Orders of the rows in which neighbours share rows of X.
+
+Rows that each span a narrow range of columns only need sorting. Others, as in a mesh or a graph
+whose nodes are numbered at random, are grown into clusters, which takes ten times as long."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ..core._core import CsrStorage, transpose
+from ._clusters import grow_clusters
 
 Array = NDArray[Any]
 
@@ -35,6 +40,13 @@ def by_middle_column(indptr: Array, indices: Array) -> NDArray[np.int32]:
     # NumPy sorts 16 bits in linear time, and a finer order gains nothing.
     keys = middles >> max(0, int(middles.max(initial=0)).bit_length() - 16)
     return np.argsort(keys.astype(np.uint16), kind="stable").astype(np.int32)
+
+
+def by_shared_columns(A: CsrStorage, entries: int | None = None) -> NDArray[np.int32]:
+    """Returns the permutation, or as much of it as holds that many entries. A must be compact."""
+    pattern = CsrStorage(A.indptr, A.indices, A.indices.view(np.float32), A.cols)
+    starts, rows, _ = transpose(pattern, 0)
+    return grow_clusters(A.indptr, A.indices, starts, rows, A.nnz if entries is None else entries)
 
 
 def _quartile(which: int, indices: Array, starts: Array, ends: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 from math import log2
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ from . import _reuse
 
 STEPS = 4  # in an octave of capacity
 CAPACITIES = 2.0 ** (np.arange(40 * STEPS) / STEPS)
+GROWTH = np.diff(CAPACITIES, prepend=0)
 MIN_SAMPLES, MAX_SAMPLES, ENTRIES_PER_SAMPLE = 3072, 32768, 384
 MIN_BLOCKS = 32  # the fewest blocks to sample, however often each is used
 CLOSE_RATE, STRETCHES, STRETCH_SAMPLES = 1 / 8, 4, 512
@@ -62,6 +64,24 @@ class Reuse:
     def from_dict(cls, fields: dict[str, Any]) -> Self:
         return cls(fields["first_uses"], tuple(fields["beyond"]))
 
+    def extended_by(self, whole: "Reuse") -> "Reuse":
+        """Takes this for the start of a better order of `whole`. Most of the columns that it meets
+        first would have been met before in the full order, at distances as random as `whole`'s."""
+        late = max(0, self.first_uses - whole.first_uses) / max(whole.misses(1), 1e-9)
+        pairs = zip_longest(self.beyond, whole.beyond, fillvalue=0.0)
+        return Reuse(whole.first_uses, tuple(round(near + late * far, 5) for near, far in pairs))
+
+    def footprint(self, entries: float) -> float:
+        """Returns how many columns a stretch of that many entries uses. It meets new ones at the
+        rate at which a cache of those so far would miss (Xiang et al.'s footprint theory)."""
+        return float(np.interp(entries, self._entries_to_fill, CAPACITIES))
+
+    @cached_property
+    def _entries_to_fill(self) -> NDArray[np.float64]:
+        misses = np.full(len(CAPACITIES), max(self.first_uses, 1e-9))
+        misses[: len(self.beyond)] += self.beyond
+        return np.cumsum(GROWTH / misses)
+
     def misses(self, capacity: float) -> float:
         """Returns the fraction of entries that are capacity misses in a cache of that many rows."""
         place = int(STEPS * log2(capacity)) if capacity > 1 else 0
@@ -110,6 +130,9 @@ class Locality:
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> Self:
         return cls(Reuse.from_dict(fields["rows"]), Reuse.from_dict(fields["blocks"]))
+
+    def extended_by(self, whole: "Locality") -> "Locality":
+        return Locality(self.rows.extended_by(whole.rows), self.blocks.extended_by(whole.blocks))
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -48,7 +48,7 @@ class LongRows:
             csr.values[place] = self.csr.values[start:end]
 
     def add_to(self, Y: Array, X: Array, alpha: float, threads: int, schedule: Schedule) -> None:
-        sums = np.empty((self.pieces.rows, *X.shape[1:]), Y.dtype)
+        sums = np.empty((self.pieces.rows, *X.shape[1:]), self.csr.values.dtype)
         self.pieces.multiply(X, sums, alpha, 0.0, threads, schedule)
         with np.errstate(all="ignore"):  # Inf and NaN pass in silence, as in any other row
-            Y[self.rows] += np.add.reduceat(sums, self._bounds)[::2]
+            Y[self.rows] = Y[self.rows] + np.add.reduceat(sums, self._bounds)[::2]

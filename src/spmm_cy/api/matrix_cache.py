@@ -11,7 +11,7 @@ from ..perfmodel.defaults import source_of, this_machine
 from .conversion import transposed
 from .locks import Lock
 from .oneshot import multiply_coo, multiply_csr
-from .operands import DType, width_of
+from .operands import DType, Width, width_of
 from .packed_matrix import Choices, PackedMatrix
 
 Key = tuple[DType, bool]  # the number type, and whether it is transposed
@@ -99,7 +99,7 @@ class MatrixCache:
         dtype, is_transposed = key
         with self._lock:
             packed = self._packed(key)
-            multiply = packed and packed.multiplier(*width_of(X), threads, self._room())
+            multiply = packed and packed.multiplier(width_of(X), threads, self._room())
             if packed and dtype == self.dtype:
                 self.fast_path[is_transposed] = packed.fast_path
         if multiply:
@@ -120,9 +120,9 @@ class MatrixCache:
         with self._lock:
             if not (packed := self._packed(key)):
                 return ["max_bytes leaves no room for this copy of A, so it runs as spmm does."]
-            widths = sorted(packed.schedules) if n is None else [(n, False)]
-            widths = widths or [(n, False) for n in SAMPLE_WIDTHS]
-            lines = [packed.explain(*width, self._room()) for width in widths]
+            widths = sorted(packed.schedules) if n is None else [Width(n)]
+            widths = widths or [Width(n) for n in SAMPLE_WIDTHS]
+            lines = [packed.explain(width, self._room()) for width in widths]
             if names := sorted(format.name for format in packed.too_large):
                 lines.append(f"max_bytes leaves no room for: {', '.join(names)}.")
         if self.tune:

@@ -17,7 +17,9 @@ from .conversion import as_row, checked_csr, shape_of, to_coo, to_csr
 from .long_rows import LongRows
 from .operands import (
     DType,
+    Width,
     as_dense,
+    for_scipy,
     product_type,
     run_kernels,
     scale_into,
@@ -73,9 +75,9 @@ def spmm(
         return scale_into(out, stacked(partial(spmm, A, threads=threads), X), alpha, beta)
     dtype = product_type(A.dtype, X.dtype)
     if dtype not in KERNEL_TYPES:
-        return scale_into(out, checked_csr(A).to_scipy() @ X, alpha, beta)
+        return scale_into(out, checked_csr(A).to_scipy() @ for_scipy(X), alpha, beta)
 
-    row_bytes = width_of(X)[0] * dtype.itemsize
+    row_bytes = width_of(X).n * dtype.itemsize
     if A.format in ("csc", "coo") and _core.scatter_pays(np.size(A.data), row_bytes):
         multiply = partial(_multiply_or_refuse, A, _unaliased(to_coo(A), dtype, out), max_threads)
     else:
@@ -86,8 +88,8 @@ def spmm(
 
 
 def multiply_csr(csr: Csr, threads: int, X: Array, Y: Array, alpha: float, beta: float) -> int:
-    n, strided = width_of(X)
-    schedule, limit = _schedule(*csr.shape, len(csr.indices), n, X.dtype, strided)
+    n, *form = width_of(X)
+    schedule, limit = _schedule(*csr.shape, len(csr.indices), n, csr.values.dtype, *form)
     storage = _core.CsrStorage(*csr, limit)
     longest = storage.check(threads)
     if longest < 0:
@@ -99,7 +101,7 @@ def multiply_csr(csr: Csr, threads: int, X: Array, Y: Array, alpha: float, beta:
 
 
 def multiply_coo(coo: Coo, threads: int, X: Array, Y: Array, alpha: float, beta: float) -> int:
-    X = np.ascontiguousarray(X) if width_of(X)[1] else X
+    X = np.ascontiguousarray(X) if width_of(X).strided else X
     return _core.scatter(coo, threads, X, Y, alpha, beta)
 
 
@@ -107,7 +109,7 @@ def _multiply_or_refuse(
     A: Any, coo: Coo, threads: int, X: Array, Y: Array, alpha: float, beta: float
 ) -> int:
     used = multiply_coo(coo, threads, X, Y, alpha, beta)
-    if not used and Y.flags.c_contiguous:
+    if not used and X.dtype == Y.dtype == coo.values.dtype and Y.flags.c_contiguous:
         to_csr(A, threads).check()  # raises an error that names the fault, if A has one
     return used
 
@@ -121,11 +123,11 @@ def _unaliased(A: Arrays, dtype: DType, out: Any) -> Arrays:
 
 @lru_cache(maxsize=1024)
 def _schedule(
-    rows: int, cols: int, nnz: int, n: int, dtype: DType, strided: bool = False
+    rows: int, cols: int, nnz: int, n: int, dtype: DType, strided: bool = False, half: bool = False
 ) -> tuple[Schedule, int]:
     """Returns the schedule, and the length above which a row is split."""
-    size = map(_rounded, (rows, cols, nnz))
-    return _chosen(*size, max(n, 1), dtype, strided), max_row_length(rows, nnz, detect().all_cpus)
+    size, width = map(_rounded, (rows, cols, nnz)), Width(max(n, 1), strided, half)
+    return _chosen(*size, dtype, width), max_row_length(rows, nnz, detect().all_cpus)
 
 
 def _rounded(count: int) -> int:
@@ -135,5 +137,6 @@ def _rounded(count: int) -> int:
 
 
 @lru_cache(maxsize=1024)
-def _chosen(rows: int, cols: int, nnz: int, n: int, dtype: DType, strided: bool) -> Schedule:
-    return choose(Problem(rows, cols, nnz, n, dtype, strided), this_machine())
+def _chosen(rows: int, cols: int, nnz: int, dtype: DType, width: Width) -> Schedule:
+    problem = Problem(rows, cols, nnz, width.n, dtype, width.strided, half=width.half)
+    return choose(problem, this_machine())

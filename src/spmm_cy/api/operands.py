@@ -2,23 +2,31 @@
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from numbers import Number
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from ..analysis.problem import HALF_TYPES, MAX_WIDENED
 from ..core import _core
 from ..core.sparse import Array
 
 DType = np.dtype[Any]
-FLOAT32 = np.dtype(np.float32)
+FLOAT16, FLOAT32 = np.dtype(np.float16), np.dtype(np.float32)
 
 # multiply(X, Y, alpha, beta) sets Y = alpha * A @ X + beta * Y, or returns 0 if it refuses X or Y.
 Multiply = Callable[[Array, Array, float, float], int]
-Width = tuple[int, bool]  # n, and whether the rows of X are strided
+
+
+class Width(NamedTuple):
+    """What a schedule depends on in X."""
+
+    n: int
+    strided: bool = False  # its rows are not contiguous
+    half: bool = False
 
 
 def as_dense(X: Any, cols: int) -> Array:
@@ -37,7 +45,17 @@ def as_dense(X: Any, cols: int) -> Array:
 
 def width_of(X: Array) -> Width:
     n = X.shape[1] if X.ndim == 2 else 1
-    return n, n > 1 and X.strides[1] != X.itemsize
+    return Width(n, n > 1 and X.strides[1] != X.itemsize, X.itemsize == 2)
+
+
+@cache
+def is_half(dtype: DType) -> bool:
+    """bfloat16 goes by its name, so that the package that defines it need not be installed."""
+    return dtype.name in HALF_TYPES and dtype.itemsize == 2
+
+
+def for_scipy(X: Array) -> Array:
+    return X.astype(FLOAT32) if is_half(X.dtype) else X
 
 
 def stacked(product: Callable[[Array], Array], X: Array) -> Array:
@@ -50,10 +68,11 @@ def stacked(product: Callable[[Array], Array], X: Array) -> Array:
 
 @cache
 def product_type(a_dtype: DType, x_dtype: DType) -> DType:
+    x_dtype = FLOAT16 if is_half(x_dtype) else x_dtype
     if a_dtype.kind not in "biufc" or x_dtype.kind not in "biufc":
         raise TypeError(f"a matrix of {a_dtype} cannot multiply one of {x_dtype}")
     dtype = np.result_type(a_dtype, x_dtype)
-    return FLOAT32 if dtype == np.float16 else dtype
+    return FLOAT32 if dtype == FLOAT16 else dtype
 
 
 def as_values(values: Array, dtype: DType) -> Array:
@@ -98,7 +117,7 @@ def check_out(out: Any, shape: tuple[int, ...], dtype: DType) -> None:
         raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
     if out.shape != shape:
         raise ValueError(f"out has the shape {out.shape}, and the product {shape}")
-    if out.dtype != dtype:
+    if out.dtype != dtype and not (dtype == FLOAT32 and is_half(out.dtype)):
         raise ValueError(f"out holds {out.dtype}, and the product {dtype}")
     if not out.flags.writeable:
         raise ValueError("out is read-only")
@@ -108,18 +127,24 @@ def run_kernels(
     multiply: Multiply, rows: int, X: Array, dtype: DType, out: Array | None, alpha: Any, beta: Any
 ) -> Array:
     """Runs the kernels, through a copy of any operand that they cannot take as it is."""
-    shape = rows, *X.shape[1:]
-    if X.dtype != dtype or not X.flags.aligned:
-        X = X.astype(dtype, order="C")
     real = check_scalars(alpha, beta, out)
     if real and out is not None:
-        check_out(out, shape, dtype)
-        if multiply(X, np.asarray(out), float(alpha), float(beta)):
-            return out
-    Y = _core.new_result(rows, X.shape, dtype)
-    if not multiply(X, Y, float(alpha) if real else 1.0, 0.0):
-        raise RuntimeError(f"the kernels refused an X of {X.dtype}, with strides {X.strides}")
-    return scale_into(out, Y, 1 if real else alpha, beta)
+        check_out(out, (rows, *X.shape[1:]), dtype)
+    for x in _forms_of(X, dtype):
+        if real and out is not None and out.dtype in (dtype, x.dtype):  # noqa: SIM102
+            if multiply(x, np.asarray(out), float(alpha), float(beta)):
+                return out
+        Y = _core.new_result(rows, X.shape, dtype)
+        if multiply(x, Y, float(alpha) if real else 1.0, 0.0):
+            return scale_into(out, Y, 1 if real else alpha, beta)
+    raise RuntimeError(f"the kernels refused an X of {X.dtype}, with strides {X.strides}")
+
+
+def _forms_of(X: Array, dtype: DType) -> Iterator[Array]:
+    """Yields X in 16 bits, which most kernels take, and then in the product's type."""
+    if dtype == FLOAT32 and is_half(X.dtype) and X.ndim == 2 and X.shape[1] > MAX_WIDENED:
+        yield X if X.flags.aligned else X.copy()
+    yield X if X.dtype == dtype and X.flags.aligned else X.astype(dtype, order="C")
 
 
 def scale_into(out: Array | None, Y: Array, alpha: Any, beta: Any) -> Array:
@@ -130,6 +155,10 @@ def scale_into(out: Array | None, Y: Array, alpha: Any, beta: Any) -> Array:
     wider = isinstance(out, np.ndarray) and np.can_cast(Y.dtype, out.dtype)
     check_out(out, Y.shape, out.dtype if wider else Y.dtype)
     target = np.asarray(out)
+    if is_half(target.dtype) and Y.dtype == FLOAT32:  # round once, at the end
+        with np.errstate(all="ignore"):
+            target[...] = scale_into(target.astype(FLOAT32), Y, alpha, beta)
+        return out
     alpha, beta = (_as_type(value, target.dtype) for value in (alpha, beta))
     Y = Y.astype(target.dtype, copy=False)
     Y = Y if alpha == 1 else alpha * Y

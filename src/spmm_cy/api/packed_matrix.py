@@ -13,13 +13,13 @@ from ..core.sparse import Array, Csr, max_row_length
 from ..formats import CSR, Format
 from ..hardware.machine import Machine
 from ..planner.autotuning import fastest
-from ..planner.choice import analyse, candidates, choose, for_machine
+from ..planner.choice import analyse, analysed_for_width, candidates, choose, for_machine
 from ..planner.explanation import explain
 from .conversion import INT32
 from .long_rows import LongRows
-from .operands import Multiply, Width
+from .operands import DType, Multiply, Width
 
-Choices = Mapping[Width, tuple[object, ...]]  # schedules as a pickle holds them
+Choices = Mapping[tuple[int, ...], tuple[object, ...]]  # widths and schedules as a pickle holds them
 
 # Converting to another format and back takes about as long as this many narrow products.
 ROUND_TRIP = 100
@@ -53,10 +53,10 @@ class PackedMatrix:
         self.schedules: dict[Width, Schedule] = {}
         self.too_large: set[Format] = set()
         # The widths that one call to a storage multiplies, with nothing left to build.
-        self.fast_path: dict[int, tuple[Storage, Schedule]] = {}
+        self.fast_path: dict[int, tuple[Storage, Schedule, DType]] = {}
         if n is not None:
             room = None if room is None else room - self.nbytes
-            format = self.schedule(n, False, room).format
+            format = self.schedule(Width(n), room).format
             self._keep(format, self._stored_as(format), room)
 
     def place(self, borrowed: bool) -> None:
@@ -101,27 +101,32 @@ class PackedMatrix:
         return csr
 
     def choices(self) -> Choices:
-        return {width: _pickled(schedule) for width, schedule in self.schedules.items()}
+        return {_key(width): _pickled(schedule) for width, schedule in self.schedules.items()}
 
-    def problem(self, n: int, strided: bool = False) -> Problem:
-        return replace(self._problem, n=max(n, 1), strided=strided)
+    def problem(self, width: Width) -> Problem:
+        problem = replace(self._problem, n=max(width.n, 1), strided=width.strided, half=width.half)
+        problem = analysed_for_width(problem, self._machine, self._source)
+        if problem.analyses is not self._problem.analyses:
+            self._problem = replace(self._problem, analyses=problem.analyses)
+        return problem
 
-    def schedule(self, n: int, strided: bool, room: int | None) -> Schedule:
-        if (n, strided) not in self.schedules:
-            self.schedules[n, strided] = self._choose(n, strided, room)
-        return self.schedules[n, strided]
+    def schedule(self, width: Width, room: int | None) -> Schedule:
+        if width not in self.schedules:
+            self.schedules[width] = self._choose(width, room)
+        return self.schedules[width]
 
-    def explain(self, n: int, strided: bool, room: int | None) -> str:
-        return explain(self.schedule(n, strided, room), self.problem(n, strided), self._machine)
+    def explain(self, width: Width, room: int | None) -> str:
+        return explain(self.schedule(width, room), self.problem(width), self._machine)
 
-    def multiplier(self, n: int, strided: bool, threads: int, room: int | None) -> Multiply:
+    def multiplier(self, width: Width, threads: int, room: int | None) -> Multiply:
         """Returns the product for this width. It needs no lock, and keeps its storage alive."""
-        schedule = self.schedule(n, strided, room)
+        schedule = self.schedule(width, room)
         storage = self._stored_as(schedule.format)
         self._keep(schedule.format, storage, room)
         long_rows = self.long_rows if storage.skips_long_rows else None
-        if n and not strided and not long_rows:
-            self.fast_path[n] = storage, schedule
+        if width.n and not width.strided and not long_rows:
+            entry = storage, schedule, self._problem.dtype
+            self.fast_path[-width.n if width.half else width.n] = entry
 
         def multiply(X: Array, Y: Array, alpha: float, beta: float) -> int:
             used = storage.multiply(X, Y, alpha, beta, threads, schedule)
@@ -131,11 +136,11 @@ class PackedMatrix:
 
         return multiply
 
-    def _choose(self, n: int, strided: bool, room: int | None) -> Schedule:
-        problem, machine = self.problem(n, strided), self._machine
+    def _choose(self, width: Width, room: int | None) -> Schedule:
+        problem, machine = self.problem(width), self._machine
         options = list(candidates(problem, machine)) if self._tune else [choose(problem, machine)]
         # An earlier choice may lack the newest fields, or be another machine's and match no option.
-        if earlier := self._earlier.get((problem.n, strided)):
+        if earlier := self._earlier.get(_key(width._replace(n=problem.n))):
             every = candidates(problem, machine, needless=True) if self._tune else options
             options = [s for s in every if _pickled(s)[: len(earlier)] == earlier][:1] or options
         if room is None and len(options) == 1:
@@ -154,7 +159,10 @@ class PackedMatrix:
         """Returns the storage in this format. If it has to build one, it does not keep it."""
         if format in self._storages:
             return self._storages[format]
-        return format.build(for_machine(CsrStorage(*self.csr(), self._limit), self._machine))
+        return format.build(self._source())
+
+    def _source(self) -> CsrStorage:
+        return for_machine(CsrStorage(*self.csr(), self._limit), self._machine)
 
     def _build_within(self, format: Format, room: int | None) -> Storage | None:
         if room is None or format in self._storages:
@@ -181,6 +189,11 @@ class PackedMatrix:
 
     def _products(self) -> int:
         return self._past_products + sum(storage.products for storage in self._storages.values())
+
+
+def _key(width: Width) -> tuple[int, ...]:
+    """Earlier releases have no third field, and pass over the keys that do."""
+    return width[: 2 + width.half]
 
 
 def _pickled(s: Schedule) -> tuple[object, ...]:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
+from ..analysis.problem import MAX_WIDENED
 from ..core import _core
 from ..core._core import KERNEL_TYPES
 from ..core.sparse import Array, Csr
@@ -23,12 +24,14 @@ from .operands import (
     FLOAT32,
     as_dense,
     as_values,
+    for_scipy,
     positive_integer,
     product_type,
     run_kernels,
     scale_into,
     stacked,
     thread_count,
+    width_of,
 )
 
 PICKLE_FORMAT = 3  # version 2 has no calibration, and version 1 no max_bytes either
@@ -134,7 +137,7 @@ class Plan(Scalable):
         dtype = product_type(cache.dtype, X.dtype)
         if dtype not in KERNEL_TYPES:
             A = cache.csr().to_scipy()
-            return scale_into(out, (A.T if self._transposed else A) @ X, alpha, beta)
+            return scale_into(out, (A.T if self._transposed else A) @ for_scipy(X), alpha, beta)
         multiply = partial(cache.multiply, (dtype, self._transposed), max_threads)
         return run_kernels(multiply, self.shape[0], X, dtype, out, alpha, beta)
 
@@ -254,10 +257,14 @@ class Plan(Scalable):
         return super()._adjoint() if self.dtype.kind == "c" else self._transpose()
 
 
-def schedule_of(P: Plan, n: int) -> _core.Schedule:
-    """Returns the schedule of `plan(A, n)`, for a real A."""
-    cache = P._state.cache
-    return cache.copies[cache.dtype, False].schedules[n, False]
+def prepare(P: Plan, X: Array) -> _core.Schedule:
+    """Does all that the first product with a matrix like X would, and returns its schedule. A must
+    have one of KERNEL_TYPES, which is also the product's."""
+    cache, width = P._state.cache, width_of(X)
+    packed = cache.copies[cache.dtype, False]
+    width = width._replace(half=width.half and width.n > MAX_WIDENED)
+    packed.multiplier(width, 0, None)
+    return packed.schedules[width]
 
 
 # Pickles keep the module name that they have always had.

@@ -2,18 +2,20 @@
 
 from libc.stdint cimport int64_t
 
-from spmm_cy.core.operands cimport Csr, CsrKernels, Multiply, Partition
+from spmm_cy.core.operands cimport Csr, CsrChecks, Multiply, Partition
 
 ctypedef void Task(void *job, int64_t task, int thread) noexcept nogil
 ctypedef int Loop(Task *run, void *job, int64_t tasks, int threads) noexcept nogil  # see pool.h
 
 ctypedef struct Kernel:
     const void *matrix  # the format's own struct
-    Multiply *multiply
-    Multiply *narrow  # for a panel of up to NARROW_BYTES
-    Partition *partition  # or NULL, if the units are of equal work
+    Multiply **table  # its compilations, or NULL if the format multiplies in Python
+    Partition *partition  # or NULL, to go by `work`
+    const int64_t *work  # before each unit, and in all; or NULL, if the units are of equal work
     int64_t units
     bint contiguous_x  # it needs the rows of X with no gaps between them
+    bint fixed_lanes  # its storage suits only vectors of lanes() numbers
+    int64_t scratch_bytes  # for each thread
 
 
 cdef class Storage:
@@ -24,18 +26,20 @@ cdef class Storage:
     cdef readonly int64_t products  # how many it has run
     cdef readonly bint skips_long_rows
     cdef public int cpus, domains  # of the machine that it is built for, or 0 if that is unknown
+    cdef object work
     cdef dict extents  # see placement()
 
     cdef int lanes(self) noexcept
-    cdef void bind(self, Multiply **table, const void *matrix, int64_t units) noexcept
+    cdef void bind(self, Multiply **table, const void *matrix, int64_t units, work=*) except *
     cdef allocate(self, name, dtype, starts, source=*)
+    cdef padded(self, name, dtype, starts, int count)
     cdef placed(self, name, array, starts)
     cpdef int multiply(self, X, Y, double alpha, double beta, int64_t threads, schedule) except -1
 
 
 cdef class CsrStorage(Storage):
     cdef Csr csr
-    cdef const CsrKernels *kernels
+    cdef const CsrChecks *checks
     cdef readonly object indptr, indices, values, row_order
 
     cpdef int64_t check(self, int64_t threads) except -2

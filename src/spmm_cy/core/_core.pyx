@@ -5,7 +5,7 @@ cimport cython
 from cpython.buffer cimport PyBUF_ND, PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint16_t, uintptr_t
 from libc.stdlib cimport qsort
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from spmm_cy.core.operands cimport (
     BLOCK_ENTRIES, Coo, Dense, Pack, ScatterKernels, Span, copy_value, is_set, set_flag

@@ -3,8 +3,8 @@
 isas = {'scalar': []}
 if host_machine.cpu_family() == 'x86_64'
   isas += {
-    'avx2': ['-mavx2', '-mfma'],
-    'avx512': ['-mavx512f', '-mavx512vl', '-mavx512dq', '-mfma'],
+    'avx2': ['-mavx2', '-mfma', '-mf16c'],
+    'avx512': ['-mavx512f', '-mavx512vl', '-mavx512dq', '-mavx512bw', '-mfma'],
   }
 elif host_machine.cpu_family() == 'aarch64'
   isas += {'neon': []}
@@ -25,6 +25,10 @@ variants = {
   'f32': {'A': 'float32', 'X': 'float32', 'Y': 'float32', 'acc': 'float32', 'reduction': 'sum'},
   'f64': {'A': 'float64', 'X': 'float64', 'Y': 'float64', 'acc': 'float64', 'reduction': 'sum'},
 }
+foreach name, half : {'f16': 'float16', 'bf16': 'bfloat16'}
+  variants += {f'@name@_f32': variants['f32'] + {'X': half}}
+  variants += {name: variants['f32'] + {'X': half, 'Y': half}}
+endforeach
 
 openmp = dependency('openmp', language: 'c', required: false)
 if not openmp.found()
@@ -71,7 +75,11 @@ in_core = {'include_directories': core_headers, 'gnu_symbol_visibility': 'hidden
 by_index = files('kernels/csr.c', 'kernels/scatter.c')
 kernels = []
 foreach name, args : compilations
-  foreach bits, sources : {'32': by_index + files('kernels/pack.c'), '64': by_index}
+  by_bits = {'32': by_index + files('kernels/pack.c'), '64': by_index}
+  if name.contains('f16') # which are rare with 64-bit indices, and slow to compile
+    by_bits = {'32': files('kernels/csr.c', 'kernels/pack.c')}
+  endif
+  foreach bits, sources : by_bits
     c_args = args + ['-DSPMM_INDEX' + bits]
     kernels += static_library(f'core_@name@_i@bits@', sources, c_args: c_args, kwargs: in_core)
   endforeach
@@ -81,7 +89,7 @@ py.extension_module(
   '_core',
   ['_core.pyx', 'threads/openmp_team.c', 'threads/places.c', 'threads/pool.c'],
   dependencies: [openmp, dependency('threads'), cc.find_library('m')],
-  link_with: kernels,
+  link_whole: kernels,
   install: true,
   subdir: 'spmm_cy/core',
 )

@@ -10,9 +10,11 @@ typedef struct {
     void *y;
     int64_t n, ldx, ldy;
     double alpha, beta; /* with beta == 0, y is not read */
-    int prefetch;       /* how many entries ahead to prefetch rows of x, or 0 */
+    int prefetch;       /* how many entries ahead to prefetch rows of x, or 0. Any kernel then
+                           prefetches A too, and the narrow ones nothing else */
     bool prefetch_l2;   /* into L2, not L1 */
     bool stream;        /* use non-temporal stores; y's rows then start at multiples of 16 bytes */
+    void *scratch;      /* the thread's own, if the format asks for any */
 } Dense;
 
 /* CSR as SciPy has it, with 32-bit or 64-bit indices. Every other format is built from it. */
@@ -22,6 +24,12 @@ typedef struct {
     int64_t max_row_length;   /* a longer row counts as empty: the caller splits it among threads */
     const int32_t *row_order; /* the row of y that each row belongs in; or NULL for its own */
 } Csr;
+
+/* Returns where a row ends, or where it starts if it counts as empty. Indices must have 32 bits. */
+static inline int32_t row_end(const Csr *A, int64_t row) {
+    const int32_t *starts = (const int32_t *)A->indptr + row;
+    return starts[1] - starts[0] > A->max_row_length ? starts[0] : starts[1];
+}
 
 /* COO; or CSC, which has `indptr` for `col`. They are read in blocks of BLOCK_ENTRIES. */
 typedef struct {
@@ -41,11 +49,10 @@ typedef void Multiply(const void *matrix, const Dense *dense, int64_t begin, int
 typedef int64_t Partition(const void *matrix, double fraction);
 
 typedef struct {
-    Multiply *multiply;
     Partition *partition;
     int64_t (*longest_row)(const Csr *A); /* or -1 if the row pointers are broken */
     bool (*columns_in_range)(const Csr *A, int64_t begin, int64_t end); /* of these entries */
-} CsrKernels;
+} CsrChecks;
 
 typedef struct {
     bool (*find_rows)(const Coo *A, int64_t block, Span *used); /* false if it is broken */

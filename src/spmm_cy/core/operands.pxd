@@ -12,6 +12,7 @@ cdef extern from "operands.h" nogil:
         int prefetch
         bint prefetch_l2
         bint stream
+        void *scratch
 
     ctypedef struct Csr:
         const void *indptr
@@ -38,8 +39,7 @@ cdef extern from "operands.h" nogil:
         void *, int64_t, const void *, int64_t, int64_t, int64_t, int64_t
     ) noexcept nogil
 
-    ctypedef struct CsrKernels:
-        Multiply *multiply
+    ctypedef struct CsrChecks:
         Partition *partition
         int64_t (*longest_row)(const Csr *) noexcept nogil
         bint (*columns_in_range)(const Csr *, int64_t, int64_t) noexcept nogil

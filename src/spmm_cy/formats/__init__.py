@@ -3,7 +3,9 @@ except CSR, which every matrix arrives in."""
 
 from ..core._core import Storage
 from .base import Format
+from .blocked_sell import BlockedSell
 from .csr import CsrFormat
+from .register_tiles import RegisterTiles
 from .reordered_csr import ReorderedCsr
 from .row_band_coo import RowBandCoo
 from .sell import Sell, SellGathers
@@ -13,7 +15,10 @@ __all__ = ["CSR", "FORMATS", "Format", "Storage", "register"]
 CSR = CsrFormat()
 
 # The registry. Of two that cost the same, the planner takes the earlier.
-FORMATS: list[Format] = [SellGathers(), Sell(), CSR, ReorderedCsr(), RowBandCoo()]
+FORMATS: list[Format] = [
+    *(SellGathers(), Sell(), CSR),
+    *(ReorderedCsr(), RowBandCoo(), RegisterTiles(), BlockedSell()),
+]
 
 
 def register(format: Format) -> None:

@@ -19,7 +19,7 @@ foreach binding : run_command(py, '-c', glob, '*/_*.pyx', here, check: true).std
     '_' + format,
     sources['other'],
     include_directories: [core_headers, include_directories(format)],
-    link_with: kernels,
+    link_whole: kernels,
     install: true,
     subdir: 'spmm_cy/formats' / format,
   )

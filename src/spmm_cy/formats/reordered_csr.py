@@ -1,19 +1,24 @@
-"""CSR with its rows in the order of their middle columns. It runs CSR's kernel."""
+"""CSR with its rows reordered, so that neighbours share columns. It runs CSR's kernel."""
 
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Callable, Iterator
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
 
 from ..analysis.problem import Problem
-from ..analysis.reordering import by_middle_column, is_shuffled
+from ..analysis.reordering import by_middle_column, by_shared_columns, is_shuffled
 from ..analysis.reuse import Locality
 from ..core._core import CsrStorage, Schedule, Storage, take_rows
 from ..core.sparse import Array
 from ..hardware.machine import Machine
 from ..perfmodel.features import AccessPattern
-from .csr import CsrFormat, prefetches
+from .csr import CsrFormat, prefetches, streaming
+
+# Ordering by shared columns is serial, and pays only where long rows of X come from far away.
+SECONDS_PER_ENTRY = 45e-9
+MIN_ROW_BYTES, MIN_MISSES = 256, 0.5
+SAMPLED_SHARE, MAX_SAMPLE = 1 / 16, 1 << 18  # of the entries, which are ordered as a trial
 
 
 class ReorderedCsr(CsrFormat):
@@ -23,28 +28,44 @@ class ReorderedCsr(CsrFormat):
     def analyse(self, A: CsrStorage) -> dict[str, Any]:
         if not is_shuffled(A.indptr, A.indices):
             return {}
-        order, indptr = _reordered(A)
-        indices = take_rows(A.indices, A.indptr, order, indptr)
+        indices = _columns_of(A, _order(A))
         return {"reordered_locality": Locality.of(indices, A.cols).to_dict()}
 
+    def analyse_further(
+        self, A: Callable[[], CsrStorage], problem: Problem, machine: Machine
+    ) -> dict[str, Any]:
+        known = problem.analyses.keys() & {"reordered_locality", "clustered_locality"}
+        if known or not (problem.profile and _gathers_from_afar(problem, machine)):
+            return {}
+        csr, entries = A(), min(int(SAMPLED_SHARE * problem.nnz), MAX_SAMPLE)
+        trial = Locality.of(_columns_of(csr, by_shared_columns(csr, entries)), csr.cols)
+        return {"clustered_locality": trial.extended_by(problem.profile.locality).to_dict()}
+
     def applies(self, problem: Problem, machine: Machine, panel: int) -> bool:
+        if "clustered_locality" in problem.analyses:
+            return panel == problem.n and _gathers_from_afar(problem, machine)
         return "reordered_locality" in problem.analyses
 
     def schedules(self, plain: Schedule, problem: Problem, machine: Machine) -> Iterator[Schedule]:
         """Always prefetches, since hardware cannot predict the order in which it reads X."""
-        for ahead, into_l2 in prefetches(problem, machine.topology, plain.panel):
-            yield Schedule(self, plain.panel, plain.packing, ahead, prefetch_l2=into_l2)
+        where = problem, machine.topology, plain.panel
+        for (ahead, into_l2), stream in product(prefetches(*where), streaming(*where)):
+            yield Schedule(self, plain.panel, plain.packing, ahead, stream, into_l2)
 
     def build(self, A: CsrStorage) -> Storage:
-        order, indptr = _reordered(A)
+        order = _order(A)
+        indptr = _pointers(A, order)
         indices, values = (take_rows(a, A.indptr, order, indptr) for a in (A.indices, A.values))
         new = ReorderedStorage(indptr, indices, values, A.cols, A.max_row_length, order, A.indptr)
         new.place()
         return new
 
     def access_pattern(self, of_csr: AccessPattern, problem: Problem) -> AccessPattern:
-        locality = Locality.from_dict(problem.analyses["reordered_locality"])
-        return of_csr._replace(locality=locality, scatters_y=True)
+        found = problem.analyses.get("clustered_locality") or problem.analyses["reordered_locality"]
+        return of_csr._replace(locality=Locality.from_dict(found), scatters_y=True)
+
+    def extra_setup(self, problem: Problem) -> float:
+        return SECONDS_PER_ENTRY * problem.nnz * ("clustered_locality" in problem.analyses)
 
 
 class ReorderedStorage(CsrStorage):
@@ -74,11 +95,33 @@ class ReorderedStorage(CsrStorage):
         return indptr, indices, take_rows(self.values, self.indptr, back, indptr)
 
 
-def _reordered(A: CsrStorage) -> tuple[Array, Array]:
-    """Returns the permutation of the rows, and the row pointers in that order. Each NUMA domain's
-    rows are sorted on their own, so that its threads write only its own part of Y."""
-    cuts = pairwise([*A.first_units(max(A.domains, 1)), A.rows])
-    order = np.concatenate([a + by_middle_column(A.indptr[a : b + 1], A.indices) for a, b in cuts])
-    indptr = np.zeros(A.rows + 1, np.int32)
-    np.cumsum(np.diff(A.indptr)[order], out=indptr[1:])
-    return order, indptr
+def _gathers_from_afar(problem: Problem, machine: Machine) -> bool:
+    llc = machine.topology.llc.size_bytes
+    if problem.row_bytes < MIN_ROW_BYTES or problem.cols * problem.row_bytes < llc / 2:
+        return False
+    held = llc / 16 / problem.row_bytes
+    return bool(problem.profile and problem.profile.locality.rows.misses(held) >= MIN_MISSES)
+
+
+def _order(A: CsrStorage) -> Array:
+    """Returns the permutation of the rows. Each NUMA domain's rows are ordered on their own, so
+    that its threads write only its own part of Y."""
+    narrow, parts = is_shuffled(A.indptr, A.indices), []
+    for first, end in pairwise([*A.first_units(max(A.domains, 1)), A.rows]):
+        indptr, entries = A.indptr[first : end + 1], slice(A.indptr[first], A.indptr[end])
+        if narrow:
+            parts.append(first + by_middle_column(indptr, A.indices))
+        else:
+            rows = CsrStorage(indptr - indptr[0], A.indices[entries], A.values[entries], A.cols)
+            parts.append(first + by_shared_columns(rows))
+    return np.concatenate(parts)
+
+
+def _pointers(A: CsrStorage, rows: Array) -> Array:
+    indptr = np.zeros(len(rows) + 1, np.int32)
+    np.cumsum(np.diff(A.indptr)[rows], out=indptr[1:])
+    return indptr
+
+
+def _columns_of(A: CsrStorage, rows: Array) -> Array:
+    return take_rows(A.indices, A.indptr, rows, _pointers(A, rows))

@@ -14,18 +14,19 @@ LARGEST = 2**30
 
 @dataclass(frozen=True)
 class Knob:
-    """A kernel's parameter: one of `choices` or, without them, an integer of `minimum` or more."""
+    """A kernel's parameter: one of `choices` or, without them, an integer of `minimum` or more.
+    Text without `choices` is checked by whoever uses it."""
 
     default: Setting
     choices: tuple[Setting, ...] = ()
     minimum: int = 1
 
-    def allows(self, value: object) -> bool:
+    def allows(self, value: Setting) -> bool:
         if type(value) is not type(self.default):  # True and 4.0 equal integers, but are not ints
             return False
         if self.choices:
             return value in self.choices
-        return isinstance(value, int) and self.minimum <= value <= LARGEST
+        return isinstance(value, str) or self.minimum <= value <= LARGEST
 
     def describe(self) -> str:
         if self.choices:
@@ -92,6 +93,7 @@ KERNELS = {
         ),
         Kernel("tuned", None, uses_simd=True),
         Kernel("autotuned", None, uses_simd=True),
+        Kernel("fixed_format", None, {"format": Knob("CSR")}, uses_simd=True),
         Kernel("tuned_oneshot", None, uses_simd=True),
     )
 }

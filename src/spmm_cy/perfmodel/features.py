@@ -31,6 +31,7 @@ TERMS = *OVERHEAD, *ENTRIES, *COPIES, *GATHERS, *STALLS, *JUMPS, *BYTES
 
 LLC = LEVELS.index("llc")
 IN_FLIGHT = 8  # entries whose loads a core overlaps
+WIDENING = 1.2  # how much longer an entry takes if its row of X has to be converted to float32
 LEARNT_CHANGES = 12_000  # of row length, which a branch predictor can memorise
 
 
@@ -50,6 +51,10 @@ class AccessPattern(NamedTuple):
     streams_y: bool = False  # Y is written without being read
     band: int | None = None  # rows in a band; each band streams all of X and adds to Y in memory
     column_block: int | None = None  # columns of A in one block, if the kernel blocks them
+    loads: float = 1  # of a row of X for each entry; fewer, if entries share them
+    buffer_bytes: float = 0  # if the loads fill a buffer, from which the entries then read
+    entry_work: float = 1  # relative to a kernel in which entries share nothing
+    loops: float = 1  # inner loops for each row
     placement: str = "first_touch"  # of the operands' pages
 
 
@@ -65,7 +70,7 @@ def capacities(topology: Topology) -> tuple[float, ...]:
 def features(problem: Problem, access: AccessPattern, topology: Topology) -> Vector:
     """Returns the count of each of TERMS."""
     nnz, cols, threads, share = problem.nnz, problem.cols, access.threads, access.share
-    panels, row_bytes = ceil(problem.n / access.panel), access.panel * problem.itemsize
+    panels, row_bytes = ceil(problem.n / access.panel), access.panel * problem.x_itemsize
     passes = (problem.n / access.panel + panels) / 2  # a narrower last one costs over its share
     entries, rows = passes * share * nnz, passes * problem.rows / threads
     copied = passes * cols * access.packings / threads  # rows of the panel
@@ -103,6 +108,11 @@ def features(problem: Problem, access: AccessPattern, topology: Topology) -> Vec
         adjacent = max(0, by_row - missed) * alone  # rows that miss although their block hits
         missed += adjacent * scattered
         run, revisits = adjacent * (1 - scattered) * unit, 1.0
+        if (fetched := missed + run / unit) > access.loads:
+            missed, run = missed * access.loads / fetched, run * access.loads / fetched
+        if access.buffer_bytes and level < 2:
+            missed += run / unit
+            run = access.panel * problem.itemsize * _overflow(access.buffer_bytes, 1.5 * size)
         if access.band:
             swept = problem.rows / access.band * cols * row_bytes
             missed, run = 0, swept / max(nnz, 1) * _overflow(cols * row_bytes, size)
@@ -138,17 +148,19 @@ def features(problem: Problem, access: AccessPattern, topology: Topology) -> Vec
     together = bool(copied) and access.readers >= min(2, threads)
     changes = problem.rows / threads * access.length_changes
     unlearnt = _overflow(changes, LEARNT_CHANGES, octaves=4)
-    loads = entries
+    loads = entries * access.entry_work
+    if problem.half and not access.buffer_bytes:
+        loads *= WIDENING
     if access.band:  # it also loads and stores Y, and waits for that if a row's entries are close
         loads *= 6 - 3 * access.locality.apart
     return np.array(
         [
             2 * panels if together else 1,
-            rows * (ceil(cols / access.column_block) if access.column_block else 1),
+            rows * (ceil(cols / access.column_block) if access.column_block else access.loops),
             passes * changes * (1 - unlearnt),
             passes * changes * unlearnt,
             *[loads * weight for weight in _by_length(access.strata)],
-            copied,
+            copied + (entries * access.loads if access.buffer_bytes else 0),
             copied * (1 - _overflow(cols * row_bytes, 2 * sizes[1])) * (access.readers > 1),
             *(*gathers, *stalls[1:], *jumps[1:]),
             *(*runs, *reads[1:], *writes[1:], non_temporal, remote),

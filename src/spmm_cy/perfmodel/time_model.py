@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import hypot
 from typing import NamedTuple
 
@@ -12,9 +12,10 @@ from ..analysis.problem import Problem
 from ..hardware.machine import Machine
 from ..hardware.topology import Topology
 from .coefficients import Coefficients, Setting
-from .features import GATHERS, LLC, TERMS, AccessPattern, Vector, features
+from .features import ENTRIES, GATHERS, LLC, OVERHEAD, TERMS, AccessPattern, Vector, features
 from .queueing import Queue
 
+ARITHMETIC = np.isin(TERMS, [*OVERHEAD, *ENTRIES])
 FAR_GATHERS = np.isin(TERMS, GATHERS[LLC - 1 :]).astype(float)
 LINES_FROM_MEMORY = TERMS.index(GATHERS[LLC])
 BYTES_OF_MEMORY = np.isin(
@@ -37,7 +38,7 @@ class Work(NamedTuple):
     @classmethod
     def of(cls, problem: Problem, access: AccessPattern, topology: Topology) -> "Work":
         counts = features(problem, access, topology)
-        unit = max(access.panel * problem.itemsize, topology.line_bytes)
+        unit = max(access.panel * problem.x_itemsize, topology.line_bytes)
         traffic = counts @ BYTES_OF_MEMORY + counts[LINES_FROM_MEMORY] * unit
         return cls(problem, access, counts, float(traffic) / access.share)
 
@@ -63,9 +64,11 @@ class TimeModel:
 
     def costs(self, work: Work, setting: Setting) -> Vector:
         itemsize, access = work.problem.itemsize, work.access
-        return self._lookup(
-            setting, f"float{8 * itemsize}", access.panel * itemsize, access.threads
-        )
+        lookup = partial(self._lookup, setting, f"float{8 * itemsize}")
+        costs = lookup(access.panel * itemsize, access.threads)
+        if work.problem.half:  # it computes as float32 does, and moves data as half the width does
+            return np.where(ARITHMETIC, costs, lookup(access.panel * 2, access.threads))
+        return costs
 
     def seconds(self, work: Work, setting: Setting) -> float:
         costs = self.costs(work, setting)

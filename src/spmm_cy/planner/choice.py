@@ -1,12 +1,13 @@
 """Lists the candidate schedules for a product, and chooses one. It runs nothing and plans for all
 of the machine's cores, so it can be tested for any machine, and no thread count changes a bit."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from ..analysis.problem import Problem
 from ..analysis.profile import Profile
 from ..core._core import MAX_SPARE_BYTES, CsrStorage, Packing, Schedule
-from ..formats import CSR, FORMATS
+from ..formats import CSR, FORMATS, Format
 from ..hardware.machine import Machine
 from .costs import seconds_of
 
@@ -14,6 +15,7 @@ TRIVIAL = 20_000  # multiplications that take less time than comparing the candi
 NUMPY_ALIGNMENT = 16  # bytes; rows of X that divide it never cross a cache line
 MARGIN = 1.01  # the model cannot tell times this close apart, so the plainer schedule wins
 SHARING_MARGIN = 1.15  # see _risk
+HORIZON = 32  # products, within which a costly conversion has to pay
 
 
 def for_machine(A: CsrStorage, machine: Machine) -> CsrStorage:
@@ -30,12 +32,33 @@ def analyse(A: CsrStorage, for_formats: bool = True) -> Problem:
     return Problem(A.rows, A.cols, A.nnz, 1, A.values.dtype, False, profile, analyses)
 
 
+def analysed_for_width(problem: Problem, machine: Machine, A: Callable[[], CsrStorage]) -> Problem:
+    """Adds what only some widths need to know. That changes no choice at any other width."""
+    for format in FORMATS if _is_convertible(problem) else ():
+        if found := format.analyse_further(A, problem, machine):
+            problem = replace(problem, analyses={**problem.analyses, **found})
+    return problem
+
+
 def choose(problem: Problem, machine: Machine) -> Schedule:
     if (problem.nnz + problem.rows) * problem.n < TRIVIAL:
         return next(candidates(problem, machine))
-    schedules = list(candidates(problem, machine))
+    return _cheapest(list(candidates(problem, machine)), problem, machine)
+
+
+def choose_within(name: str, problem: Problem, machine: Machine) -> Schedule | None:
+    """Returns the best schedule of the format with that name, or None if it does not apply."""
+    formats = [format for format in _formats_for(problem) if format.name == name]
+    schedules = list(_schedules(formats, problem, machine))
+    return _cheapest(schedules, problem, machine) if schedules else None
+
+
+def _cheapest(schedules: list[Schedule], problem: Problem, machine: Machine) -> Schedule:
     seconds = seconds_of(schedules, problem, machine, machine.topology.cores)
-    seconds = [t * _risk(s, problem, machine) for s, t in zip(schedules, seconds, strict=True)]
+    seconds = [
+        time * _risk(schedule, problem, machine) + schedule.format.extra_setup(problem) / HORIZON
+        for schedule, time in zip(schedules, seconds, strict=True)
+    ]
     enough = MARGIN * min(seconds)
     return next(s for s, time in zip(schedules, seconds, strict=True) if time <= enough)
 
@@ -44,9 +67,18 @@ def candidates(problem: Problem, machine: Machine, needless: bool = False) -> It
     """Yields the schedules, the plainest first. Only CSR takes a matrix that was not analysed, or
     one with 64-bit indices. `needless` adds copies of an X that is aligned anyway, which pickles of
     earlier releases may name."""
-    convertible = problem.profile and max(problem.rows, problem.cols, problem.nnz) < 2**31
+    return _schedules(_formats_for(problem), problem, machine, needless)
+
+
+def _formats_for(problem: Problem) -> list[Format]:
+    formats = FORMATS if _is_convertible(problem) else [CSR]
+    return [format for format in formats if format.takes_halves or not problem.half]
+
+
+def _schedules(
+    formats: list[Format], problem: Problem, machine: Machine, needless: bool = False
+) -> Iterator[Schedule]:
     for panel, packing in _panels(problem, machine, needless):
-        formats = FORMATS if convertible else [CSR]
         applicable = [format for format in formats if format.applies(problem, machine, panel)]
         superseded = {other for format in applicable for other in format.supersedes}
         for format in applicable:
@@ -54,10 +86,14 @@ def candidates(problem: Problem, machine: Machine, needless: bool = False) -> It
                 yield from format.schedules(Schedule(format, panel, packing), problem, machine)
 
 
+def _is_convertible(problem: Problem) -> bool:
+    return problem.profile is not None and max(problem.rows, problem.cols, problem.nnz) < 2**31
+
+
 def _risk(schedule: Schedule, problem: Problem, machine: Machine) -> float:
     """A small shared panel passes from core to core, which takes several times as long whenever
     they lie on different dies. So it has to promise more than the others."""
-    small = problem.cols * schedule.panel * problem.itemsize <= machine.topology.llc.size_bytes / 8
+    small = problem.cols * schedule.panel * problem.x_itemsize <= machine.topology.llc.size_bytes / 8
     shared = schedule.packing in (Packing.SHARED, Packing.REPLICATED)
     return SHARING_MARGIN if small and shared else 1
 
@@ -67,13 +103,13 @@ def _panels(problem: Problem, machine: Machine, needless: bool) -> Iterator[tupl
     n, topology = problem.n, machine.topology
     if not problem.strided:
         yield n, Packing.DIRECT
-    line = max(topology.line_bytes, machine.vector_bytes) // problem.itemsize
+    line = max(topology.line_bytes, machine.vector_bytes) // problem.x_itemsize
     narrower = [line << doubling for doubling in range(4) if line << doubling < n]
     # Without an analysis, a copy is known to pay only if it fits a core's private cache.
     worthwhile = problem.profile is not None or problem.strided
     aligned = not (problem.strided or needless) and NUMPY_ALIGNMENT % problem.row_bytes == 0
     for panel in [n, *narrower]:
-        size = problem.cols * panel * problem.itemsize
+        size = problem.cols * panel * problem.x_itemsize
         needed = problem.strided and panel <= line
         if needed or (worthwhile and not aligned and size <= topology.llc.size_bytes):
             yield panel, Packing.SHARED

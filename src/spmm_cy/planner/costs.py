@@ -41,7 +41,8 @@ def seconds_of(
 def access_of(
     schedule: Schedule, problem: Problem, machine: Machine, threads: int
 ) -> AccessPattern:
-    threads = min(threads, useful_threads(problem.rows, problem.nnz, problem.row_bytes))
+    sums = problem.n * problem.itemsize
+    threads = min(threads, useful_threads(problem.rows, problem.nnz, sums))
     profile = problem.profile or _random_profile(problem.rows, problem.cols, problem.nnz)
     cpus = machine.topology.all_cpus
     unsplit = min(profile.longest_row, max_row_length(problem.rows, problem.nnz, cpus))

@@ -17,13 +17,16 @@ COPIERS = {
 
 def explain(schedule: Schedule, problem: Problem, machine: Machine) -> str:
     lines = [
-        f"n = {problem.n}{', X strided' if problem.strided else ''}, on {machine.isa}",
+        f"n = {problem.n}{', X strided' * problem.strided}{', X in 16 bits' * problem.half}, "
+        f"on {machine.isa}",
         f"format: {schedule.format.name} ({schedule.format.summary})",
         f"X: {_packing(schedule, problem)}",
     ]
     if problem.profile and problem.nnz:
         lines.append(f"rows of X are expected from: {_sources(schedule, problem, machine)}")
-    if schedule.prefetch:
+    if schedule.prefetch == 1:
+        lines.append("prefetch: A's entries, into L2")
+    elif schedule.prefetch:
         into = "L2, as memory has to serve many lines at once" if schedule.prefetch_l2 else "L1"
         lines.append(
             f"prefetch: {schedule.prefetch} entries ahead, across the ends of rows, into {into}"
@@ -37,7 +40,9 @@ def in_brief(schedule: Schedule) -> str:
     words = [schedule.format.name]
     if schedule.packing is not Packing.DIRECT:
         words.append(f"{schedule.packing.name.lower()} panels of {schedule.panel}")
-    if schedule.prefetch:
+    if schedule.prefetch == 1:
+        words.append("prefetch A")
+    elif schedule.prefetch:
         words.append(f"prefetch {schedule.prefetch} into L{1 + schedule.prefetch_l2}")
     return ", ".join(words + ["non-temporal stores"] * schedule.stream)
 
@@ -46,7 +51,7 @@ def _sources(schedule: Schedule, problem: Problem, machine: Machine) -> str:
     topology = machine.topology
     access = access_of(schedule, problem, machine, topology.cores)
     counts = dict(zip(TERMS, features(problem, access, topology), strict=True))
-    unit = max(schedule.panel * problem.itemsize, topology.line_bytes)
+    unit = max(schedule.panel * problem.x_itemsize, topology.line_bytes)
     loads = problem.nnz * access.share * -(-problem.n // schedule.panel)
     levels = {"L1": 0, "private L2": 1, "LLC": LLC}
     if not topology.private_cache:
@@ -62,7 +67,7 @@ def _packing(schedule: Schedule, problem: Problem) -> str:
     if schedule.packing is Packing.DIRECT:
         return f"read in place; {uses}, and a copy would not pay"
     who = COPIERS[schedule.packing]
-    size = problem.cols * schedule.panel * problem.itemsize / 1024
+    size = problem.cols * schedule.panel * problem.x_itemsize / 1024
     what = "whole" if schedule.panel == problem.n else f"{schedule.panel} columns at a time"
     if problem.strided:
         why = "to make its rows contiguous"

@@ -16,7 +16,7 @@ from ..kernels.registry import PAPER_KERNELS
 from ..perfmodel.time_model import model_of
 from .comparison import compare
 from .forecast import Prediction, forecast
-from .predict import problem_of, threads_on, whole_number
+from .predict import analyser, threads_on, whole_number
 from .risk import THRESHOLD, collapse_risk
 
 Record = dict[str, Any]
@@ -30,12 +30,13 @@ OF_MATRIX = ("rows", "cols", "nnz", "rows_empty", "row_mean", "row_cv", "row_ske
 def advise(A: csr_array, machine: Machine, n: int, threads: int | None, dtype: str) -> Record:
     """Returns the advice as plain data. docs/advice.md describes the fields."""
     n, threads = whole_number("the width", n), threads_on(machine, threads)
-    problem, statistics = replace(problem_of(A, machine), n=n, dtype=np.dtype(dtype)), describe(A)
+    problem_for, statistics = analyser(A, machine), describe(A)
+    problem = problem_for(n, dtype)
     thread_counts = _powers_of_two(threads)
 
     @cache
     def tuned(width: int, count: int) -> Prediction:
-        return forecast(replace(problem, n=width), machine, count)
+        return forecast(problem_for(width, dtype), machine, count)
 
     def way(kernel: str, build: str | None, knobs: Record, count: int) -> Record:
         how: Record = {"kernel": kernel, "build": build, "knobs": knobs, "threads": count}

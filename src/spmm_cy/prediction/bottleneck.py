@@ -29,7 +29,7 @@ def bottleneck(work: Work, costs: Vector, seconds: float, machine: Machine) -> s
     # A gather from the private cache is hidden in the loop. One from memory waits for its first
     # line, and the rest of its row streams.
     loop = entries + time(GATHERS[0])
-    lines = max(1, access.panel * problem.itemsize / machine.topology.line_bytes)
+    lines = max(1, access.panel * problem.x_itemsize / machine.topology.line_bytes)
     waits = time(*GATHERS[1 : LLC - 1], *STALLS, *JUMPS) + time(*GATHERS[LLC - 1 :]) / lines
     memory, arithmetic = seconds - overhead - loop - waits, loop
 

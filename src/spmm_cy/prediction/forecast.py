@@ -12,7 +12,7 @@ from ..kernels.registry import KERNELS, PAPER_KERNELS
 from ..perfmodel.coefficients import Setting
 from ..perfmodel.features import AccessPattern
 from ..perfmodel.time_model import Work, model_of
-from ..planner.choice import choose
+from ..planner.choice import choose, choose_within
 from ..planner.costs import access_of, setting_of
 from .bottleneck import bottleneck
 
@@ -40,12 +40,13 @@ def forecast(
 ) -> Prediction:
     """`strata` replaces those that were learnt from the matrix, to show what learning gains."""
     model = model_of(machine)
-    if kernel == "tuned":
-        schedule = choose(problem, machine)
-        setting, access = (
-            setting_of(schedule, model),
-            access_of(schedule, problem, machine, threads),
-        )
+    if kernel in ("tuned", "fixed_format"):
+        name = KERNELS[kernel].resolve(knobs or {}).get("format")
+        schedule = choose_within(str(name), problem, machine) if name else choose(problem, machine)
+        if schedule is None:
+            raise ValueError(f"The storage format {name} does not apply to this product.")
+        setting = setting_of(schedule, model)
+        access = access_of(schedule, problem, machine, threads)
     elif kernel in PAPER_KERNELS:
         resolved = KERNELS[kernel].resolve(knobs or {})
         setting, access = row_loop(problem, Setting.of(kernel, build, resolved), threads)

@@ -45,7 +45,8 @@ def place(A: csr_array, X: Array, placement: str, threads: int) -> tuple[csr_arr
     placed.indptr = moved(A.indptr)
     placed.indices = moved(A.indices, A.indptr)
     placed.data = moved(A.data, A.indptr)
-    return placed, moved(X), zeros((A.shape[0], *X.shape[1:]), np.result_type(A.dtype, X.dtype))
+    dtype = X.dtype if X.itemsize == 2 else np.result_type(A.dtype, X.dtype)
+    return placed, moved(X), zeros((A.shape[0], *X.shape[1:]), dtype)
 
 
 def first_touched(shape: tuple[int, ...], dtype: DTypeLike, threads: int) -> Array:

@@ -9,11 +9,15 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from spmm_cy import plan, spmm
-from spmm_cy.api.plans import schedule_of
+from spmm_cy.api.conversion import checked_csr
+from spmm_cy.api.plans import prepare
 from spmm_cy.core import _core
 from spmm_cy.hardware.machine import Machine
 from spmm_cy.kernels.baselines import PACKAGE, Build, row_cuts
+from spmm_cy.perfmodel.defaults import this_machine
+from spmm_cy.planner.choice import choose_within, for_machine
 from spmm_cy.planner.explanation import in_brief
+from spmm_cy.prediction.predict import analyser
 from spmm_study.bench import peers
 from spmm_study.bench.bound_kernel import BoundKernel
 from spmm_study.bench.points import PEER, PLANNED, Point
@@ -44,12 +48,20 @@ class KernelLoader:
         variants = self.peers[name].variants(point.case.n) if name in self.peers else ()
         return [replace(point, knobs=(("variant", variant),)) for variant in variants]
 
-    def bind(self, point: Point, A: csr_array, X: Array, Y: Array) -> BoundKernel:
+    def bind(self, point: Point, A: csr_array, X: Array, Y: Array) -> BoundKernel | None:
+        """Returns None if the point's storage format does not apply to this product."""
         n, threads, knobs = point.case.n, point.case.threads, dict(point.knobs)
         if point.build == PEER:
             return self.peers[point.kernel].bind(A, X, Y, threads, knobs["variant"])
         if point.kernel in PLANNED:
-            return self._bind_plan(A, X, Y, threads, tune=point.kernel == "autotuned")
+            # Plan as a process with that many threads would: they place its pages, and tune it.
+            ceiling = _core.set_thread_ceiling(threads)
+            try:
+                if point.kernel == "fixed_format":
+                    return self._bind_format(knobs["format"], A, X, Y, threads)
+                return self._bind_plan(A, X, Y, threads, tune=point.kernel == "autotuned")
+            finally:
+                _core.set_thread_ceiling(ceiling)
         if point.kernel == "tuned_oneshot":
             return BoundKernel(partial(spmm, A, X, threads=threads), lambda Y: Y, isa=self._isa)
         build = self._builds[point.build]
@@ -66,13 +78,24 @@ class KernelLoader:
         )
 
     def _bind_plan(self, A: csr_array, X: Array, Y: Array, threads: int, tune: bool) -> BoundKernel:
-        """Plans as a process with that many threads would: they place its pages, and tune it."""
-        n, ceiling = X.shape[1], _core.set_thread_ceiling(threads)
-        try:
-            P = plan(A, n, tune=tune, machine=self._machine)
-        finally:
-            _core.set_thread_ceiling(ceiling)
-        run, schedule = partial(P.matmul, X, out=Y, threads=threads), in_brief(schedule_of(P, n))
+        n = X.shape[1]
+        P = plan(A, None if X.itemsize == 2 else n, tune=tune, machine=self._machine)
+        run, schedule = partial(P.matmul, X, out=Y, threads=threads), in_brief(prepare(P, X))
         return BoundKernel(
             run, lambda _: Y, lambda _: P.team(n, threads), self._isa, P.nbytes, schedule
+        )
+
+    def _bind_format(
+        self, name: str, A: csr_array, X: Array, Y: Array, threads: int
+    ) -> BoundKernel | None:
+        machine = this_machine(self._machine)
+        problem = analyser(A, machine)(X.shape[1], X.dtype.name)
+        schedule = choose_within(name, problem, machine)
+        if schedule is None or problem.x_itemsize != X.itemsize:
+            return None
+        source = for_machine(_core.CsrStorage(*checked_csr(A).copy()), machine)
+        storage = schedule.format.build(source)
+        run = partial(storage.multiply, X, Y, 1.0, 0.0, threads, schedule)
+        return BoundKernel(
+            run, lambda _: Y, lambda used: used, self._isa, storage.nbytes, in_brief(schedule)
         )

@@ -5,13 +5,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from spmm_cy.analysis.problem import Problem
 from spmm_cy.kernels.baselines import PACKAGE
 
 PEER = "peer"  # in place of a build variant, as PACKAGE is: another project's library
-PLANNED = "tuned", "autotuned"  # the kernels that are plans, and so use the calibration
+PLANNED = "tuned", "autotuned", "fixed_format"  # the kernels that use the calibration
 
 
 class Case(NamedTuple):
@@ -52,8 +50,8 @@ def size_of(record: Mapping[str, Any]) -> Problem:
 
 def operand_bytes(case: Case, size: Problem) -> tuple[int, int]:
     """Returns the bytes of A, and of X and Y together."""
-    item = np.dtype(case.dtype).itemsize
-    return size.nnz * (item + 4) + size.rows * 4, (size.cols + size.rows) * case.n * item
+    size = size.with_operands(case.n, case.dtype)
+    return size.nnz * (size.itemsize + 4) + size.rows * 4, (size.cols + size.rows) * size.row_bytes
 
 
 def footprint(case: Case, points: Iterable[Point], size: Problem) -> int:
@@ -72,7 +70,7 @@ def batches(points: Iterable[Point], sizes: Mapping[str, Problem], budget: float
         cases[point.case].append(point)
 
     groups: list[Batch] = []
-    for case in sorted(cases):
+    for case in sorted(cases, key=lambda case: (case.matrix, case.n, case)):
         nbytes = footprint(case, cases[case], sizes[case.matrix])
         fits = groups and groups[-1].nbytes + nbytes <= budget
         batch = groups.pop() if fits else Batch({}, 0)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, load_npz
 
-from spmm_cy.analysis.problem import Problem
+from spmm_cy.analysis.problem import HALF_TYPES, Problem
 from spmm_cy.generators import generate
 from spmm_cy.hardware.machine import Machine
 from spmm_cy.hardware.topology import Topology
@@ -167,7 +167,7 @@ class Runner:
     def _prepare(
         self, case: Case, points: list[Point], A: csr_array, reference: Reference
     ) -> Iterator[Trial]:
-        A = A.astype(case.dtype, copy=False)
+        A = A.astype("float32" if case.dtype in HALF_TYPES else case.dtype, copy=False)
         hand_over(OPENMP)
         A, X, Y = place(A, reference.dense(case.n, case.dtype), case.placement, case.threads)
         for point in points:
@@ -175,6 +175,9 @@ class Runner:
             _hand_over_to(point)
             start = time.perf_counter()
             kernel = self.loader.bind(point, A, X, Y)
+            if kernel is None:
+                self._step(1 + self.sweep.rounds)
+                continue
             ready = time.perf_counter()
             returned = kernel.run()
             timer = Timer(kernel.run, self.sweep.min_seconds, time.perf_counter() - ready)
@@ -187,7 +190,7 @@ class Runner:
                 "schedule": kernel.schedule,
                 "arithmetic": kernel.arithmetic(),
                 "imbalance": kernel.imbalance,
-                "max_abs_error": reference.check(result, case.n, point),
+                **reference.check(result, case.n, point, X.dtype)._asdict(),
                 "checksum": _checksum(result),
                 "reference_difference": self._difference_from_serial(point, A, X, result),
             }
@@ -202,7 +205,9 @@ class Runner:
         serial = np.empty_like(result, order="C")
         on_one_thread = Point(point.case._replace(threads=1), "reference", build)
         hand_over(OPENMP)
-        self.loader.bind(on_one_thread, A, X, serial).run()
+        reference = self.loader.bind(on_one_thread, A, X, serial)
+        assert reference is not None
+        reference.run()
         return float(np.abs(serial - result).max())
 
     def _round(self, trials: list[Trial]) -> None:

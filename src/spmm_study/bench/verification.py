@@ -2,14 +2,18 @@
 
 X is the outer product of two random vectors of 12 significant bits, so float32 holds it exactly
 and A @ X is exactly outer(A @ column, row). One float64 product with a vector thus checks every
-element at every width, while a wrong row or column of X still gives a wrong result.
+element at every width, while a wrong row or column of X still gives a wrong result. In 16
+bits X is rounded, and that counts as part of the error.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
+import ml_dtypes
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from scipy.sparse import csr_array
+
+from spmm_cy.analysis.problem import HALF_TYPES
 
 Array = NDArray[Any]
 
@@ -18,6 +22,11 @@ CHUNK_ELEMENTS = 1 << 15  # of float64, to stay in a core's own cache
 
 class WrongResult(RuntimeError):
     """A kernel's result is further from the true one than rounding can explain."""
+
+
+class Errors(NamedTuple):
+    max_abs_error: float
+    relative_error: float  # in the Frobenius norm
 
 
 def _twelve_bit_numbers(count: int, seed: tuple[int, int]) -> Array:
@@ -39,27 +48,34 @@ class Reference:
         self._product = wide @ self._column
         np.abs(wide.data, out=wide.data)
         # A sum of k products, in any order, is off by less than k * eps * the sum of their sizes.
-        self._error_per_eps = (np.diff(A.indptr) + 2) * (wide @ np.abs(self._column))
+        self._sizes = wide @ np.abs(self._column)
+        self._error_per_eps = (np.diff(A.indptr) + 2) * self._sizes
 
     def _row(self, n: int) -> Array:
         return _twelve_bit_numbers(n, (self._seed, 1))
 
     def dense(self, n: int, dtype: str) -> Array:
-        return np.outer(self._column.astype(dtype), self._row(n).astype(dtype))
+        exact = "float32" if dtype in HALF_TYPES else dtype
+        X = np.outer(self._column.astype(exact), self._row(n).astype(exact))
+        return X.astype(dtype, copy=False)
 
-    def check(self, Y: Array, n: int, name: object) -> float:
-        """Returns max |Y - A @ dense(n)|, or raises WrongResult if any error is too large."""
+    def check(self, Y: Array, n: int, name: object, x_dtype: DTypeLike = None) -> Errors:
+        """Compares Y with A @ X, and raises WrongResult if any error is too large."""
         if Y.shape != (len(self._product), n):
             raise WrongResult(f"{name} gave a result of shape {Y.shape}")
-        row, eps = self._row(n), float(np.finfo(Y.dtype).eps)
+        row, x_dtype = self._row(n), np.dtype(Y.dtype if x_dtype is None else x_dtype)
+        bound = np.finfo(np.float64 if Y.dtype == np.float64 else np.float32).eps * self._error_per_eps
+        if x_dtype.name in HALF_TYPES:  # X and Y are each rounded by half an eps, or underflow
+            limits = ml_dtypes.finfo(x_dtype)
+            bound = bound + 1.01 * float(limits.eps) * self._sizes + float(limits.smallest_subnormal)
         step = max(1, CHUNK_ELEMENTS // n)
-        largest = 0.0
+        largest = squares = 0.0
         for start in range(0, len(Y), step):
             rows = slice(start, start + step)
             error = np.outer(self._product[rows], row)
-            error -= Y[rows]
+            error -= Y[rows].astype(np.float64, copy=False)
             np.abs(error, out=error)
-            within = error <= eps * self._error_per_eps[rows, None]  # false for a NaN
+            within = error <= bound[rows, None]  # false for a NaN
             if not within.all():
                 i, j = np.argwhere(~within)[0] + (start, 0)
                 raise WrongResult(
@@ -67,4 +83,6 @@ class Reference:
                     f"but the float64 product is {self._product[i] * row[j]}"
                 )
             largest = max(largest, float(error.max()))
-        return largest
+            squares += float(np.einsum("ij,ij->", error, error))
+        norm = float(np.linalg.norm(self._product) * np.linalg.norm(row))
+        return Errors(largest, squares**0.5 / norm if norm else 0.0)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
+from spmm_cy.analysis.problem import HALF_TYPES
 from spmm_cy.kernels.baselines import PACKAGE
 from spmm_cy.kernels.registry import KERNELS
 from spmm_study import StudyError
@@ -88,9 +89,17 @@ class Experiment:
 def _grid(settings: Mapping[str, Any], variants: Mapping[str, Any]) -> dict[str, Any]:
     name = settings["kernel"]
     grid = {axis: as_list(settings[axis]) for axis in Case._fields if axis != "matrix"}
-    if name not in KERNELS or not KERNELS[name].paper:
-        build = PACKAGE if name in KERNELS else PEER
-        return grid | {"kernel": name, "build": [build], "knobs": [{}]}
+    if name not in KERNELS:
+        if set(grid["dtype"]) & set(HALF_TYPES):
+            raise ValueError(f"{name} takes no 16-bit X. Give it `dtype: float32`.")
+        return grid | {"kernel": name, "build": [PEER], "knobs": [{}]}
+    given = {knob: as_list(settings[knob]) for knob in KERNELS[name].knobs if knob in settings}
+    knobs = [
+        KERNELS[name].resolve(dict(zip(given, values, strict=True)))
+        for values in itertools.product(*given.values())
+    ]
+    if not KERNELS[name].paper:
+        return grid | {"kernel": name, "build": [PACKAGE], "knobs": knobs}
 
     if grid["dtype"] != ["float32"]:
         raise ValueError(f"{name} is float32 only, as in its paper. Give it `dtype: float32`.")
@@ -98,11 +107,6 @@ def _grid(settings: Mapping[str, Any], variants: Mapping[str, Any]) -> dict[str,
     for build in builds:
         if not uses_openmp(variants[build]) and grid["threads"] != [1]:
             raise ValueError(f"the build {build} has no OpenMP. Give {name} `threads: 1` with it.")
-    given = {knob: as_list(settings[knob]) for knob in KERNELS[name].knobs if knob in settings}
-    knobs = [
-        KERNELS[name].resolve(dict(zip(given, values, strict=True)))
-        for values in itertools.product(*given.values())
-    ]
     return grid | {"kernel": name, "build": builds, "knobs": knobs}
 
 

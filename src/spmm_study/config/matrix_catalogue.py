@@ -100,10 +100,11 @@ class MatrixCatalogue:
     def _generate(self, name: str, offset: int) -> Matrix:
         parameters = dict(self._generated[name])
         family, seed = parameters.pop("generator"), parameters.pop("seed") + offset
+        parameters = generators.defaults(family) | parameters
         rows = parameters["rows"]
-        size = Problem(rows, rows, round(rows * parameters["per_row"]))
+        size = Problem(rows, parameters.get("cols", rows), round(rows * parameters["per_row"]))
         key = f"{name}@{seed}" if offset else name
-        return Matrix(key, name, family, size, generators.defaults(family) | parameters, seed)
+        return Matrix(key, name, family, size, parameters, seed)
 
     def _add(self, source: sources.Source, downloads: Path) -> None:
         name = source.name

@@ -10,6 +10,7 @@ import yaml
 from jsonschema import Draft202012Validator, ValidationError, validators
 
 from spmm_cy import generators
+from spmm_cy.formats import FORMATS
 from spmm_cy.kernels.registry import KERNELS, Knob
 from spmm_study import StudyError
 from spmm_study.bench.peers import PEERS
@@ -55,6 +56,7 @@ def for_study(variants: Iterable[str]) -> Schema:
         name: {knob: _one_or_more(_knob(values)) for knob, values in kernel.knobs.items()}
         for name, kernel in KERNELS.items()
     } | {name: {} for name in PEERS}
+    knobs["fixed_format"]["format"] = _one_or_more({"enum": [format.name for format in FORMATS]})
     definitions["kernel"]["enum"] = list(knobs)
     definitions["entry"]["allOf"] = [
         _closed_when("kernel", name, axes | own) for name, own in knobs.items()

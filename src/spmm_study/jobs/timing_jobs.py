@@ -14,7 +14,7 @@ from spmm_cy.generators import generate
 from spmm_cy.hardware.machine import Machine
 from spmm_cy.hardware.quotas import memory_limit
 from spmm_cy.kernels.baselines import PACKAGE, RECORD
-from spmm_cy.prediction.predict import problem_of
+from spmm_cy.prediction.predict import analyser
 from spmm_cy.timing.monitor import CONTROL_MATRIX
 from spmm_study import result_files
 from spmm_study.bench import sweep
@@ -49,7 +49,8 @@ def write_point_list(
     calibration = Machine.load(machine)
     for key, record in records.items():
         A = csr_array(load_npz(arrays[key]))
-        record["profile"] = problem_of(A, calibration).matrix_record()
+        widest = max(experiment.values("n"))  # whose analysis includes that of any other
+        record["profile"] = analyser(A, calibration)(widest, "float64").matrix_record()
     points = _points(experiment, records, calibration.topology.cores)
     described = [_describe(point, records) for point in points]
     head = {"platform": machine.parent.name, "experiment": experiment.name}

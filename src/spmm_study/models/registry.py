@@ -4,8 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from spmm_cy.analysis.problem import Problem
 from spmm_cy.analysis.strata import STRATA, Stratum
 from spmm_cy.hardware.machine import Machine
@@ -22,7 +20,7 @@ Model = Callable[[Record, Record, Machine], float]
 def problem_of(point: Record, matrix: Record) -> Problem:
     sizes = matrix["rows"], matrix["cols"], matrix["nnz"], point["n"]
     rows, cols, nnz, n = map(int, sizes)
-    return Problem(rows, cols, nnz, n, np.dtype(point["dtype"]))
+    return Problem(rows, cols, nnz).with_operands(n, point["dtype"])
 
 
 def roofline(point: Record, matrix: Record, machine: Machine) -> float:

@@ -11,19 +11,19 @@ def matrix_bytes(p: Problem) -> int:
 
 def loaded_bytes(p: Problem) -> int:
     """Counts what a CSR loop loads: each entry's value, its column and a row of X."""
-    return p.nnz * (p.itemsize + INDEX_BYTES + p.itemsize * p.n)
+    return p.nnz * (p.itemsize + INDEX_BYTES + p.row_bytes)
 
 
 def sr_bytes(p: Problem) -> int:
     """Stratum-Roofline's count: the loaded bytes, the row pointers, and Y written once."""
-    return loaded_bytes(p) + p.rows * (p.itemsize * p.n + INDEX_BYTES)
+    return loaded_bytes(p) + p.rows * (p.row_bytes + INDEX_BYTES)
 
 
 def sl_bytes(p: Problem) -> int:
     """Stoch-Loopline's count: the loaded bytes, and Y both read and written."""
-    return loaded_bytes(p) + p.rows * 2 * p.itemsize * p.n
+    return loaded_bytes(p) + p.rows * 2 * p.row_bytes
 
 
 def compulsory_bytes(p: Problem) -> int:
     """Counts every operand once. A matrix cannot use more rows of X than it has entries."""
-    return matrix_bytes(p) + (min(p.cols, p.nnz) + p.rows) * p.n * p.itemsize
+    return matrix_bytes(p) + (min(p.cols, p.nnz) + p.rows) * p.row_bytes

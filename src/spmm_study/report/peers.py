@@ -28,7 +28,7 @@ COLUMNS = [
     *["oneshot_seconds", *ONESHOT[:-1]],
     *[f"{kernel}_{column}" for kernel in ["tuned", *PEERS] for column in PER_LIBRARY],
     *["plan_cost_products", "plan_bytes_ratio", "limit_seconds", "limited_by", "limit_share"],
-    *["outcome", "oneshot_outcome"],
+    *["outcome", "oneshot_outcome", "payoff_over_oneshot"],
 ]
 
 
@@ -66,6 +66,7 @@ def _case(tuned: Any, timed: list[Any], results: Results) -> Record:
         disturbed = scipy.disturbed or oneshot.disturbed
         row |= _comparison(ONESHOT, speedup(scipy.samples, oneshot.samples), disturbed)
     row["oneshot_seconds"] = oneshot.seconds if oneshot else math.nan
+    row["payoff_over_oneshot"] = _payoff(tuned, oneshot)
 
     for kernel, point in case.items():
         values = point.seconds, point.setup_seconds, _payoff(point, scipy), point.busy_cores
@@ -92,11 +93,11 @@ def _comparison(columns: list[str], ratio: Estimate, disturbed: bool) -> Record:
     return dict(zip(columns, (*ratio, loses, outcome), strict=True))
 
 
-def _payoff(point: Any, scipy: Any) -> float:
-    """Returns how many products repay the set-up, compared with SciPy, which needs none."""
-    if scipy is None or pd.isna(point.setup_seconds):
+def _payoff(point: Any, other: Any) -> float:
+    """Returns how many products repay the set-up, compared with another that needs none."""
+    if other is None or pd.isna(point.setup_seconds):
         return math.nan
-    saved = scipy.seconds - point.seconds
+    saved = other.seconds - point.seconds
     return math.ceil(point.setup_seconds / saved) if saved > 0 else math.inf
 
 
@@ -130,6 +131,8 @@ def _summary(cases: pd.DataFrame) -> Iterator[tuple[str, int | None, float, int]
             yield f"{prefix}{outcome}_cells", None, outcomes.eq(outcome).sum(), ratios.count()
     for column in ["over_single_columns", "plan_cost_products", "plan_bytes_ratio"]:
         yield f"{column}_max", None, cases[column].max(), cases[column].count()
+    payoffs = cases.payoff_over_oneshot.dropna()
+    yield "payoff_over_oneshot_median", None, payoffs.median(), len(payoffs)
 
 
 def _across_widths(cases: pd.DataFrame) -> dict[str, pd.Series]:

@@ -16,7 +16,7 @@ UNSTABLE_SPREAD = 0.10
 MIN_RUNS = {"seconds_p95": 20, "seconds_p99": 100}
 STATISTICS = {"median": "seconds", "mean": "seconds_mean", "best": "seconds_min"}  # their columns
 
-KNOBS = ["tile", "distance", "hint", "unroll", "window", "block", "split", "variant"]
+KNOBS = ["tile", "distance", "hint", "unroll", "window", "block", "split", "variant", "format"]
 PROBE_PARAMETERS = ["working_set_bytes", "huge_pages", "load_mb_per_s"]
 IDENTITY = [
     *["platform", "experiment", "matrix", "rows", "cols", "nnz", "seed", "dtype"],
@@ -31,7 +31,7 @@ VALUES = [
     *["repeats", "setup_seconds", "plan_bytes", "busy_cores", "page_faults", "context_switches"],
     *["cache_misses", "tlb_misses", "counters_reason", "single_runs", "seconds_p50", "seconds_p95"],
     *["seconds_p99", "finish_spread", "imbalance", *BURSTINESS, "control_seconds"],
-    *["disturbed", "rounds_retaken", "arithmetic", "schedule"],
+    *["disturbed", "rounds_retaken", "arithmetic", "schedule", "relative_error"],
 ]
 INTERNAL = ["knobs", "settings", "samples", "problem", "family", "stratum"]
 COUNTS = [

@@ -2,10 +2,8 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from spmm_cy.analysis.problem import Problem
@@ -55,11 +53,11 @@ def _forecasts(planned: Record, machine: Machine) -> Iterator[Record]:
         found["seconds"] = {name: model(point, matrix, machine) for name, model in MODELS.items()}
         if (problem := profiles.get((matrix["name"], matrix["seed"]))) and problem.profile:
             lengths, learnt = problem.profile.lengths, problem.profile.strata
-            problem = replace(problem, n=point["n"], dtype=np.dtype(point["dtype"]))
+            problem = problem.with_operands(point["n"], point["dtype"])
             run = {key: point[key] for key in ("threads", "kernel", "build", "knobs", "placement")}
             try:
                 prediction = forecast(problem, machine, **run)
-            except ValueError as why:  # calibration has no costs for this kernel
+            except ValueError as why:  # calibration has no costs for it, or it does not apply
                 found["not_covered"] = str(why)
             else:
                 found[STRATUM] = {name: getattr(prediction, name) for name in DETAILS}

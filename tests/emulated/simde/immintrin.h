@@ -36,6 +36,17 @@
 #define _mm512_mask_storeu_ps SHIM_STORE
 #define _mm512_mask_storeu_pd SHIM_STORE
 
+typedef uint16_t shim_halves __attribute__((vector_size(32)));
+typedef uint32_t shim_words __attribute__((vector_size(64)));
+#define _mm256_maskz_loadu_epi16(mask, p) (__m256i)SHIM_LOAD(shim_halves, mask, (const uint16_t *)(p))
+#define _mm256_mask_storeu_epi16(p, mask, v) SHIM_STORE((uint16_t *)(p), mask, (shim_halves)(v))
+#define _mm512_cvtepu16_epi32(v) __builtin_convertvector((shim_halves)(v), shim_words)
+#define _mm512_cvtepi32_epi16(v) (__m256i)__builtin_convertvector((shim_words)(v), shim_halves)
+#define _mm512_cvtph_ps(v) \
+    join256(_mm256_cvtph_ps(_mm256_castsi256_si128(v)), _mm256_cvtph_ps(_mm256_extracti128_si256(v, 1)))
+#define _mm512_cvtps_ph(v, rounding) \
+    _mm256_setr_m128i(_mm256_cvtps_ph(low256(v), rounding), _mm256_cvtps_ph(high256(v), rounding))
+
 #define _mm512_zextps128_ps512(v) SHIM_WIDEN(__m512, v)
 #define _mm512_zextps256_ps512(v) SHIM_WIDEN(__m512, v)
 #define _mm512_zextpd128_pd512(v) SHIM_WIDEN(__m512d, v)

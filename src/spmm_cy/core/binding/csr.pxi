@@ -22,16 +22,13 @@ cdef class CsrStorage(Storage):
         self.isa, self.variant = chosen_isa, find_variant(tag, tag, tag)
         self.max_width, self.skips_long_rows = INT64_MAX, max_row_length < INT64_MAX
 
-        cdef const CsrKernels **table = csr64_table if indices.itemsize == 8 else csr32_table
-        cdef int variant = max(self.variant, 0)  # every variant can check the indices
-        self.kernels = table[compilation(self.isa, variant)]
-        self.kernel = Kernel(
-            matrix=&self.csr, units=self.rows, partition=self.kernels.partition,
-            multiply=NULL, contiguous_x=False, narrow=NULL,
-        )
+        cdef bint wide_index = indices.itemsize == 8
+        cdef const CsrChecks **checks = csr_checks64_table if wide_index else csr_checks32_table
+        self.checks = checks[compilation(self.isa, 0)]  # the indices are the same in any variant
+        self.kernel.matrix, self.kernel.units = &self.csr, self.rows
+        self.kernel.partition = self.checks.partition
         if self.variant >= 0:
-            self.kernel.multiply = self.kernels.multiply
-            self.kernel.narrow = table[compilation(narrow_isa(self.isa), variant)].multiply
+            self.kernel.table = csr64_table if wide_index else csr32_table
 
     @property
     def nbytes(self):
@@ -65,14 +62,14 @@ cdef class CsrStorage(Storage):
         self.csr.values = address(values)
 
     def longest_row(self):
-        return self.kernels.longest_row(&self.csr)
+        return self.checks.longest_row(&self.csr)
 
     cpdef int64_t check(self, int64_t threads) except -2:
         """Returns the longest row's length, or -1 if the arrays are no matrix of this shape."""
         cdef Check job = Check(
-            A=&self.csr, kernels=self.kernels, first=0, count=0, parts=1, failed=False
+            A=&self.csr, checks=self.checks, first=0, count=0, parts=1, failed=False
         )
-        cdef int64_t longest = job.kernels.longest_row(job.A)
+        cdef int64_t longest = job.checks.longest_row(job.A)
         if longest < 0:
             return -1
         cdef bint wide_index = self.indices.itemsize == 8
@@ -93,7 +90,7 @@ cdef inline int64_t index_at(const void *indices, bint wide_index, int64_t i) no
 
 ctypedef struct Check:
     const Csr *A
-    const CsrKernels *kernels
+    const CsrChecks *checks
     int64_t first, count, parts
     bint failed
 
@@ -102,7 +99,7 @@ cdef void check_task(void *shared, int64_t part, int thread) noexcept nogil:
     cdef Check *job = <Check *>shared
     cdef int64_t begin = job.first + job.count * part // job.parts
     cdef int64_t end = job.first + job.count * (part + 1) // job.parts
-    if not job.kernels.columns_in_range(job.A, begin, end):
+    if not job.checks.columns_in_range(job.A, begin, end):
         set_flag(&job.failed)
 
 

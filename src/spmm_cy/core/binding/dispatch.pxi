@@ -6,7 +6,8 @@ cdef extern from "dispatch.h" nogil:
     #include "types.h"
 
     typedef int Lanes(void);
-    KERNEL_TABLE(const CsrKernels, csr32) KERNEL_TABLE(const CsrKernels, csr64)
+    KERNEL_TABLE(Multiply, csr32) KERNEL_TABLE(Multiply, csr64)
+    KERNEL_TABLE(const CsrChecks, csr_checks32) KERNEL_TABLE(const CsrChecks, csr_checks64)
     KERNEL_TABLE(const ScatterKernels, scatter32) KERNEL_TABLE(const ScatterKernels, scatter64)
     KERNEL_TABLE(Pack, pack) KERNEL_TABLE(Lanes, lanes)
 
@@ -30,8 +31,10 @@ cdef extern from "dispatch.h" nogil:
     #endif
     """
     ctypedef int Lanes() noexcept nogil
-    const CsrKernels **csr32_table
-    const CsrKernels **csr64_table
+    Multiply **csr32_table
+    Multiply **csr64_table
+    const CsrChecks **csr_checks32_table
+    const CsrChecks **csr_checks64_table
     const ScatterKernels **scatter32_table
     const ScatterKernels **scatter64_table
     Pack **pack_table
@@ -61,15 +64,19 @@ sve_left_out = cpu_runs_sve() and "sve" not in isa_numbers
 
 cdef int chosen_isa = 0
 cdef int avx2 = isa_numbers.get("avx2", -1), avx512 = isa_numbers.get("avx512", -1)
-cdef list dtypes = [np.dtype(number_types[tag].name.decode()) for tag in range(<int>TYPE_COUNT)]
-cdef dict tags = {dtype: tag for tag, dtype in enumerate(dtypes)}
+# Types go by name, since bfloat16 is not NumPy's own, and its package may not be installed.
+cdef list type_names = [number_types[tag].name.decode() for tag in range(<int>TYPE_COUNT)]
+cdef dict tags = {}
 
 
 cdef int tag_of(array) except -2:
     """Returns the tag of the array's type, or -1 if no kernel knows that type."""
     dtype = array.dtype
-    tag = tags.get(dtype, -1)  # a few dtypes equal one of ours, but hash differently
-    return dtypes.index(dtype) if tag == -1 and dtype in dtypes else tag
+    tag = tags.get(dtype, -1)
+    if tag == -1 and dtype.isnative and (name := dtype.name) in type_names:
+        if dtype.itemsize == number_types[<int>type_names.index(name)].size:
+            tag = tags[dtype] = type_names.index(name)
+    return tag
 
 
 cdef int find_variant(int a, int x, int y) noexcept:
@@ -82,7 +89,9 @@ cdef int find_variant(int a, int x, int y) noexcept:
 
 
 # The types that a product's three operands may all have.
-KERNEL_TYPES = tuple([dtype for dtype, tag in tags.items() if find_variant(tag, tag, tag) >= 0])
+KERNEL_TYPES = tuple(
+    [np.dtype(name) for tag, name in enumerate(type_names) if find_variant(tag, tag, tag) >= 0]
+)
 
 
 cdef inline int compilation(int isa, int variant) noexcept nogil:
@@ -105,5 +114,5 @@ def current_isa():
 
 
 def vector_bytes():
-    cdef int float32 = tags[np.dtype(np.float32)]
+    cdef int float32 = type_names.index("float32")
     return 4 * lanes_table[compilation(chosen_isa, find_variant(float32, float32, float32))]()

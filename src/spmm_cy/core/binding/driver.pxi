@@ -17,6 +17,7 @@ ctypedef struct Tile:  # what one task multiplies
 
 ctypedef struct Job:
     Kernel kernel
+    Multiply *multiply
     Domains domains
     int64_t parts, parts_per_thread  # of the matrix
 
@@ -39,8 +40,6 @@ cdef void adapt_to_operands(Job *job, int lanes) noexcept:
     """Adjusts the job to the strides and alignment of X and Y. The result stays bit-identical."""
     cdef Dense *d = &job.dense
     cdef int64_t panel_bytes = job.panel * job.x_size, row_bytes = job.x_size
-    if panel_bytes <= NARROW_BYTES:
-        job.kernel.multiply = job.kernel.narrow
     while row_bytes < min(panel_bytes, 64):  # pad so that no short row crosses a cache line
         row_bytes *= 2
     job.packed_ld = (panel_bytes + row_bytes - 1) // row_bytes * row_bytes
@@ -79,9 +78,19 @@ cdef void divide(Job *job, int64_t work, int threads) noexcept nogil:
 
 
 cdef int64_t part_start(const Kernel *kernel, int64_t part, int64_t parts) noexcept nogil:
-    if part == 0 or part == parts or kernel.partition == NULL:
+    if part == 0 or part == parts or not (kernel.partition or kernel.work):
         return kernel.units * part // parts
-    return kernel.partition(kernel.matrix, <double>part / parts)
+    if kernel.partition:
+        return kernel.partition(kernel.matrix, <double>part / parts)
+    cdef double work = <double>part / parts * kernel.work[kernel.units]
+    cdef int64_t low = 0, high = kernel.units, middle
+    while low < high:  # find the first unit whose middle lies past that work
+        middle = (low + high) // 2
+        if kernel.work[middle] + kernel.work[middle + 1] < 2 * work:
+            low = middle + 1
+        else:
+            high = middle
+    return low
 
 
 cdef inline Span parts_of(const Job *job, int domain) noexcept nogil:
@@ -139,6 +148,8 @@ cdef void multiply_task(void *shared, int64_t task, int thread) noexcept nogil:
     if interrupted(&job.signals, thread):
         return
     cdef Tile tile = tile_of(job, task)
+    if tile.units.begin == tile.units.end:
+        return
     cdef int64_t column = tile.panel * job.panel
     cdef Dense dense = job.dense
     dense.n = min(job.panel, dense.n - column)
@@ -154,7 +165,8 @@ cdef void multiply_task(void *shared, int64_t task, int thread) noexcept nogil:
         if packed_job != job.number or packed_panel != tile.panel:
             packed_job, packed_panel = job.number, tile.panel
             pack_rows(job, <char *>dense.x, tile.panel, 0, job.x_rows)
-    job.kernel.multiply(job.kernel.matrix, &dense, tile.units.begin, tile.units.end)
+    dense.scratch = <char *>dense.scratch + thread * job.kernel.scratch_bytes
+    job.multiply(job.kernel.matrix, &dense, tile.units.begin, tile.units.end)
 
 
 cdef int run_job(Job *job, int64_t work, int threads) noexcept nogil:

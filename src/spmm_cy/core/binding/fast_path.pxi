@@ -20,12 +20,14 @@ cdef int64_t plain_width(X, out, alpha, beta, threads) except -1:
 
 
 def multiply_planned(dict by_width, X, out, alpha, beta, threads):
-    """Multiplies by a plan. `by_width` maps each known width to its storage and schedule."""
-    entry = by_width.get(plain_width(X, out, alpha, beta, threads))
+    """Multiplies by a plan. `by_width` maps each known width to a storage, its schedule and the
+    result's type. The widths of a 16-bit X are negative."""
+    cdef int64_t n = plain_width(X, out, alpha, beta, threads)
+    entry = by_width.get(-n if n and X.itemsize == 2 else n)
     if entry is None:
         return None
     cdef Storage storage = entry[0]
-    Y = new_result(storage.rows, X.shape, X.dtype) if out is None else out
+    Y = new_result(storage.rows, X.shape, entry[2]) if out is None else out
     if storage.multiply(X, Y, alpha, beta, threads or 0, entry[1]):
         return Y
 
@@ -49,7 +51,7 @@ def multiply_scipy(A, X, alpha, threads, schedule_for):
     kind = type(A)
     cdef bint csr = kind is csr_array or kind is csr_matrix
     cdef bint csc = kind is csc_array or kind is csc_matrix
-    if n == 0 or not (csr or csc or kind is coo_array or kind is coo_matrix):
+    if n == 0 or X.itemsize == 2 or not (csr or csc or kind is coo_array or kind is coo_matrix):
         return None
     values, shape = A.data, A.shape
     if len(shape) != 2 or len(X) != shape[1] or not is_plain_vector(values, X.dtype):

@@ -33,9 +33,16 @@ cdef unplace(array):
 # are. The GIL is held throughout, so Python threads never share one.
 cdef dict spare = {}
 
+cdef enum:
+    PANELS, KERNEL_SCRATCH  # a product may need both at once
 
-cdef borrow_scratch(int64_t size, int copies):
-    scratch = spare.pop(copies if domain_count > 1 else 0, None)
+
+cdef inline int spare_key(int copies, int use) noexcept:
+    return 2 * (copies if domain_count > 1 else 0) + use
+
+
+cdef borrow_scratch(int64_t size, int copies, int use=PANELS):
+    scratch = spare.pop(spare_key(copies, use), None)
     if scratch is None or len(scratch) < size * copies:
         scratch = aligned_empty((size * copies,), np.dtype(np.uint8))
         if domain_count > 1:
@@ -43,12 +50,12 @@ cdef borrow_scratch(int64_t size, int copies):
     return scratch
 
 
-cdef return_scratch(scratch, int copies):
+cdef return_scratch(scratch, int copies, int use=PANELS):
     cdef int64_t room = <int64_t>MAX_SPARE_BYTES * domain_count - len(scratch)
     if room >= 0:
         if spare and sum([len(other) for other in spare.values()]) > room:
             spare.clear()
-        spare[copies if domain_count > 1 else 0] = scratch
+        spare[spare_key(copies, use)] = scratch
 
 
 # In a loop of products, malloc hands out the same few blocks, and their pages are already in place.

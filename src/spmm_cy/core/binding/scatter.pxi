@@ -123,6 +123,8 @@ cpdef int scatter(A, int64_t max_threads, X, Y, double alpha, double beta) excep
 
     cdef bint wide_index = row.itemsize == 8
     cdef int compiled = compilation(chosen_isa, variant)
+    if scatter32_table[compiled] == NULL:
+        return 0
     job.kernels = (scatter64_table if wide_index else scatter32_table)[compiled]
     job.itemsize, job.broken = y.itemsize, False
     job.A = Coo(
@@ -130,10 +132,10 @@ cpdef int scatter(A, int64_t max_threads, X, Y, double alpha, double beta) excep
         rows=y.rows, cols=x.rows, nnz=min(len(row), len(values)),
     )
     cdef Csr transpose
-    cdef const CsrKernels *checks = (csr64_table if wide_index else csr32_table)[compiled]
+    cdef const CsrChecks **table = csr_checks64_table if wide_index else csr_checks32_table
     if compressed:
         transpose.indptr, transpose.rows, transpose.nnz = job.A.col, x.rows, job.A.nnz
-        if checks.longest_row(&transpose) < 0 or col[0] != 0:
+        if table[compiled].longest_row(&transpose) < 0 or col[0] != 0:
             return 0
         job.A.indptr, job.A.nnz = job.A.col, col[x.rows]
     job.dense = Dense(

@@ -3,11 +3,11 @@
 
 enum { TILE = 8 /* vectors */, ROW_COST = 4 /* entries that a row's own work is worth */ };
 
-/* On Intel, an FMA with an indexed address costs twice as much, so compute the address first. */
-INLINE const x_t *row_of_x(const x_t *x, int64_t bytes, const int vectors) {
-    const void *row = (const char *)x + bytes;
-    return vectors > 1 ? opaque(row) : row;
-}
+/* It would take as long again to compile for the rarer types. */
+enum { HAS_PLAIN_LOOP = sizeof(index_t) == 4 && IS_REAL(SPMM_X) };
+
+/* The last tile may have a ninth vector, which would otherwise need a pass of its own. */
+#define EACH_VECTOR(f) EACH(f) f(8)
 
 /* NumPy aligns to 16 bytes, so every vector of x may lie across two cache lines. If all rows have
  * the same misalignment, a tile loads aligned vectors instead, with its two ends sharing the first,
@@ -23,27 +23,30 @@ INLINE bool can_rotate(const Dense *d) {
  * takes several entries at a time, so that there are always enough independent chains. */
 INLINE void multiply_tile(const Dense *d, bool unscaled, const index_t *columns, const a_t *values,
                           int64_t j, int64_t end, int ahead, const x_t *x, y_t *y,
-                          const int vectors, const int count, const int span, const bool rotate) {
+                          const int vectors, const int count, const int span, const bool rotate,
+                          const bool whole) {
+    const int paired = whole ? vectors : vectors - 1;
     const int depth = vectors < VEC_CHAINS ? VEC_CHAINS / vectors : 1;
-    const int lanes = vec_lanes();
+    const int lanes = vec_lanes(), per_line = VECS_PER_LINE * sizeof(real) / sizeof(x_t);
     const int64_t row_bytes = d->ldx * sizeof(x_t);
     const int shift = rotate ? misalignment(d) : 0;
     x -= shift;
-    EACH(DECLARE_ACC)
+    EACH_VECTOR(DECLARE_ACC)
 
 /* Accumulator k belongs to vector k % vectors of entry j + k / vectors. */
-#define ADDRESS(k, j) \
-    (row_of_x(x, columns[(j) + k / vectors] * row_bytes, vectors) + k % vectors * lanes)
+#define ROW(k, j) row_of_x(x, columns[(j) + k / vectors] * row_bytes, vectors)
+#define ADDRESS(k, j) (ROW(k, j) + k % vectors * lanes)
 #define VALUE(k) values[j + k / vectors]
 #define IS_LAST(k) (k % vectors == vectors - 1)
 #define LOAD(k) \
     (rotate && k % vectors == 0 ? vec_load_ends((real *)ADDRESS(k, j), vectors * lanes, shift) \
-     : IS_LAST(k) && !rotate    ? load_x_part(ADDRESS(k, j), count, span) \
-                                : load_x(ADDRESS(k, j)))
+     : IS_PAIRED(k % vectors, paired) ? load_x_paired(ROW(k, j), k % vectors) \
+     : IS_LAST(k) && !whole           ? load_x_part(ADDRESS(k, j), count, span) \
+                                      : load_x(ADDRESS(k, j)))
 #define ADD(k) \
     if (k < entries * vectors) acc##k = vec_accumulate(acc##k, vec_broadcast(VALUE(k)), LOAD(k));
 #define PREFETCH(k, prefetch) \
-    if (k < entries * vectors && k % vectors % VECS_PER_LINE == 0) \
+    if (k < entries * vectors && k % vectors % per_line == 0) \
         prefetch(ADDRESS(k, j + ahead)); \
     if (k < entries * vectors && IS_LAST(k) && VEC_SPLITS_LINES) /* may end in the next line */ \
         prefetch(ADDRESS(k, j + ahead) + shift + count - 1);
@@ -51,7 +54,9 @@ INLINE void multiply_tile(const Dense *d, bool unscaled, const index_t *columns,
 #define PREFETCH_L2(k) PREFETCH(k, prefetch_l2)
 #define NO_PREFETCH(k)
 #define TAKE(how_many, fetch) \
-    for (const int entries = how_many; j + entries <= end; j += entries) { EACH(fetch) EACH(ADD) }
+    for (const int entries = how_many; j + entries <= end; j += entries) { \
+        EACH_VECTOR(fetch) EACH_VECTOR(ADD) \
+    }
 #define TAKE_ALL(fetch) { TAKE(depth, fetch) if (depth > 1) TAKE(1, fetch) }
 
     /* Each kind of prefetch has its own loop: branching around the prefetches would cost 10%. */
@@ -66,71 +71,71 @@ INLINE void multiply_tile(const Dense *d, bool unscaled, const index_t *columns,
     }
     if (vectors <= 2) { FOLD(0, 2) FOLD(1, 3) }
     if (vectors == 1) { FOLD(0, 1) }
+    UNZIP(0, paired, acc0, acc1) UNZIP(2, paired, acc2, acc3)
+    UNZIP(4, paired, acc4, acc5) UNZIP(6, paired, acc6, acc7)
 
 #define ROTATE(k, next) \
     if (k < vectors) acc##k = vec_splice(acc##k, IS_LAST(k) ? ends : acc##next, shift);
     if (rotate) {
         const vec ends = acc0;
         ROTATE(0, 1) ROTATE(1, 2) ROTATE(2, 3) ROTATE(3, 4)
-        ROTATE(4, 5) ROTATE(5, 6) ROTATE(6, 7) ROTATE(7, 0)
+        ROTATE(4, 5) ROTATE(5, 6) ROTATE(6, 7) ROTATE(7, 8) ROTATE(8, 0)
     }
 
-#define STREAM(k) if (k < vectors) vec_stream((real *)y + k * lanes, acc##k);
+#define STREAM(k) if (k < vectors) stream_y(y + k * lanes, acc##k);
 #define STORE_RESULT(k) \
     if (k < vectors) \
         store_result(d, unscaled, y + k * lanes, acc##k, IS_LAST(k) ? count : lanes, span);
-    if (span == VEC_ANY_SPAN && IS_REAL(SPMM_Y) && d->stream) { EACH(STREAM) }
-    else { EACH(STORE_RESULT) }
+    if (span == VEC_ANY_SPAN && d->stream) { EACH_VECTOR(STREAM) }
+    else { EACH_VECTOR(STORE_RESULT) }
 }
 
 /* This is not inlined, or each specialisation of the last tile below would have a copy. */
-static __attribute__((noinline)) void multiply_full_tiles(const Dense *d, const index_t *columns,
-                                                          const a_t *values, int64_t j,
-                                                          int64_t end, int ahead, y_t *y,
-                                                          int64_t width) {
+static NOINLINE void multiply_full_tiles(const Dense *d, const index_t *columns, const a_t *values,
+                                         int64_t j, int64_t end, int ahead, y_t *y, int64_t width) {
     const Dense dense = *d;
     const x_t *x = dense.x;
 #define FULL_TILE(rotate) \
     multiply_tile(&dense, is_unscaled(d), columns, values, j, end, ahead, x + at, y + at, TILE, \
-                  vec_lanes(), VEC_ANY_SPAN, rotate)
+                  vec_lanes(), VEC_ANY_SPAN, rotate, true)
     for (int64_t at = 0; at < width; at += TILE * vec_lanes())
         can_rotate(&dense) ? FULL_TILE(true) : FULL_TILE(false);
 }
 
-/* Returns a reordered row's place in y. Hardware cannot predict it, so prefetch a later one. */
-INLINE y_t *row_of_y(const Dense *d, const int32_t *order, int64_t row, int64_t end) {
-    const y_t *later = (y_t *)d->y + order[row + 2 < end ? row + 2 : row] * d->ldy;
-    for (int64_t k = 0; k < d->n; k += VECS_PER_LINE * vec_lanes()) prefetch_l1(later + k);
-    prefetch_l1(later + d->n - 1);
-    return (y_t *)d->y + order[row] * d->ldy;
-}
-
-/* Multiplies `full` columns in full tiles, and then a last tile of `vectors` vectors. */
+/* Multiplies `full` columns in full tiles, and then a last tile of `vectors` vectors. Short rows
+ * run 10% faster without the options, so the `plain` product has a loop of its own. */
 INLINE void multiply_rows(const Csr *A, const Dense *d, int64_t begin, int64_t end, int64_t full,
-                          const int vectors, const int count, const int span, const bool rotate) {
+                          const int vectors, const int count, const int span, const bool rotate,
+                          const bool whole, const bool plain) {
     const Dense dense = *d; /* a copy that stores to y cannot change */
-    const bool unscaled = is_unscaled(d);
+    const bool unscaled = plain || is_unscaled(d), all_alike = vectors == TILE;
     const index_t *indptr = A->indptr, *columns = A->indices;
     const a_t *values = A->values;
-    const x_t *x = (const x_t *)dense.x + full;
     const int64_t longest = A->max_row_length, last_to_fetch_from = A->nnz - dense.prefetch;
-    const int32_t *order = A->row_order;
+    const int32_t *order = plain ? NULL : A->row_order;
     y_t *y = (y_t *)dense.y + begin * dense.ldy;
+    if (plain && !all_alike) full = 0;
 
     for (int64_t row = begin; row < end; row++, y += dense.ldy) {
-        if (!likely(order == NULL)) y = row_of_y(&dense, order, row, end);
-        int64_t first = indptr[row], stop = indptr[row + 1];
+        if (unlikely(order)) y = reordered_row(&dense, order, row, end);
+        int64_t first = indptr[row], stop = indptr[row + 1], at = all_alike ? 0 : full;
+        int ahead = 0;
         if (stop - first > longest) stop = first;
-        prefetch_entries(values + first, columns + first);
-        /* Prefetching runs on into the next rows: most rows are shorter than its distance. */
-        int ahead = stop <= last_to_fetch_from ? dense.prefetch : 0;
-        if (full) multiply_full_tiles(d, columns, values, first, stop, ahead, y, full);
-        multiply_tile(&dense, unscaled, columns, values, first, stop, ahead, x, y + full, vectors,
-                      count, span, rotate);
+        if (!plain && dense.prefetch) {
+            prefetch_entries(values + first, columns + first);
+            /* Prefetching runs on into the next rows: most rows are shorter than its distance. */
+            ahead = stop <= last_to_fetch_from ? dense.prefetch : 0;
+        }
+        if (at) multiply_full_tiles(d, columns, values, first, stop, ahead, y, full);
+        do multiply_tile(&dense, unscaled, columns, values, first, stop, ahead,
+                         (const x_t *)dense.x + at, y + at, vectors,
+                         all_alike && at < full ? vec_lanes() : count, span, rotate, whole);
+        while (all_alike && (at += TILE * vec_lanes()) <= full);
     }
 }
 
 /* SpMV is scalar, since gathering along a row is no faster. */
+#if !IS_HALF(SPMM_X) && !IS_HALF(SPMM_Y)
 INLINE void multiply_column(const Csr *A, const Dense *d, int64_t begin, int64_t end,
                             const int64_t ldx) {
     const index_t *indptr = A->indptr, *columns = A->indices;
@@ -160,24 +165,37 @@ INLINE void multiply_column(const Csr *A, const Dense *d, int64_t begin, int64_t
         *y = beta == 0 ? alpha * combine(even, odd) : alpha * combine(even, odd) + beta * *y;
     }
 }
+#else
+#define multiply_column(A, d, begin, end, ldx) __builtin_unreachable()
+#endif
 
-static void multiply(const void *A, const Dense *d, int64_t begin, int64_t end) {
-    const int lanes = vec_lanes();
-    const int64_t n = d->n, full = (n - 1) / (TILE * lanes) * (TILE * lanes);
-    const int vectors = (n - full - 1) / lanes + 1, count = (n - 1) % lanes + 1;
-    const bool column = n == 1 && ((const Csr *)A)->row_order == NULL;
+void EXPORT_BY_INDEX(csr)(const void *matrix, const Dense *d, int64_t begin, int64_t end) {
+    const Csr *A = matrix;
+    const int lanes = vec_lanes(), count = (d->n - 1) % lanes + 1;
+    const int64_t n = d->n, before = (n - 1) / lanes; /* vectors before the last */
+    const int vectors = before && before % TILE == 0 ? TILE + 1 : before % TILE + 1;
+    const int64_t full = (before + 1 - vectors) * lanes;
+    const bool column = n == 1 && !A->row_order && !IS_HALF(SPMM_X) && !IS_HALF(SPMM_Y);
+    const bool plain = HAS_PLAIN_LOOP && is_unscaled(d) && !d->prefetch && !A->row_order &&
+                       (!full || vectors == TILE);
 
-#define ROWS(full, vectors, span) multiply_rows(A, d, begin, end, full, vectors, count, span, false)
-#define CASE(k) if (vectors == k + 1) ROWS(full, k + 1, VEC_ANY_SPAN);
-#define ROTATING_CASE(k) /* one vector is loaded faster across two lines than in two pieces */ \
-    if (k > 0 && vectors == k + 1) \
-        multiply_rows(A, d, begin, end, full, k + 1, lanes, VEC_ANY_SPAN, true);
+#define ROWS(...) \
+    (plain ? multiply_rows(A, d, begin, end, __VA_ARGS__, true) \
+           : multiply_rows(A, d, begin, end, __VA_ARGS__, false))
+#define MASKED(full, vectors, span) ROWS(full, vectors, count, span, false, false)
+#define WHOLE(vectors, rotate) ROWS(full, vectors, lanes, VEC_ANY_SPAN, rotate, true)
+#define CASE(k) if (k > 0 && vectors == k + 1) MASKED(full, k + 1, VEC_ANY_SPAN);
+#define ROTATING_CASE(k) if (k > 0 && vectors == k + 1) WHOLE(k + 1, true);
+    const bool whole_halves = IS_HALF(SPMM_X) && count == lanes; /* masks slow 16-bit loads down */
     if (column && d->ldx == 1) multiply_column(A, d, begin, end, 1);
     else if (column) multiply_column(A, d, begin, end, d->ldx);
-    else if (can_rotate(d) && vectors > 1) { EACH(ROTATING_CASE) }
-    else if (n <= SPAN_128 && SPAN_128 < lanes) ROWS(0, 1, SPAN_128);
-    else if (n <= lanes) ROWS(0, 1, VEC_ANY_SPAN);
-    else { EACH(CASE) }
+    else if (n <= SPAN_128 && SPAN_128 < lanes) MASKED(0, 1, SPAN_128);
+    else if (n <= lanes) MASKED(0, 1, VEC_ANY_SPAN);
+    else if (can_rotate(d)) { EACH_VECTOR(ROTATING_CASE) }
+    else if (whole_halves && vectors == 2) WHOLE(2, false);
+    else if (whole_halves && vectors == 4) WHOLE(4, false);
+    else if (whole_halves && vectors == TILE) WHOLE(TILE, false);
+    else { EACH_VECTOR(CASE) }
     if (d->stream) vec_stream_fence();
 }
 
@@ -214,4 +232,4 @@ static int64_t partition(const void *matrix, double fraction) {
     return low;
 }
 
-const CsrKernels EXPORT_BY_INDEX(csr) = {multiply, partition, longest_row, columns_in_range};
+const CsrChecks EXPORT_BY_INDEX(csr_checks) = {partition, longest_row, columns_in_range};

@@ -9,18 +9,17 @@ void EXPORT(pack)(void *panel, int64_t ld, const void *x, int64_t row_stride,
     const x_t *from = x;
     const int lanes = vec_lanes();
 
-    if (column_stride == 1 && IS_REAL(SPMM_X)) {
+    if (column_stride == 1) {
         const int64_t whole = (n - 1) / lanes * lanes;
         const int ahead = 8 + 2048 / n;
         for (int64_t row = 0; row < rows; row++, to += ld, from += row_stride) {
             for (int64_t k = 0; k < whole; k += lanes) {
                 prefetch_l2(from + ahead * row_stride + k);
-                vec_store((real *)to + k, load_x(from + k));
+                copy_x(to + k, from + k, lanes);
             }
             prefetch_l2(from + ahead * row_stride + whole);
             prefetch_l2(from + ahead * row_stride + n - 1);
-            vec_store_part((real *)to + whole, load_x_part(from + whole, n - whole, VEC_ANY_SPAN),
-                           n - whole, VEC_ANY_SPAN);
+            copy_x(to + whole, from + whole, n - whole);
         }
         return;
     }

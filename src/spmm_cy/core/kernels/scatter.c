@@ -4,7 +4,7 @@
  * result is bit-identical whichever loop a block takes, a choice that depends on the threads. */
 #include "common.h"
 
-REQUIRE_SUM_IN_ONE_TYPE
+#if SUM_IN_ONE_TYPE
 
 enum { RUN = 16 /* column indices written at once */, AHEAD = 12 /* entries */ };
 enum { SHORT = 4 }; /* entries per column; with fewer, the branch at its end dominates */
@@ -239,3 +239,5 @@ static void add_rows(const Dense *d, Span rows) {
 }
 
 const ScatterKernels EXPORT_BY_INDEX(scatter) = {find_rows, scatter, scale_rows, add_rows};
+
+#endif

@@ -4,12 +4,22 @@
 #define ISA avx2
 #define VEC_CHAINS 4
 #define VECS_PER_LINE 2
+#define VEC_FEW_REGISTERS true
 
 typedef vec256 vec;
 
 INLINE int vec_lanes(void) { return 2 * LANES128; }
 INLINE vec vec_zero(void) { return REAL(_mm256_setzero)(); }
 INLINE vec vec_broadcast(real a) { return REAL(_mm256_set1)(a); }
+
+/* Narrow kernels are bound by their loads, and leave a port free for shuffles. */
+INLINE vec vec_broadcast_from(const real *p, int k) {
+    vec128 group = REAL(_mm_loadu)(p + k / LANES128 * LANES128);
+    vec both = (vec)_mm256_broadcastsi128_si256((__m128i)group);
+#define PICK(lane) REAL(_mm256_permute)(both, lane % LANES128 * BY_PRECISION(0x55, 0xF))
+    return k % 4 == 0 ? PICK(0) : k % 4 == 1 ? PICK(1) : k % 4 == 2 ? PICK(2) : PICK(3);
+#undef PICK
+}
 
 INLINE vec vec_load(const real *p) { return REAL(_mm256_loadu)(p); }
 INLINE void vec_store(real *p, vec v) { REAL(_mm256_storeu)(p, v); }
@@ -23,7 +33,7 @@ INLINE vec128 load128(const real *p, int count) {
     return REAL(_mm_maskload)(p, _mm256_castsi256_si128(first_lanes(count)));
 }
 INLINE vec256 load256(const real *p, int count) {
-    if (KNOWN(count == vec_lanes())) return vec_load(p);
+    if (KNOWN(count == 2 * LANES128)) return vec_load(p);
     return REAL(_mm256_maskload)(p, first_lanes(count));
 }
 

@@ -6,13 +6,18 @@
 static inline bool cpu_runs_scalar(void) { return true; }
 
 #if defined(__x86_64__)
+#include <cpuid.h>
+
 /* The builtins check XCR0 as well as CPUID. */
 static inline bool cpu_runs_avx2(void) {
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    unsigned eax, ebx, ecx = 0, edx;
+    __get_cpuid(1, &eax, &ebx, &ecx, &edx); /* older compilers have no builtin for F16C */
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && ecx & bit_F16C;
 }
 static inline bool cpu_runs_avx512(void) {
     return cpu_runs_avx2() && __builtin_cpu_supports("avx512f") &&
-           __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq");
+           __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
+           __builtin_cpu_supports("avx512bw");
 }
 #endif
 

@@ -5,6 +5,8 @@
  *                                      vec can be in no array and no struct
  *   vec_lanes()                        numbers in a vec: asked for, never assumed
  *   vec_zero(), vec_broadcast(a)
+ *   vec_broadcast_from(p, k)           p[k], for a constant k. Calls with one p may share a load of
+ *                                      the 16 bytes that hold it, counted from p
  *   vec_load(p), vec_store(p, v)       any alignment
  *   vec_load_part(p, count, span)      the first `count` lanes, 1 <= count <= vec_lanes(); the rest
  *   vec_store_part(p, v, count, span)  load as zero, and their memory is not touched. `span` is a
@@ -27,6 +29,7 @@
  *
  *   VEC_CHAINS                         independent accumulators that a loop which also loads needs
  *   VECS_PER_LINE                      vectors that one prefetch brings in
+ *   VEC_FEW_REGISTERS                  whether there are only 16, not 32
  *   VEC_SPLITS_LINES                   whether NumPy's alignment often splits a vec over two
  *                                      lines. Only then are there the two functions with a `shift`
  */
@@ -38,7 +41,9 @@
 #include <string.h>
 
 #define INLINE static inline __attribute__((always_inline))
+#define NOINLINE __attribute__((noinline))
 #define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
 
 #define PASTE_(a, b) a##b
 #define PASTE(a, b) PASTE_(a, b)
@@ -75,6 +80,13 @@ INLINE size_t index_at(const void *indices, int bits, int64_t i) {
     return bits == 16 ? ((const uint16_t *)indices)[i] : ((const wide_index_t *)indices)[i];
 }
 
+/* Likewise for a constant k. Two neighbours share a load, which leaves the load ports to x. */
+INLINE size_t index_from(const void *indices, const int bits, const int k) {
+    uint64_t pair = 0;
+    memcpy(&pair, (const char *)indices + k / 2 * bits / 4, bits / 4);
+    return k % 2 ? pair >> bits : pair & (((uint64_t)1 << bits) - 1);
+}
+
 INLINE void prefetch_l1(const void *p) { __builtin_prefetch(p, 0, 3); }
 INLINE void prefetch_l2(const void *p) { __builtin_prefetch(p, 0, 2); }
 
@@ -88,6 +100,11 @@ INLINE void prefetch_l2(const void *p) { __builtin_prefetch(p, 0, 2); }
 #include "neon.h"
 #else
 #include "scalar.h"
+#endif
+
+#ifndef SPMM_ISA_avx2
+#define VEC_FEW_REGISTERS false
+INLINE vec vec_broadcast_from(const real *p, int k) { return vec_broadcast(p[k]); }
 #endif
 
 #ifndef VEC_SPLITS_LINES

@@ -15,6 +15,7 @@ typedef BY_PRECISION(__m256, __m256d) vec256;
 
 /* REAL(_mm_add) is _mm_add_ps or _mm_add_pd. */
 #define REAL(name) BY_PRECISION(name##_ps, name##_pd)
+/* The condition must call no function, or GCC takes it for unknown without looking. */
 #define KNOWN(condition) (__builtin_constant_p(condition) && (condition))
 #define LANES128 ((int)(16 / sizeof(real)))
 
@@ -38,13 +39,6 @@ INLINE real sum256(vec256 v) {
 INLINE vec128 load128(const real *p, int count);
 INLINE vec256 load256(const real *p, int count);
 
-/* Two indices come out of one load, which leaves the load ports to the gather. */
-INLINE const real *row_of(const real *x, int n, const void *indices, int bits, int k) {
-    uint64_t pair = 0;
-    memcpy(&pair, (const char *)indices + k / 2 * bits / 4, bits / 4);
-    return x + n * (k % 2 ? pair >> bits : pair & (((uint64_t)1 << bits) - 1));
-}
-
 INLINE int32_t word_at(const real *p) {
     int32_t word;
     memcpy(&word, p, sizeof word);
@@ -54,7 +48,7 @@ INLINE int32_t word_at(const real *p) {
 /* Gathers are built from plain loads: the instruction is microcoded on Zen, and slowed by the
  * Downfall mitigation on Intel. These start at index k. */
 INLINE vec128 gather128(const real *x, int n, const void *i, int bits, int width, int k) {
-#define ROW(j) row_of(x, n, i, bits, k + j)
+#define ROW(j) (x + n * index_from(i, bits, k + j))
     if (width == LANES128) return load128(ROW(0), n);
     if (width == LANES128 / 2)
         return (vec128)_mm_loadh_pi((__m128)_mm_loadl_epi64((const __m128i *)ROW(0)),
@@ -68,7 +62,7 @@ INLINE vec128 gather128(const real *x, int n, const void *i, int bits, int width
 }
 
 INLINE vec256 gather256(const real *x, int n, const void *i, int bits, int width, int k) {
-    if (width > LANES128) return load256(row_of(x, n, i, bits, k), n);
+    if (width > LANES128) return load256(x + n * index_from(i, bits, k), n);
     return join128(gather128(x, n, i, bits, width, k),
                    gather128(x, n, i, bits, width, k + LANES128 / width));
 }

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from ...analysis.problem import Problem
-from ...core._core import CsrStorage, Packing, Schedule, Storage
+from ...core._core import CsrStorage, Schedule, Storage
 from ...hardware.machine import Machine
 from ...hardware.topology import Topology
 from ...perfmodel.features import AccessPattern
-from ..base import Format
+from ..base import Format, copies_only_if_needed
 from ..sell import SellGathers
 from ._row_band_coo import RowBandStorage
 
@@ -38,7 +38,7 @@ class RowBandCoo(Format):
 
     def schedules(self, plain: Schedule, problem: Problem, machine: Machine) -> Iterator[Schedule]:
         """X streams by once for each band, so it is copied only if it has to be."""
-        if plain.packing is (Packing.SHARED if problem.strided else Packing.DIRECT):
+        if copies_only_if_needed(plain, problem):
             yield plain
 
     def build(self, A: CsrStorage) -> Storage:

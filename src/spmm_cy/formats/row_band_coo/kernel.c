@@ -3,7 +3,7 @@
 #include "kernels/common.h"
 #include "row_band_coo.h"
 
-REQUIRE_SUM_IN_ONE_TYPE
+#if SUM_IN_ONE_TYPE
 
 typedef struct {
     int64_t n, ldx, ldy;
@@ -56,3 +56,5 @@ void EXPORT(row_band_coo)(const void *A, const Dense *d, int64_t begin, int64_t 
     else if (contiguous && d->n == 2) multiply_bands(A, d, begin, end, (Shape){2, 2, 2, 1});
     else multiply_bands(A, d, begin, end, (Shape){d->n, d->ldx, d->ldy, d->alpha});
 }
+
+#endif

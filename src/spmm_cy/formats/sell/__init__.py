@@ -1,20 +1,23 @@
 """SELL (sliced ELLPACK) and its two kernels, for narrow products. sell.h describes the format."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from ...analysis.problem import Problem
-from ...core._core import CsrStorage, Storage
+from ...core._core import CsrStorage, Schedule, Storage
 from ...hardware.machine import Machine
 from ...perfmodel.features import AccessPattern
 from ..base import Format
-from ..csr import CsrFormat
+from ..csr import CsrFormat, entry_prefetches
 from ..reordered_csr import ReorderedCsr
 from ._sell import SellStorage, max_gather_width
 
 SHORT_SPAN = 1 << 16  # columns, within which a slice's indices take 16 bits
 WINDOWS, WITHIN_WINDOW = 64, np.arange(0, 8192, 512)  # the entries that are sampled for that
+DIAGONAL_ROWS = 7  # below an entry, where its diagonal is looked for
+DIAGONAL_SAVES = 0.6  # of the work for each entry
 
 
 class Sell(Format):
@@ -31,6 +34,10 @@ class Sell(Format):
     def applies(self, problem: Problem, machine: Machine, panel: int) -> bool:
         """Applies up to two vectors or 64 bytes. At greater widths one row keeps a core busy."""
         return panel * problem.itemsize <= max(64, 2 * machine.vector_bytes)
+
+    def schedules(self, plain: Schedule, problem: Problem, machine: Machine) -> Iterator[Schedule]:
+        for prefetch in entry_prefetches(problem, machine.topology):
+            yield Schedule(self, plain.panel, plain.packing, prefetch)
 
     def build(self, A: CsrStorage) -> Storage:
         return SellStorage(A, gathers=False)
@@ -51,3 +58,20 @@ class SellGathers(Sell):
 
     def build(self, A: CsrStorage) -> Storage:
         return SellStorage(A, gathers=True)
+
+    def analyse(self, A: CsrStorage) -> dict[str, Any]:
+        """Estimates the share of the entries that lie in diagonal slices."""
+        if not A.nnz:
+            return {}
+        places = np.arange(WINDOWS) * A.nnz // WINDOWS
+        ends = A.indptr.searchsorted(places.astype(np.int32), "right")
+        below = places + DIAGONAL_ROWS * (A.indptr[ends] - A.indptr[ends - 1]).astype(np.int64)
+        steps = A.indices.take(below, mode="clip") - A.indices[places]
+        count = int(np.count_nonzero(steps == DIAGONAL_ROWS))
+        return {"diagonal_slices": count / WINDOWS} if count > WINDOWS / 3 else {}
+
+    def access_pattern(self, of_csr: AccessPattern, problem: Problem) -> AccessPattern:
+        access = super().access_pattern(of_csr, problem)
+        diagonal = problem.analyses.get("diagonal_slices", 0)
+        saved = diagonal * DIAGONAL_SAVES * (problem.n != 3)  # three columns are still gathered
+        return access._replace(entry_work=1 - saved, index_bytes=access.index_bytes - 1.5 * diagonal)

@@ -21,7 +21,7 @@ cdef extern from "sell.h" nogil:
     enum: SLICE_HEIGHT, MAX_GATHER_WIDTH
 
     ctypedef struct Slice:
-        pass
+        bint shares_values
 
     ctypedef struct Window:
         int64_t row, slice, column, value, work
@@ -33,15 +33,15 @@ cdef extern from "sell.h" nogil:
         uint16_t *columns
         void *values
         int64_t window_count
-        int height
+        int height, value_size
+        bint gathers
 
     int64_t max_windows(const Csr *, int)
-    int64_t partition_windows(const void *, double) noexcept
     void cut_windows(const Csr *, Sell *, int)
     void cut_slices(const Csr *, const Sell *, int64_t)
     void join_windows(const Sell *)
-    void fill_window(const Csr *, const Sell *, int64_t, int)
-    void restore_window(const Csr *, const Sell *, int64_t, int)
+    void fill_window(const Csr *, const Sell *, int64_t)
+    void restore_window(const Csr *, const Sell *, int64_t)
 
 
 cdef object WINDOW = np.dtype([(name, np.int64) for name in "row slice column value work".split()])
@@ -54,30 +54,31 @@ cpdef int max_gather_width(int lanes) noexcept:
 cdef class SellStorage(Storage):
     cdef Sell sell
     cdef Csr csr
-    cdef bint gathers
     cdef object indptr, windows, slices, order, columns, values
 
     def __init__(self, CsrStorage source, bint gathers):
         Storage.__init__(self, source)
-        self.indptr, self.csr, self.gathers = source.indptr, source.csr, gathers
+        self.indptr, self.csr = source.indptr, source.csr
 
         cdef int cpus = max(source.cpus, 1)
+        self.cpus = cpus
         self.windows = np.empty(max_windows(&self.csr, cpus) + 1, WINDOW)
         self.slices = np.empty(self.rows, f"V{sizeof(Slice)}")
         self.order = np.empty(self.rows, np.uint16)
         cdef Sell *S = &self.sell
         S.height = self.lanes() if gathers else SLICE_HEIGHT
+        S.value_size, S.gathers = source.values.itemsize, gathers
         S.windows, S.slices = <Window *>address(self.windows), <Slice *>address(self.slices)
         S.order = <uint16_t *>address(self.order)
-        cdef Job job = Job(A=&self.csr, S=S, itemsize=0)
+        cdef Job job = Job(A=&self.csr, S=S)
         cdef int threads = threads_for(self.nnz + self.rows)
         with nogil:
             cut_windows(&self.csr, S, cpus)
             parallel_for(cut_task, &job, S.window_count, threads)
             join_windows(S)
 
-        self.bind_kernel()
         windows = self.windows = self.windows[: S.window_count + 1]
+        self.bind_kernel()
         slices = self.slices[: S.windows[S.window_count].slice].copy()
         self.slices = self.placed("slices", slices, windows["slice"])
         self.order = self.placed("order", self.order, windows["row"])
@@ -88,17 +89,17 @@ cdef class SellStorage(Storage):
 
     cdef bind_kernel(self):
         cdef Sell *S = &self.sell
-        self.bind(sell_gathers_table if self.gathers else sell_table, S, S.window_count)
-        self.kernel.partition = partition_windows
-        if self.gathers:
-            self.kernel.narrow = self.kernel.multiply  # slice height is tied to its lane count
+        cdef Multiply **table = sell_gathers_table if S.gathers else sell_table
+        self.bind(table, S, S.window_count, self.windows["work"])
+        if S.gathers:
+            self.kernel.fixed_lanes = True
             self.kernel.contiguous_x, self.max_width = True, max_gather_width(S.height)
 
     cdef fill(self, values):
         cdef Sell *S = &self.sell
         self.values = self.allocate("values", values.dtype, self.windows["value"])
         S.values, self.csr.values = address(self.values), address(values)
-        cdef Job job = Job(A=&self.csr, S=S, itemsize=values.itemsize)
+        cdef Job job = Job(A=&self.csr, S=S)
         cdef int threads = threads_for(self.nnz)
         with nogil:
             parallel_for(fill_task, &job, S.window_count, threads)
@@ -109,9 +110,16 @@ cdef class SellStorage(Storage):
         return self.windows["row"]
 
     def with_values(self, values):
+        cdef CsrStorage source
+        cdef int64_t k
+        for k in range(len(self.slices)):
+            if self.sell.slices[k].shares_values:  # the new values may need more room
+                source = CsrStorage(*self.arrays()[:2], values, self.cols, self.csr.max_row_length)
+                source.cpus, source.isa = self.cpus, self.isa
+                return SellStorage(source, self.sell.gathers)
         cdef SellStorage new = SellStorage.__new__(SellStorage)
         Storage.__init__(new, self)
-        new.sell, new.csr, new.gathers, new.indptr = self.sell, self.csr, self.gathers, self.indptr
+        new.sell, new.csr, new.indptr = self.sell, self.csr, self.indptr
         new.windows, new.slices = self.windows, self.slices
         new.order, new.columns = self.order, self.columns
         new.bind_kernel()
@@ -128,7 +136,7 @@ cdef class SellStorage(Storage):
         values = aligned_empty((self.nnz,), self.values.dtype)
         cdef Csr csr = self.csr
         csr.indices, csr.values = address(indices), address(values)
-        cdef Job job = Job(A=&csr, S=&self.sell, itemsize=values.itemsize)
+        cdef Job job = Job(A=&csr, S=&self.sell)
         cdef int threads = threads_for(self.nnz)
         with nogil:
             parallel_for(restore_task, &job, self.sell.window_count, threads)
@@ -138,7 +146,6 @@ cdef class SellStorage(Storage):
 ctypedef struct Job:
     const Csr *A
     const Sell *S
-    int itemsize
 
 
 cdef void cut_task(void *job, int64_t window, int thread) noexcept nogil:
@@ -146,8 +153,8 @@ cdef void cut_task(void *job, int64_t window, int thread) noexcept nogil:
 
 
 cdef void fill_task(void *job, int64_t window, int thread) noexcept nogil:
-    fill_window((<Job *>job).A, (<Job *>job).S, window, (<Job *>job).itemsize)
+    fill_window((<Job *>job).A, (<Job *>job).S, window)
 
 
 cdef void restore_task(void *job, int64_t window, int thread) noexcept nogil:
-    restore_window((<Job *>job).A, (<Job *>job).S, window, (<Job *>job).itemsize)
+    restore_window((<Job *>job).A, (<Job *>job).S, window)

@@ -7,16 +7,30 @@ enum {
     /* A longer window needs less padding. A shorter one keeps neighbours, which share rows of x,
      * together, and is a finer grain of work. */
     WINDOW_ROWS = 1024,
-    WINDOW_ENTRIES = 8192,
+    WINDOW_ENTRIES = 32768,
     ROW_COST = 2,
     MIN_SHARE = 4000, /* of work; a product that gives a thread less does not use them all */
     SLICE_COST = 12, /* what starting a slice and ending it costs, in entries */
 };
 
 static inline uint32_t row_length(const Csr *A, int64_t row) {
-    const int32_t *indptr = A->indptr;
-    int64_t length = indptr[row + 1] - indptr[row];
-    return length > A->max_row_length ? 0 : length;
+    return row_end(A, row) - ((const int32_t *)A->indptr)[row];
+}
+
+/* A slice of odd height may leave the next one's 32-bit columns at any even address. */
+typedef uint32_t word __attribute__((aligned(2)));
+
+/* Values move as bits, so that one body serves all types. */
+static inline uint64_t get(const void *array, int64_t i, int size) {
+    return size == 2   ? ((const uint16_t *)array)[i]
+           : size == 4 ? ((const word *)array)[i]
+                       : ((const uint64_t *)array)[i];
+}
+
+static inline void set(void *array, int64_t i, int size, uint64_t bits) {
+    if (size == 2) ((uint16_t *)array)[i] = bits;
+    else if (size == 4) ((word *)array)[i] = bits;
+    else ((uint64_t *)array)[i] = bits;
 }
 
 int64_t max_windows(const Csr *A, int threads) {
@@ -73,8 +87,32 @@ static Slice describe_slice(const Csr *A, int64_t first_row, const uint16_t *ord
         .steps = rows == 1 ? (longest + height - 1) / height : longest,
         .full_steps = rows == 1 ? longest / height : length, /* unused lanes are never stored */
         .rows = rows,
-        .wide_index = high - low > UINT16_MAX,
+        .indices = high - low > UINT16_MAX ? WIDE_INDICES : SHORT_INDICES,
     };
+}
+
+/* Says whether each row has one value, as in a graph without weights. Most matrices fail at once. */
+static bool has_constant_rows(const Csr *A, int64_t first_row, const uint16_t *order, int rows,
+                              int size) {
+    const int32_t *indptr = A->indptr;
+    for (int lane = 0; lane < rows; lane++) {
+        const char *row = (const char *)A->values + (int64_t)indptr[first_row + order[lane]] * size;
+        if (memcmp(row, row + size, (int64_t)(row_length(A, first_row + order[lane]) - 1) * size))
+            return false;
+    }
+    return true;
+}
+
+static bool is_diagonal(const Csr *A, int64_t first_row, const uint16_t *order, const Slice *slice) {
+    const int32_t *indptr = A->indptr, *columns = A->indices;
+    const int32_t *first = columns + indptr[first_row + order[0]];
+    for (int lane = 1; lane < slice->rows; lane++) {
+        const int32_t *row = columns + indptr[first_row + order[lane]];
+        int32_t differences = 0;
+        for (uint32_t j = 0; j < slice->steps; j++) differences |= (row[j] - first[j]) ^ lane;
+        if (differences) return false;
+    }
+    return true;
 }
 
 /* A window also ends where a thread's share does, since a share may be only a few windows. */
@@ -109,9 +147,15 @@ void cut_slices(const Csr *A, const Sell *S, int64_t window) {
     choose_slices(lengths, order, count, S->height, take);
     for (int i = 0; i < count; i += take[i]) {
         Slice slice = describe_slice(A, own->row, order + i, take[i], S->height);
+        if (S->gathers && slice.full_steps > 1) {
+            slice.shares_values = has_constant_rows(A, own->row, order + i, take[i], S->value_size);
+            if (slice.rows > 1 && slice.rows == S->height && slice.full_steps == slice.steps &&
+                is_diagonal(A, own->row, order + i, &slice))
+                slice.indices = DIAGONAL;
+        }
         S->slices[own->row + own->slice++] = slice;
-        own->value += (int64_t)slice.steps * S->height;
-        own->column += (int64_t)slice.steps * S->height << slice.wide_index;
+        own->value += (int64_t)value_steps(&slice) * S->height;
+        own->column += (int64_t)slice.steps * column_words(slice.indices, S->height);
     }
 }
 
@@ -125,35 +169,6 @@ void join_windows(const Sell *S) {
     }
 }
 
-int64_t partition_windows(const void *matrix, double fraction) {
-    const Sell *S = matrix;
-    const Window *windows = S->windows;
-    const double work = fraction * windows[S->window_count].work;
-    int64_t low = 0, high = S->window_count;
-    while (low < high) {
-        int64_t middle = (low + high) / 2;
-        if (windows[middle].work + windows[middle + 1].work < 2 * work) low = middle + 1;
-        else high = middle;
-    }
-    return low;
-}
-
-/* A slice of odd height may leave the next one's 32-bit columns at any even address. */
-typedef uint32_t word __attribute__((aligned(2)));
-
-/* Values move as bits, so that one body serves all types. */
-static inline uint64_t get(const void *array, int64_t i, int size) {
-    return size == 2   ? ((const uint16_t *)array)[i]
-           : size == 4 ? ((const word *)array)[i]
-                       : ((const uint64_t *)array)[i];
-}
-
-static inline void set(void *array, int64_t i, int size, uint64_t bits) {
-    if (size == 2) ((uint16_t *)array)[i] = bits;
-    else if (size == 4) ((word *)array)[i] = bits;
-    else ((uint64_t *)array)[i] = bits;
-}
-
 typedef enum { FILL, REFILL, RESTORE } Copy;
 
 static inline __attribute__((always_inline)) void
@@ -165,42 +180,48 @@ copy_entries(const Csr *A, const Sell *S, const Window *window, const int itemsi
     for (Window at = *window; at.slice < window[1].slice; at.slice++) {
         const Slice slice = S->slices[at.slice];
         const int64_t size = (int64_t)slice.steps * S->height;
-        const int column_size = slice.wide_index ? 4 : 2;
+        const int column_size = slice.indices == SHORT_INDICES ? 2 : 4;
+        const bool diagonal = slice.indices == DIAGONAL;
         const int stride = slice.rows == 1 ? 1 : S->height;
         void *columns = S->columns + at.column, *values = (char *)S->values + at.value * itemsize;
+        /* Shared values move up by `saved` places, and those of the earlier steps are left out. */
+        const int64_t saved = size - (int64_t)value_steps(&slice) * S->height;
 
         const bool every_lane_used = slice.rows == S->height || slice.rows == 1;
         for (int64_t i = every_lane_used * (int64_t)slice.full_steps * S->height;
              i < size && copy != RESTORE; i++) {
             if (copy == FILL) set(columns, i, column_size, 0);
-            set(values, i, itemsize, padding);
+            if (i >= saved) set(values, i - saved, itemsize, padding);
         }
         for (int lane = 0; lane < slice.rows; lane++) {
             const int64_t row = window->row + S->order[at.row++];
-            const int64_t end = indptr[row] + row_length(A, row);
-            for (int64_t j = indptr[row], i = lane; j < end; j++, i += stride) {
+            const int64_t first = indptr[row], end = row_end(A, row);
+            for (int64_t j = first, i = lane; j < end; j++, i += stride) {
+                const int64_t place = diagonal ? j - first : i; /* of its column */
+                const uint32_t base = slice.first_column + diagonal * lane;
                 if (copy == RESTORE) {
-                    indices[j] = get(columns, i, column_size) + slice.first_column;
-                    set((void *)A->values, j, itemsize, get(values, i, itemsize));
+                    indices[j] = get(columns, place, column_size) + base;
+                    set((void *)A->values, j, itemsize,
+                        get(values, i < saved ? lane : i - saved, itemsize));
                 } else {
                     uint64_t value = get(A->values, j, itemsize);
-                    if (copy == FILL) set(columns, i, column_size, indices[j] - slice.first_column);
-                    set(values, i, itemsize, value == padding ? 0 : value);
+                    if (copy == FILL) set(columns, place, column_size, indices[j] - base);
+                    if (i >= saved) set(values, i - saved, itemsize, value == padding ? 0 : value);
                 }
             }
         }
-        at.value += size;
-        at.column += size << slice.wide_index;
+        at.value += size - saved;
+        at.column += (int64_t)slice.steps * column_words(slice.indices, S->height);
     }
 }
 
 #define COPY(copy) \
-    (itemsize == 4 ? copy_entries(A, S, S->windows + window, 4, copy) \
-                   : copy_entries(A, S, S->windows + window, 8, copy))
+    (S->value_size == 4 ? copy_entries(A, S, S->windows + window, 4, copy) \
+                        : copy_entries(A, S, S->windows + window, 8, copy))
 
-void fill_window(const Csr *A, const Sell *S, int64_t window, int itemsize) {
+void fill_window(const Csr *A, const Sell *S, int64_t window) {
     if (A->indices) COPY(FILL);
     else COPY(REFILL);
 }
 
-void restore_window(const Csr *A, const Sell *S, int64_t window, int itemsize) { COPY(RESTORE); }
+void restore_window(const Csr *A, const Sell *S, int64_t window) { COPY(RESTORE); }

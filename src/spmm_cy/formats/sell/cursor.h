@@ -15,8 +15,9 @@ INLINE Cursor open_window(const Sell *A, const Window *window, const Dense *d) {
                     (const a_t *)A->values + window->value, (y_t *)d->y + window->row * d->ldy};
 }
 
-INLINE void pass_slice(Cursor *at, const Slice *slice, int height) {
+INLINE void pass_slice(Cursor *at, const Slice *slice, int height, const bool gathers) {
     at->order += slice->rows;
-    at->values += (int64_t)slice->steps * height;
-    at->columns += (int64_t)slice->steps * height << slice->wide_index;
+    at->values += (int64_t)(gathers ? value_steps(slice) : slice->steps) * height;
+    at->columns += (int64_t)slice->steps *
+                   (gathers ? column_words(slice->indices, height) : height << slice->indices);
 }

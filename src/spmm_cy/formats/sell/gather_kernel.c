@@ -3,37 +3,53 @@
  * contiguous, and at most half a vector wide. */
 #include "cursor.h"
 
-REQUIRE_SUM_IN_ONE_TYPE
+#if SUM_IN_ONE_TYPE
+
+/* Like vec_gather, for consecutive rows. */
+INLINE vec load_rows(const real *x, const int n, const int width, size_t first) {
+    static const uint16_t counting[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return n == width ? vec_load(x + first * n) : vec_gather(x + first * n, n, counting, 16, width);
+}
 
 /* Leaves the sums of row r at sums[r * width]. */
 INLINE void sum_slice(const Cursor *at, const Slice *slice, const real *x, real *sums, const int n,
-                      const int width, const int bits) {
+                      const int width, const Indices kind, bool prefetch) {
     const int lanes = vec_lanes(), rows_a_vector = lanes / width;
+    const int bits = kind == SHORT_INDICES ? 16 : 32;
     const real *values = at->values;
-    const real *full = values + (int64_t)slice->full_steps * lanes;
-    const real *end = values + (int64_t)slice->steps * lanes;
-    const uint16_t *columns = at->columns;
+    const int step = column_words(kind, lanes), unroll = width == 1 ? 2 : 1;
+    const uint16_t *columns = at->columns, *full = columns + (int64_t)slice->full_steps * step;
+    const uint16_t *end = columns + (int64_t)slice->steps * step;
     EACH(DECLARE_ACC)
 
 /* Accumulator k belongs to vector k % width of step k / width. */
-#define ENTRY(k) (k / width * lanes + k % width * rows_a_vector)
+#define ROWS(k) \
+    (kind == DIAGONAL \
+         ? load_rows(x, n, width, index_at(columns, 32, k / width) + k % width * rows_a_vector) \
+         : vec_gather(x, n, columns + (k / width * lanes + k % width * rows_a_vector) * bits / 16, \
+                      bits, width))
 #define ADD(k) \
     if (k < steps * width) \
         acc##k = (padded ? vec_fma_unpadded : vec_fma)( \
-            vec_spread(vec_load(values + k / width * lanes), k % width * rows_a_vector, width), \
-            vec_gather(x, n, columns + ENTRY(k) * bits / 16, bits, width), acc##k);
-#define STEP_UP_TO(stop, how_many, is_padded) \
-    for (const int steps = how_many, padded = is_padded; values + steps * lanes <= stop; \
-         values += steps * lanes, columns += steps * lanes * bits / 16) { \
-        prefetch_entries(values, columns); \
-        if (steps > VECS_PER_LINE) \
-            prefetch_entries(values + lanes, columns + lanes * bits / 16); \
+            vec_spread(vec_load(values + k / width * stride), k % width * rows_a_vector, width), \
+            ROWS(k), acc##k);
+#define STEP_UP_TO(stop, how_many, is_padded, value_stride) \
+    for (const int steps = how_many, padded = is_padded, stride = value_stride; \
+         columns + steps * step <= stop; values += steps * stride, columns += steps * step) { \
+        if (unlikely(prefetch)) { \
+            prefetch_entries(values, columns); \
+            if (steps > VECS_PER_LINE) prefetch_entries(values + stride, columns + step); \
+        } \
         EACH(ADD) \
     }
     /* At width 1, two steps at a time give a second accumulator and halve the loop overhead. */
-    if (width == 1) STEP_UP_TO(full, 2, false)
-    if (width == 4) STEP_UP_TO(full, 1, false)
-    STEP_UP_TO(end, 1, true)
+    if (slice->shares_values) {
+        STEP_UP_TO(full, unroll, false, 0)
+        if (columns == full) values += lanes; /* or else the last full step is still to come */
+    } else {
+        STEP_UP_TO(full, unroll, false, lanes)
+    }
+    STEP_UP_TO(end, 1, true, lanes)
     if (width == 1) acc0 = vec_add(acc0, acc1);
 
 #define STORE(k) if (k < width) vec_store(sums + k * lanes, acc##k);
@@ -58,16 +74,18 @@ INLINE void copy_row(real *y, const real *sums, const int n) {
 INLINE void multiply_windows(const Sell *A, const Dense *d, int64_t begin, int64_t end,
                              const int n) {
     const int width = n == 3 ? 4 : n;
-    const bool contiguous = is_unscaled(d) && d->ldy == n;
+    const bool contiguous = is_unscaled(d) && d->ldy == n, prefetch = d->prefetch;
     real sums[MAX_GATHER_WIDTH * MAX_LANES] __attribute__((aligned(64)));
 
     for (const Window *window = A->windows + begin; window < A->windows + end; window++) {
         Cursor at = open_window(A, window, d);
         const Slice *slice = A->slices + window->slice, *stop = A->slices + window[1].slice;
-        for (; slice < stop; pass_slice(&at, slice++, vec_lanes())) {
+        for (; slice < stop; pass_slice(&at, slice++, vec_lanes(), true)) {
             const real *x = (const real *)d->x + (int64_t)slice->first_column * n;
-            if (slice->wide_index) sum_slice(&at, slice, x, sums, n, width, 32);
-            else sum_slice(&at, slice, x, sums, n, width, 16);
+#define SUM(kind) sum_slice(&at, slice, x, sums, n, width, kind, prefetch)
+            if (slice->indices == SHORT_INDICES) SUM(SHORT_INDICES);
+            else if (slice->indices == WIDE_INDICES) SUM(WIDE_INDICES);
+            else SUM(DIAGONAL);
 
             if (likely(contiguous && slice->rows == vec_lanes()))
                 for (int row = 0; row < vec_lanes(); row++)
@@ -85,3 +103,5 @@ void EXPORT(sell_gathers)(const void *A, const Dense *d, int64_t begin, int64_t 
     if (d->n == k + 1 && (k == 0 || k < vec_lanes() / 2)) multiply_windows(A, d, begin, end, k + 1);
     CASE(0) CASE(1) CASE(2) CASE(3)
 }
+
+#endif

@@ -2,14 +2,15 @@
  * piece of a row of x, and the eight accumulators are divided among several rows. */
 #include "cursor.h"
 
+#if !IS_HALF(SPMM_X)
+
 /* Multiplies the rows from `lane` on, each in `vectors` accumulators, the last `count` wide. */
 INLINE void multiply_lanes(const Cursor *at, const Slice *slice, int lane, const Dense *d,
                            bool unscaled, int64_t column, const bool wide_index, const int vectors,
                            const int count, const int span) {
-    static const x_t zeros[2 * MAX_LANES];
     const int lanes = vec_lanes(), together = SLICE_HEIGHT / vectors;
-    const int64_t ldx = d->ldx, ldy = d->ldy;
-    const x_t *x = opaque((const x_t *)d->x + slice->first_column * ldx + column);
+    const int64_t row_bytes = d->ldx * sizeof(x_t), ldy = d->ldy;
+    const x_t *x = opaque((const x_t *)d->x + slice->first_column * d->ldx + column);
     const a_t *values = at->values + lane;
     const uint16_t *columns = at->columns + (lane << wide_index);
     const a_t *full = values + (int64_t)slice->full_steps * SLICE_HEIGHT;
@@ -20,16 +21,18 @@ INLINE void multiply_lanes(const Cursor *at, const Slice *slice, int lane, const
 
 /* Accumulator k belongs to vector k % vectors of row k / vectors. */
 #define COUNT(k) (k % vectors == vectors - 1 ? count : lanes)
-#define ROW_OF_X(k) (x + (int64_t)index_at(columns, wide_index ? 32 : 16, k / vectors) * ldx)
-#define ADD_FROM(k, row) \
-    acc##k = vec_accumulate(acc##k, vec_broadcast(values[k / vectors]), \
-                            load_x_part((row) + k % vectors * lanes, COUNT(k), span));
-#define ADD(k) ADD_FROM(k, ROW_OF_X(k))
-#define IS_PADDING(k) is_padding(values + k / vectors, sizeof(a_t))
-#define ADD_UNLESS_PADDING(k) /* a sum needs no branch: it can add zeros */ \
-    if (REDUCTION_IS_SUM || !IS_PADDING(k)) ADD_FROM(k, IS_PADDING(k) ? zeros : ROW_OF_X(k))
+#define ROW_OF_X(k) \
+    row_of_x(x, index_from(columns, wide_index ? 32 : 16, k / vectors) * row_bytes, vectors)
+#define ADD_BY(k, add) \
+    acc##k = add(acc##k, value_from(values, k / vectors), \
+                 load_x_part(ROW_OF_X(k) + k % vectors * lanes, COUNT(k), span));
+#define ADD(k) ADD_BY(k, vec_accumulate)
+#define UNPADDED(so_far, a, x) vec_fma_unpadded(a, x, so_far)
+#define ADD_UNLESS_PADDING(k) /* a sum needs no branch */ \
+    if (SUM_OF_REALS) { ADD_BY(k, UNPADDED) } \
+    else if (!is_padding(values + k / vectors, sizeof(a_t))) { ADD(k) }
     for (; values < full; values += stride, columns += stride << wide_index) {
-        prefetch_entries(values, columns);
+        if (unlikely(d->prefetch)) prefetch_entries(values, columns);
         EACH(ADD)
     }
     for (; values < end; values += stride, columns += stride << wide_index) {
@@ -60,9 +63,9 @@ INLINE void multiply_window(const Sell *A, const Window *window, const Dense *d,
     const Slice *slice = A->slices + window->slice, *stop = A->slices + window[1].slice;
 #define LANES(wide_index) \
     multiply_lanes(&at, slice, lane, &dense, unscaled, column, wide_index, vectors, count, span)
-    for (; slice < stop; pass_slice(&at, slice++, SLICE_HEIGHT)) {
+    for (; slice < stop; pass_slice(&at, slice++, SLICE_HEIGHT, false)) {
         int lane = 0;
-        do slice->wide_index ? LANES(true) : LANES(false);
+        do slice->indices == WIDE_INDICES ? LANES(true) : LANES(false);
         while (vectors > 1 && (lane += SLICE_HEIGHT / vectors) < slice->rows);
     }
 }
@@ -81,3 +84,5 @@ void EXPORT(sell)(const void *matrix, const Dense *d, int64_t begin, int64_t end
             else WINDOW(1, left, VEC_ANY_SPAN);
         }
 }
+
+#endif

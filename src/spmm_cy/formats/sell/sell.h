@@ -12,8 +12,22 @@ typedef struct {
     uint32_t first_column;      /* its column indices are relative to this */
     uint32_t steps, full_steps; /* after the full steps, some lanes hold padding */
     uint16_t rows;              /* lanes in use. A single row is spread over all the lanes */
-    bool wide_index;            /* its columns take 32 bits, not 16 */
+    uint8_t indices;            /* see Indices */
+    bool shares_values;         /* its full steps have the same values, which are stored once */
 } Slice;
+
+/* A slice is *diagonal* if each step's columns are consecutive, as in a stencil. The gather kernel
+ * then loads x whole, and only the first lane's columns are stored, in 32 bits. */
+typedef enum { SHORT_INDICES, WIDE_INDICES, DIAGONAL } Indices;
+
+/* Returns the 16-bit words that a step's columns take. */
+static inline int column_words(Indices indices, int height) {
+    return indices == DIAGONAL ? 2 : height << indices;
+}
+
+static inline uint32_t value_steps(const Slice *slice) {
+    return slice->shares_values ? slice->steps - slice->full_steps + 1 : slice->steps;
+}
 
 /* Where a window starts in each array of Sell. One more marks the end. */
 typedef struct {
@@ -29,6 +43,8 @@ typedef struct {
     void *values;
     int64_t window_count;
     int height;
+    int value_size;
+    bool gathers; /* it is for that kernel, whose slices may share values or be diagonal */
 } Sell;
 
 int64_t max_windows(const Csr *A, int threads);
@@ -39,9 +55,7 @@ void cut_windows(const Csr *A, Sell *S, int threads);
 void cut_slices(const Csr *A, const Sell *S, int64_t window);
 void join_windows(const Sell *S);
 
-/* These copy a window's entries into its slices, and back to CSR. Values have `itemsize` bytes. If
- * A's indices are NULL, fill_window copies only the values. */
-void fill_window(const Csr *A, const Sell *S, int64_t window, int itemsize);
-void restore_window(const Csr *A, const Sell *S, int64_t window, int itemsize);
-
-Partition partition_windows;
+/* These copy a window's entries into its slices, and back to CSR. If A's indices are NULL,
+ * fill_window copies only the values. */
+void fill_window(const Csr *A, const Sell *S, int64_t window);
+void restore_window(const Csr *A, const Sell *S, int64_t window);

@@ -37,6 +37,9 @@ FIGURES = {
     "strata": FigureSpec("ablations:strata", ["strata"], reads=["machines"]),
     "placement": FigureSpec("ablations:bars", ["placement"]),
     "planner": FigureSpec("model_plots:planner", ["planner"]),
+    "reordering": FigureSpec("techniques:formats", ["reordering"], reads=["machines", "forecasts"]),
+    "formats": FigureSpec("techniques:formats", ["formats"], reads=["machines", "forecasts"]),
+    "precision": FigureSpec("techniques:precision", ["precision"], reads=["machines", "forecasts"]),
     "calibration": FigureSpec("calibration:probes", reads=["machines"]),
     "model_error": FigureSpec(
         "model_plots:model_error", ["accuracy", "width"], reads=["machines", "forecasts"]

@@ -1,0 +1,11 @@
+from ...core._core import CsrStorage, Storage
+
+MAX_BLOCK_BYTES: int
+MIN_SEGMENT_LENGTH: int
+
+class UnsortedRow(Exception): ...
+
+class BlockedSellStorage(Storage):
+    def __init__(
+        self, source: CsrStorage, panel: int, band_rows: int, small_block: int, large_block: int
+    ) -> None: ...
