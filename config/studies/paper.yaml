@@ -177,7 +177,7 @@ experiments:
 
   # The first paper's future work.
   reordering:
-    matrices: [uniform, clustered, shuffled_mesh, user]
+    matrices: [clustered, clustered_zipf, shuffled_mesh, user]
     n: [16, 64, 256]
     kernels: [{ kernel: fixed_format, format: [CSR, reordered CSR] }, tuned]
 

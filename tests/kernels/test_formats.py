@@ -173,7 +173,9 @@ def test_many_windows_and_threads_give_the_same_bits(kind, cols, dtype):
             assert np.array_equal(multiply(storage, X, nans(A, n), threads=threads), Y)
 
 
-@pytest.mark.parametrize("kind", ["CSR", "SELL", "register tiles"] + ["reordered CSR", "blocked SELL"] * (not EMULATED))
+@pytest.mark.parametrize(
+    "kind", ["CSR", "SELL", "register tiles"] + ["reordered CSR", "blocked SELL"] * (not EMULATED)
+)
 @pytest.mark.parametrize("packing", Packing)
 def test_panels_packing_and_streaming(kind, packing, dtype):
     A = matrix([0, 1, 2, 9, 30] * (4 if EMULATED else 120), 31, dtype)
@@ -267,7 +269,9 @@ def stencil(dtype):
     """Long runs of equal rows whose columns move on by one, between rows that break them."""
     height = 5 * _core.vector_bytes() // 8
     A = sparse.csr_array(sparse.diags([0.5] * 5, [0, 1, 3, 9, 70_000], (height, 70_000 + height)))
-    A = stacked(A.astype(dtype), matrix([5, 4, 0, 300], A.shape[1], dtype), A.astype(dtype)[:, ::-1])
+    A = stacked(
+        A.astype(dtype), matrix([5, 4, 0, 300], A.shape[1], dtype), A.astype(dtype)[:, ::-1]
+    )
     A.data[:] = np.random.default_rng(4).uniform(-1, 1, A.nnz)
     return A
 
@@ -292,7 +296,9 @@ def test_rows_of_one_value_give_the_bits_that_stored_values_do(pattern, dtype):
 
 def test_a_stencil_stores_few_indices(dtype):
     lanes = _core.vector_bytes() // dtype().nbytes
-    A = sparse.csr_array(sparse.diags([0.5] * 30, range(30), (4 * lanes, 4 * lanes + 30)), dtype=dtype)
+    A = sparse.csr_array(
+        sparse.diags([0.5] * 30, range(30), (4 * lanes, 4 * lanes + 30)), dtype=dtype
+    )
     A.data[::2] = 0.25
     regular, reversed = (build(B, "SELL with gathers").nbytes for B in (A, A[::-1]))
     assert reversed - regular == 30 * 4 * max(0, 2 * lanes - 4)

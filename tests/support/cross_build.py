@@ -9,7 +9,18 @@ import shutil
 import sys
 from pathlib import Path
 
-from rebuilding import FLOAT16, INDEX64, NEON, ROOT, SCALAR, WIDENED, compiler_wrapper, install, run, script
+from rebuilding import (
+    FLOAT16,
+    INDEX64,
+    NEON,
+    ROOT,
+    SCALAR,
+    WIDENED,
+    compiler_wrapper,
+    install,
+    run,
+    script,
+)
 
 CACHE = ROOT / "build/emulated"
 SYSROOT = CACHE / "sysroot"

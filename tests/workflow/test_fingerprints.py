@@ -128,7 +128,7 @@ def test_a_matrix_replaced_by_an_older_file_retimes_its_sweeps(here, before):
     changed = stale(before)
     assert (names(changed, "matrices"), timings(changed)) == (
         {"mine"},
-        {"width", "planner", "peers"},
+        {"width", "planner", "reordering", "formats", "precision", "peers"},
     )
 
 

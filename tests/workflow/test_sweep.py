@@ -36,7 +36,21 @@ def test_the_references_error_is_that_from_the_full_float64_product(dtype):
     X = reference.dense(37, dtype)
     Y = A.astype(dtype) @ X
     error = np.abs(Y - A.astype(np.float64) @ X.astype(np.float64)).max()
-    assert reference.check(Y, 37, "SciPy") == pytest.approx(error, abs=1e-12)
+    errors = reference.check(Y, 37, "SciPy")
+    assert errors.max_abs_error == pytest.approx(error, abs=1e-12)
+    assert errors.relative_error < 4 * np.finfo(dtype).eps
+
+
+@pytest.mark.parametrize(("dtype", "eps"), [("float16", 2.0**-10), ("bfloat16", 2.0**-7)])
+def test_16_bits_are_allowed_their_rounding_and_no_more(dtype, eps):
+    reference = Reference(A, seed=1)
+    X, exact = reference.dense(37, dtype), A @ reference.dense(37, "float64")
+    Y = (A @ X.astype(np.float32)).astype(dtype)
+    error = np.linalg.norm(Y.astype(np.float64) - exact) / np.linalg.norm(exact)
+    assert reference.check(Y, 37, "SciPy").relative_error == pytest.approx(error)
+    assert eps / 20 < error < eps
+    with pytest.raises(WrongResult):
+        reference.check(Y[:, ::-1], 37, "mirrored")
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,9 @@
 """Reuse distances of a stream of column indices, on a sample of the columns."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memmove
 
-from spmm_cy.core._core cimport address
+from spmm_cy.core._core cimport address, parallel_for, threads_for
 
 import numpy as np
 
@@ -14,6 +14,8 @@ cdef extern from * nogil:
 
 cdef enum:
     GROUP = 64
+    PARTS = 4  # of a long scan, whatever the threads, so that they change no plan
+    MIN_PARALLEL = 1 << 18
 
 
 cdef inline uint32_t scramble(uint32_t block) noexcept nogil:
@@ -34,25 +36,59 @@ cdef inline uint64_t sampled(const uint32_t *indices, int shift, uint32_t thresh
     return bits
 
 
+ctypedef struct Scan:
+    const uint32_t *indices
+    int64_t itemsize, length, parts, room  # for each part's samples
+    int shift
+    uint64_t threshold
+    int64_t *kept
+    int64_t counts[PARTS]
+    int64_t ends[PARTS]  # where each part stopped reading
+
+
+cdef void scan_task(void *shared, int64_t part, int thread) noexcept nogil:
+    cdef Scan *scan = <Scan *>shared
+    cdef const uint32_t *narrow = scan.indices
+    cdef int64_t *kept = scan.kept + part * (scan.room + GROUP)
+    cdef int64_t read = scan.length * part // scan.parts, count = 0
+    cdef int64_t end = scan.length * (part + 1) // scan.parts, room = scan.room
+    cdef uint64_t bits, threshold = scan.threshold
+    cdef int shift = scan.shift
+    cdef bint wide = scan.itemsize == 8
+    while not wide and threshold < 1ULL << 32 and read + GROUP <= end and count < room:
+        bits = sampled(narrow + read, shift, threshold)
+        while bits:
+            kept[count] = narrow[read + lowest_bit(bits)] >> shift
+            count, bits = count + 1, bits & (bits - 1)
+        read += GROUP
+    while read < end and count < room:
+        kept[count] = ((<int64_t *>narrow)[read] if wide else narrow[read]) >> shift
+        count += scramble(kept[count]) < threshold
+        read += 1
+    scan.counts[part], scan.ends[part] = count, read
+
+
 def sample_blocks(indices, int shift, double rate, int64_t max_count):
     """Returns `indices >> shift`, in order, for a fraction `rate` of the blocks. It stops soon
     after `max_count` samples, and also returns how many indices it read."""
-    blocks = np.empty(max_count + <int>GROUP, np.int64)
-    cdef const uint32_t *narrow = <const uint32_t *>address(indices)
-    cdef int64_t *kept = <int64_t *>address(blocks)
-    cdef int64_t read = 0, count = 0, length = len(indices), itemsize = indices.itemsize
-    cdef uint64_t bits, threshold = <uint64_t>(rate * 4294967296.0)
+    cdef Scan scan
+    scan.indices, scan.itemsize = <const uint32_t *>address(indices), indices.itemsize
+    scan.length, scan.shift, scan.room = len(indices), shift, max_count
+    scan.threshold = <uint64_t>(rate * 4294967296.0)
+    scan.parts = PARTS if scan.length >= MIN_PARALLEL and rate * scan.length <= max_count else 1
+    blocks = np.empty(scan.parts * (max_count + <int>GROUP), np.int64)
+    scan.kept = <int64_t *>address(blocks)
+    cdef int threads = min(scan.parts, threads_for(scan.length))
+    cdef int64_t part, count = 0, read = 0
+    cdef int64_t *found
     with nogil:
-        while itemsize == 4 and rate < 1 and read + GROUP <= length and count < max_count:
-            bits = sampled(narrow + read, shift, threshold)
-            while bits:
-                kept[count] = narrow[read + lowest_bit(bits)] >> shift
-                count, bits = count + 1, bits & (bits - 1)
-            read += GROUP
-        while read < length and count < max_count:
-            kept[count] = (narrow[read] if itemsize == 4 else (<int64_t *>narrow)[read]) >> shift
-            count += scramble(kept[count]) < threshold
-            read += 1
+        parallel_for(scan_task, &scan, scan.parts, threads)
+        for part in range(scan.parts):
+            found = scan.kept + part * (max_count + GROUP)
+            memmove(scan.kept + count, found, scan.counts[part] * sizeof(int64_t))
+            count, read = count + scan.counts[part], scan.ends[part]
+            if count >= max_count:
+                break
     return blocks[:count], read
 
 

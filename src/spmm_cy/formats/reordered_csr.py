@@ -43,7 +43,9 @@ class ReorderedCsr(CsrFormat):
 
     def applies(self, problem: Problem, machine: Machine, panel: int) -> bool:
         if "clustered_locality" in problem.analyses:
-            return panel == problem.n and _gathers_from_afar(problem, machine)
+            after = Locality.from_dict(problem.analyses["clustered_locality"])
+            wide = panel == problem.n and _gathers_from_afar(problem, machine)
+            return wide and _misses(after, problem, machine) < MIN_MISSES
         return "reordered_locality" in problem.analyses
 
     def schedules(self, plain: Schedule, problem: Problem, machine: Machine) -> Iterator[Schedule]:
@@ -96,11 +98,15 @@ class ReorderedStorage(CsrStorage):
 
 
 def _gathers_from_afar(problem: Problem, machine: Machine) -> bool:
-    llc = machine.topology.llc.size_bytes
-    if problem.row_bytes < MIN_ROW_BYTES or problem.cols * problem.row_bytes < llc / 2:
+    large = problem.cols * problem.row_bytes >= machine.topology.llc.size_bytes / 2
+    if not (large and problem.profile and problem.row_bytes >= MIN_ROW_BYTES):
         return False
-    held = llc / 16 / problem.row_bytes
-    return bool(problem.profile and problem.profile.locality.rows.misses(held) >= MIN_MISSES)
+    return _misses(problem.profile.locality, problem, machine) >= MIN_MISSES
+
+
+def _misses(locality: Locality, problem: Problem, machine: Machine) -> float:
+    """Returns the share of the entries whose row of X has left a cache of moderate size."""
+    return locality.rows.misses(machine.topology.llc.size_bytes / 16 / problem.row_bytes)
 
 
 def _order(A: CsrStorage) -> Array:

@@ -93,7 +93,9 @@ def _is_convertible(problem: Problem) -> bool:
 def _risk(schedule: Schedule, problem: Problem, machine: Machine) -> float:
     """A small shared panel passes from core to core, which takes several times as long whenever
     they lie on different dies. So it has to promise more than the others."""
-    small = problem.cols * schedule.panel * problem.x_itemsize <= machine.topology.llc.size_bytes / 8
+    small = (
+        problem.cols * schedule.panel * problem.x_itemsize <= machine.topology.llc.size_bytes / 8
+    )
     shared = schedule.packing in (Packing.SHARED, Packing.REPLICATED)
     return SHARING_MARGIN if small and shared else 1
 

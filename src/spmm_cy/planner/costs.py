@@ -50,7 +50,7 @@ def access_of(
         *(schedule.panel, threads, max(1 / threads, unsplit / max(problem.nnz, 1))),
         *(profile.strata, profile.length_changes, profile.locality),
         *_copies(schedule, problem.n, machine, threads),
-        streams_y=schedule.stream,
+        streams_y=schedule.stream and sums % machine.vector_bytes == 0,  # as the driver decides
     )
     access: AccessPattern = schedule.format.access_pattern(of_csr, problem)
     return access

@@ -2,11 +2,10 @@
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import cache
 from typing import Any
 
-import numpy as np
 from scipy.sparse import csr_array
 
 from ..analysis.statistics import describe

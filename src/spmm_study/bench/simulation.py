@@ -15,6 +15,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from spmm_cy.api.conversion import checked_csr
+from spmm_cy.api.operands import Width
 from spmm_cy.api.packed_matrix import PackedMatrix
 from spmm_cy.core import _core
 from spmm_cy.core._core import Packing, Schedule, Storage
@@ -61,13 +62,14 @@ def simulate(A: csr_array, widths: Sequence[int] = WIDTHS) -> Iterator[dict[str,
 
 
 def replay(packed: PackedMatrix, machine: Machine, n: int, threads: int) -> dict[str, Any]:
-    schedule, problem = packed.schedule(n, False, None), packed.problem(n)
+    schedule, problem = packed.schedule(Width(n), None), packed.problem(Width(n))
     model, access = model_of(machine), access_of(schedule, problem, machine, threads)
     work = Work.of(problem, access, machine.topology)
     costs = model.costs(work, setting_of(schedule, model))
     time = dict(zip(TERMS, work.counts * costs, strict=True))
     panels, team = -(-n // schedule.panel), access.threads
     of_rows, copying = (sum(time[term] for term in terms) for terms in (OF_ROWS, COPIES))
+    copying *= bool(access.packings)  # a kernel that copies for itself does so band by band
     of_entries = sum(time.values()) - time["call"] - of_rows - copying
     run = Replay(
         *(machine.topology, schedule, n, threads),

@@ -59,15 +59,19 @@ class Reference:
         X = np.outer(self._column.astype(exact), self._row(n).astype(exact))
         return X.astype(dtype, copy=False)
 
-    def check(self, Y: Array, n: int, name: object, x_dtype: DTypeLike = None) -> Errors:
+    def check(self, Y: Array, n: int, name: object, x_dtype: DTypeLike | None = None) -> Errors:
         """Compares Y with A @ X, and raises WrongResult if any error is too large."""
         if Y.shape != (len(self._product), n):
             raise WrongResult(f"{name} gave a result of shape {Y.shape}")
         row, x_dtype = self._row(n), np.dtype(Y.dtype if x_dtype is None else x_dtype)
-        bound = np.finfo(np.float64 if Y.dtype == np.float64 else np.float32).eps * self._error_per_eps
+        bound = (
+            np.finfo(np.float64 if Y.dtype == np.float64 else np.float32).eps * self._error_per_eps
+        )
         if x_dtype.name in HALF_TYPES:  # X and Y are each rounded by half an eps, or underflow
-            limits = ml_dtypes.finfo(x_dtype)
-            bound = bound + 1.01 * float(limits.eps) * self._sizes + float(limits.smallest_subnormal)
+            limits = ml_dtypes.finfo(x_dtype)  # type: ignore[no-untyped-call]
+            bound = (
+                bound + 1.01 * float(limits.eps) * self._sizes + float(limits.smallest_subnormal)
+            )
         step = max(1, CHUNK_ELEMENTS // n)
         largest = squares = 0.0
         for start in range(0, len(Y), step):

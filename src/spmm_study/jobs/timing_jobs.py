@@ -49,7 +49,7 @@ def write_point_list(
     calibration = Machine.load(machine)
     for key, record in records.items():
         A = csr_array(load_npz(arrays[key]))
-        widest = max(experiment.values("n"))  # whose analysis includes that of any other
+        widest = max(experiment.values("n"), default=1)  # whose analysis includes that of any other
         record["profile"] = analyser(A, calibration)(widest, "float64").matrix_record()
     points = _points(experiment, records, calibration.topology.cores)
     described = [_describe(point, records) for point in points]

@@ -2,6 +2,7 @@
 #include "common.h"
 
 enum { TILE = 8 /* vectors */, ROW_COST = 4 /* entries that a row's own work is worth */ };
+enum { LONG_ROW = 48 /* entries */, MIN_ROTATED_BYTES = 128 };
 
 /* It would take as long again to compile for the rarer types. */
 enum { HAS_PLAIN_LOOP = sizeof(index_t) == 4 && IS_REAL(SPMM_X) };
@@ -16,7 +17,7 @@ INLINE int misalignment(const Dense *d) { return (uintptr_t)d->x / sizeof(real) 
 
 INLINE bool can_rotate(const Dense *d) {
     return VEC_SPLITS_LINES && IS_REAL(SPMM_X) && misalignment(d) && (uintptr_t)d->x % 16 == 0 &&
-           (d->n | d->ldx) % vec_lanes() == 0;
+           (d->n | d->ldx) % vec_lanes() == 0 && d->n * sizeof(real) >= MIN_ROTATED_BYTES;
 }
 
 /* One row of A times `vectors` vectors of x, the last with `count` lanes in use. A narrow tile
@@ -37,33 +38,39 @@ INLINE void multiply_tile(const Dense *d, bool unscaled, const index_t *columns,
 #define ROW(k, j) row_of_x(x, columns[(j) + k / vectors] * row_bytes, vectors)
 #define ADDRESS(k, j) (ROW(k, j) + k % vectors * lanes)
 #define VALUE(k) values[j + k / vectors]
+#define IN_SET(k) (k / vectors == set)
 #define IS_LAST(k) (k % vectors == vectors - 1)
 #define LOAD(k) \
     (rotate && k % vectors == 0 ? vec_load_ends((real *)ADDRESS(k, j), vectors * lanes, shift) \
      : IS_PAIRED(k % vectors, paired) ? load_x_paired(ROW(k, j), k % vectors) \
      : IS_LAST(k) && !whole           ? load_x_part(ADDRESS(k, j), count, span) \
                                       : load_x(ADDRESS(k, j)))
-#define ADD(k) \
-    if (k < entries * vectors) acc##k = vec_accumulate(acc##k, vec_broadcast(VALUE(k)), LOAD(k));
+#define ADD(k) if (IN_SET(k)) acc##k = vec_accumulate(acc##k, vec_broadcast(VALUE(k)), LOAD(k));
 #define PREFETCH(k, prefetch) \
-    if (k < entries * vectors && k % vectors % per_line == 0) \
-        prefetch(ADDRESS(k, j + ahead)); \
-    if (k < entries * vectors && IS_LAST(k) && VEC_SPLITS_LINES) /* may end in the next line */ \
+    if (IN_SET(k) && k % vectors % per_line == 0) prefetch(ADDRESS(k, j + ahead)); \
+    if (IN_SET(k) && IS_LAST(k) && VEC_SPLITS_LINES) /* may end in the next line */ \
         prefetch(ADDRESS(k, j + ahead) + shift + count - 1);
 #define PREFETCH_L1(k) PREFETCH(k, prefetch_l1)
 #define PREFETCH_L2(k) PREFETCH(k, prefetch_l2)
 #define NO_PREFETCH(k)
-#define TAKE(how_many, fetch) \
-    for (const int entries = how_many; j + entries <= end; j += entries) { \
-        EACH_VECTOR(fetch) EACH_VECTOR(ADD) \
+#define EACH_SET _Pragma("GCC unroll 8") for (int set = 0; set < depth; set++)
+/* A short row leaves its loop after any entry: a second loop for the rest would mispredict too. */
+#define TAKE_ALL(fetch) { \
+        if (depth > 1 && end - j >= LONG_ROW) \
+            for (; j + depth < end; j += depth) EACH_SET { EACH_VECTOR(fetch) EACH_VECTOR(ADD) } \
+        for (;; j += depth) EACH_SET { \
+            EACH_VECTOR(fetch) EACH_VECTOR(ADD) \
+            if (j + set + 1 == end) goto summed; \
+        } \
     }
-#define TAKE_ALL(fetch) { TAKE(depth, fetch) if (depth > 1) TAKE(1, fetch) }
 
     /* Each kind of prefetch has its own loop: branching around the prefetches would cost 10%. */
-    if (!ahead) TAKE_ALL(NO_PREFETCH)
+    if (j >= end) goto summed;
+    else if (!ahead) TAKE_ALL(NO_PREFETCH)
     else if (d->prefetch_l2) TAKE_ALL(PREFETCH_L2)
     else TAKE_ALL(PREFETCH_L1)
 
+summed:
 #define FOLD(into, from) acc##into = vec_combine(acc##into, acc##from);
     if (depth * vectors > 4 && depth > 1) {
         if (vectors == 3) { FOLD(0, 3) FOLD(1, 4) FOLD(2, 5) }
@@ -169,33 +176,46 @@ INLINE void multiply_column(const Csr *A, const Dense *d, int64_t begin, int64_t
 #define multiply_column(A, d, begin, end, ldx) __builtin_unreachable()
 #endif
 
+/* Each shape of the last tile has a function of its own, which keeps more in registers. */
+typedef void Rows(const Csr *A, const Dense *d, int64_t begin, int64_t end, int64_t full);
+#define SHAPE(name, vectors, span, rotate, whole) \
+    static void name(const Csr *A, const Dense *d, int64_t begin, int64_t end, int64_t full) { \
+        const int count = whole ? vec_lanes() : (d->n - 1) % vec_lanes() + 1; \
+        if (vectors == 1) full = 0; \
+        if (HAS_PLAIN_LOOP && is_unscaled(d) && !d->prefetch && !A->row_order && \
+            (!full || vectors == TILE)) \
+            multiply_rows(A, d, begin, end, full, vectors, count, span, rotate, whole, true); \
+        else multiply_rows(A, d, begin, end, full, vectors, count, span, rotate, whole, false); \
+    }
+#define SHAPES(k) \
+    SHAPE(masked##k, k + 1, VEC_ANY_SPAN, false, false) \
+    SHAPE(whole##k, k + 1, VEC_ANY_SPAN, false, true) \
+    SHAPE(rotating##k, k + 1, VEC_ANY_SPAN, true, true)
+EACH_VECTOR(SHAPES)
+SHAPE(narrow, 1, SPAN_128, false, false)
+
+/* Whole vectors need no mask, which matters in a narrow tile, and for a 16-bit x. Only the shapes
+ * that can be chosen here are compiled. */
+static Rows *shape_of(const Dense *d, int vectors) {
+    const bool whole = d->n % vec_lanes() == 0;
+    if (d->n <= SPAN_128 && SPAN_128 < vec_lanes()) return narrow;
+#define CHOOSE(k) \
+    if (vectors == k + 1) { \
+        if (k > 0 && can_rotate(d)) return rotating##k; \
+        return whole && (k < 2 || (IS_HALF(SPMM_X) && k % 4 == 3)) ? whole##k : masked##k; \
+    }
+    EACH_VECTOR(CHOOSE)
+    __builtin_unreachable();
+}
+
 void EXPORT_BY_INDEX(csr)(const void *matrix, const Dense *d, int64_t begin, int64_t end) {
     const Csr *A = matrix;
-    const int lanes = vec_lanes(), count = (d->n - 1) % lanes + 1;
-    const int64_t n = d->n, before = (n - 1) / lanes; /* vectors before the last */
+    const int64_t before = (d->n - 1) / vec_lanes(); /* vectors before the last */
     const int vectors = before && before % TILE == 0 ? TILE + 1 : before % TILE + 1;
-    const int64_t full = (before + 1 - vectors) * lanes;
-    const bool column = n == 1 && !A->row_order && !IS_HALF(SPMM_X) && !IS_HALF(SPMM_Y);
-    const bool plain = HAS_PLAIN_LOOP && is_unscaled(d) && !d->prefetch && !A->row_order &&
-                       (!full || vectors == TILE);
-
-#define ROWS(...) \
-    (plain ? multiply_rows(A, d, begin, end, __VA_ARGS__, true) \
-           : multiply_rows(A, d, begin, end, __VA_ARGS__, false))
-#define MASKED(full, vectors, span) ROWS(full, vectors, count, span, false, false)
-#define WHOLE(vectors, rotate) ROWS(full, vectors, lanes, VEC_ANY_SPAN, rotate, true)
-#define CASE(k) if (k > 0 && vectors == k + 1) MASKED(full, k + 1, VEC_ANY_SPAN);
-#define ROTATING_CASE(k) if (k > 0 && vectors == k + 1) WHOLE(k + 1, true);
-    const bool whole_halves = IS_HALF(SPMM_X) && count == lanes; /* masks slow 16-bit loads down */
-    if (column && d->ldx == 1) multiply_column(A, d, begin, end, 1);
-    else if (column) multiply_column(A, d, begin, end, d->ldx);
-    else if (n <= SPAN_128 && SPAN_128 < lanes) MASKED(0, 1, SPAN_128);
-    else if (n <= lanes) MASKED(0, 1, VEC_ANY_SPAN);
-    else if (can_rotate(d)) { EACH_VECTOR(ROTATING_CASE) }
-    else if (whole_halves && vectors == 2) WHOLE(2, false);
-    else if (whole_halves && vectors == 4) WHOLE(4, false);
-    else if (whole_halves && vectors == TILE) WHOLE(TILE, false);
-    else { EACH_VECTOR(CASE) }
+    if (d->n > 1 || A->row_order || IS_HALF(SPMM_X) || IS_HALF(SPMM_Y))
+        shape_of(d, vectors)(A, d, begin, end, (before + 1 - vectors) * vec_lanes());
+    else if (d->ldx == 1) multiply_column(A, d, begin, end, 1);
+    else multiply_column(A, d, begin, end, d->ldx);
     if (d->stream) vec_stream_fence();
 }
 

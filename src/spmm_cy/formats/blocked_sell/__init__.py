@@ -3,7 +3,7 @@ blocked_sell.h describes the format."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import ceil, exp
+from math import ceil, exp, prod
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -21,7 +21,9 @@ from ._blocked_sell import MAX_BLOCK_BYTES, MIN_SEGMENT_LENGTH, BlockedSellStora
 MIN_PANEL_BYTES, MAX_VECTORS = 16, 4
 L1_SHARE, L2_SHARE = 3 / 4, 5 / 8  # that a block takes; A and the sums pass through the rest
 MIN_BAND_ROWS, MAX_BAND_ROWS = 256, 4096
+MIN_LENGTH = 4  # of the rows, on average
 MIN_REUSE = 4  # entries for each row of X that is copied
+MAX_TASK_COLUMNS, MAX_BAND_ENTRIES = 512, 1 << 22  # so that Ctrl-C need not wait long for a task
 
 
 @dataclass(frozen=True)
@@ -39,16 +41,17 @@ class BlockedSell(Format):
     cpus: int = 1
 
     def applies(self, problem: Problem, machine: Machine, panel: int) -> bool:
-        return problem.nnz >= MIN_REUSE * problem.rows and problem.n > 1
+        return problem.n > 1 and problem.nnz >= MIN_LENGTH * max(problem.rows, 1)
 
     def schedules(self, plain: Schedule, problem: Problem, machine: Machine) -> Iterator[Schedule]:
         if copies_only_if_needed(plain, problem):
             sized = _sized(plain.panel, problem.itemsize, machine)
-            if sized._band_columns(problem) * sized._bands(problem) * MIN_REUSE <= problem.nnz:
-                yield Schedule(sized, plain.panel, plain.packing)
+            if prod(sized._bands_and_columns(problem)) * MIN_REUSE <= problem.nnz:
+                yield Schedule(sized, min(plain.panel, MAX_TASK_COLUMNS), plain.packing)
 
     def build(self, A: CsrStorage) -> Storage:
-        sizes = self.panel, self.band_rows, self.small_block, self.large_block
+        bands = self._bands(A.rows, A.nnz)
+        sizes = self.panel, bands, 2 * self.band_rows, self.small_block, self.large_block
         try:
             return BlockedSellStorage(A, *sizes)
         except UnsortedRow:
@@ -57,11 +60,10 @@ class BlockedSell(Format):
             by_column.sort_indices()
             origins, indices = by_column.data, by_column.indices.astype(np.int32, copy=False)
             source = CsrStorage(A.indptr, indices, A.values[origins], A.cols, A.max_row_length)
-            source.cpus = A.cpus
             return SortedStorage(BlockedSellStorage(source, *sizes), origins)
 
     def access_pattern(self, of_csr: AccessPattern, problem: Problem) -> AccessPattern:
-        bands, columns = self._bands(problem), self._band_columns(problem)
+        bands, columns = self._bands_and_columns(problem)
         length, blocks = problem.nnz / problem.rows, ceil(columns / self.small_block)
         if length < MIN_SEGMENT_LENGTH * blocks:
             blocks = ceil(columns / self.large_block)
@@ -73,16 +75,16 @@ class BlockedSell(Format):
             index_bytes=2,
         )
 
-    def _bands(self, problem: Problem) -> int:
-        return min(band_count(problem.rows / self.band_rows, self.cpus), max(problem.rows, 1))
+    def _bands(self, rows: int, nnz: int) -> int:
+        wanted = max(rows / self.band_rows, nnz / MAX_BAND_ENTRIES)
+        return min(band_count(wanted, self.cpus), max(rows, 1))
 
-    def _band_columns(self, problem: Problem) -> float:
-        """Estimates how many columns a band uses."""
-        if problem.profile is None:
-            return problem.cols
-        reuse = problem.profile.locality.rows
+    def _bands_and_columns(self, problem: Problem) -> tuple[int, float]:
+        """Returns the number of bands, and an estimate of the columns that each uses."""
+        assert problem.profile is not None
+        bands, reuse = self._bands(problem.rows, problem.nnz), problem.profile.locality.rows
         used = min(problem.cols, reuse.first_uses * problem.nnz)
-        return max(1, min(used, reuse.footprint(problem.nnz / self._bands(problem))))
+        return bands, max(1, min(used, reuse.footprint(problem.nnz / bands)))
 
 
 def _sized(n: int, itemsize: int, machine: Machine) -> BlockedSell:
@@ -91,10 +93,10 @@ def _sized(n: int, itemsize: int, machine: Machine) -> BlockedSell:
     size = 1 << max(size, MIN_PANEL_BYTES).bit_length() - 1
     l2 = topology.private_cache or topology.llc
     own = min(l2.size_bytes * topology.l1.shared_by // l2.shared_by, MAX_BLOCK_BYTES)
-    small, large = int(L1_SHARE * topology.l1.size_bytes), int(L2_SHARE * own)
+    large = max(1, int(L2_SHARE * own / size))
+    small = min(max(1, int(L1_SHARE * topology.l1.size_bytes / size)), large)
     rows = min(max(MIN_BAND_ROWS, own // 2 // size), MAX_BAND_ROWS)
-    blocks = (max(1, min(block, large) // size) for block in (small, large))
-    return BlockedSell(size // itemsize, *blocks, rows, topology.all_cpus)
+    return BlockedSell(size // itemsize, small, large, rows, topology.all_cpus)
 
 
 class SortedStorage(Storage):

@@ -9,7 +9,7 @@ from spmm_cy.core.operands cimport Csr, Multiply, set_flag
 import numpy as np
 
 from ...core._core import aligned_empty
-from ..bands import band_count, cut_bands
+from ..bands import cut_bands
 
 
 cdef extern from "blocked_sell.h" nogil:
@@ -61,18 +61,17 @@ class UnsortedRow(Exception):
 
 
 cdef class BlockedSellStorage(Storage):
-    """Has bands of `band_rows` rows on average. The blocks' sizes are in columns."""
+    """Has `count` bands, or more if one would exceed `max_rows`. Blocks count columns."""
 
     cdef BlockedSell blocked
     cdef Csr csr
     cdef int64_t tallest, widest  # the most rows in a band, and a bound on its columns
     cdef object indptr, bands, blocks, columns, slices, offsets, values
 
-    def __init__(self, CsrStorage source, int panel, int band_rows, small_block, large_block):
+    def __init__(self, CsrStorage source, int panel, count, max_rows, small_block, large_block):
         Storage.__init__(self, source)
         self.indptr, self.csr = source.indptr, source.csr
-        count = band_count(<double>self.rows / band_rows, source.cpus)
-        edges, work = cut_bands(source, count, 2 * band_rows)
+        edges, work = cut_bands(source, count, max_rows)
         self.tallest = (edges[1:] - edges[:-1]).max(initial=0)
         self.widest = min(self.cols, (work[1:] - work[:-1]).max(initial=0))
         bands = self.bands = np.zeros((len(edges), 5), np.int64)

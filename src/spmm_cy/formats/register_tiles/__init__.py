@@ -13,7 +13,7 @@ from ..csr import CsrFormat, entry_prefetches, prefetches, streaming
 from ._register_tiles import MAX_ROW_LENGTH, RegisterTileStorage, sample
 
 MIN_SHARING = 1.5  # entries for each load of a row of X
-MIN_RUN = 4  # entries; shorter runs spend their time on branches
+MIN_RUN = 8  # entries; shorter runs spend their time on branches
 
 
 class RegisterTiles(Format):

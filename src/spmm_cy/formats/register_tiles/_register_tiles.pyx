@@ -53,14 +53,15 @@ def sample(CsrStorage A):
     cdef Csr csr = A.csr
     cdef const int32_t *indptr = <const int32_t *>csr.indptr
     cdef uint8_t heights[SAMPLE_ROWS]
-    cdef int64_t first, end, entries = 0, columns = 0, runs = 0
+    cdef int64_t first, end, last, entries = 0, columns = 0, runs = 0
     cdef Band sizes
     csr.max_row_length = MAX_SAMPLED_ROW
     places = np.arange(1, 2 * <int>SAMPLES, 2) * A.nnz // (2 * <int>SAMPLES)
     for first in set((A.indptr.searchsorted(places.astype(np.int32), "right") - 1).tolist()):
         end = min(first + 2 * GROUP, A.rows)
-        while end < min(first + SAMPLE_ROWS, A.rows) and indptr[end] - indptr[first] < SAMPLE_ENTRIES:
-            end = min(end + GROUP, A.rows)
+        last = min(first + SAMPLE_ROWS, A.rows)
+        while end < last and indptr[end] - indptr[first] < SAMPLE_ENTRIES:
+            end = min(end + GROUP, last)
         patterns = np.empty(indptr[end] - indptr[first], np.uint8)
         sizes = group_rows(&csr, Span(first, end), heights, <uint8_t *>address(patterns))
         entries, columns, runs = entries + sizes.value, columns + sizes.column, runs + sizes.run
@@ -144,7 +145,8 @@ cdef void group_task(void *shared, int64_t band, int thread) noexcept nogil:
     cdef const Job *job = <const Job *>shared
     cdef Band *own = job.T.bands + band
     cdef uint8_t *patterns = job.T.patterns + (<const int32_t *>job.A.indptr)[own.row]
-    cdef Band sizes = group_rows(&job.A, Span(own.row, own[1].row), job.T.heights + own.row, patterns)
+    cdef Span rows = Span(own.row, own[1].row)
+    cdef Band sizes = group_rows(&job.A, rows, job.T.heights + own.row, patterns)
     own.run, own.column, own.value = sizes.run, sizes.column, sizes.value
 
 

@@ -74,4 +74,6 @@ class SellGathers(Sell):
         access = super().access_pattern(of_csr, problem)
         diagonal = problem.analyses.get("diagonal_slices", 0)
         saved = diagonal * DIAGONAL_SAVES * (problem.n != 3)  # three columns are still gathered
-        return access._replace(entry_work=1 - saved, index_bytes=access.index_bytes - 1.5 * diagonal)
+        return access._replace(
+            entry_work=1 - saved, index_bytes=access.index_bytes - 1.5 * diagonal
+        )

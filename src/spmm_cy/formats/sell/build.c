@@ -72,12 +72,15 @@ static void choose_slices(const uint32_t *lengths, const uint16_t *order, int co
 static Slice describe_slice(const Csr *A, int64_t first_row, const uint16_t *order, int rows,
                             int height) {
     const int32_t *indptr = A->indptr, *columns = A->indices;
-    int32_t low = INT32_MAX, high = 0;
+    const bool any_fits = A->cols <= UINT16_MAX + 1;
+    int32_t low = any_fits ? 0 : INT32_MAX, high = 0;
     uint32_t longest = row_length(A, first_row + order[0]), length = 0;
+    bool in_order = rows == height && rows > 1;
     for (int lane = 0; lane < rows; lane++) {
         const int32_t *row = columns + indptr[first_row + order[lane]];
+        in_order &= order[lane] == order[0] + lane;
         length = row_length(A, first_row + order[lane]);
-        for (uint32_t j = 0; j < length; j++) {
+        for (uint32_t j = 0; j < length && !any_fits; j++) {
             low = row[j] < low ? row[j] : low;
             high = row[j] > high ? row[j] : high;
         }
@@ -87,6 +90,7 @@ static Slice describe_slice(const Csr *A, int64_t first_row, const uint16_t *ord
         .steps = rows == 1 ? (longest + height - 1) / height : longest,
         .full_steps = rows == 1 ? longest / height : length, /* unused lanes are never stored */
         .rows = rows,
+        .in_order = in_order,
         .indices = high - low > UINT16_MAX ? WIDE_INDICES : SHORT_INDICES,
     };
 }

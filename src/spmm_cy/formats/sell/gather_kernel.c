@@ -82,10 +82,13 @@ INLINE void multiply_windows(const Sell *A, const Dense *d, int64_t begin, int64
         const Slice *slice = A->slices + window->slice, *stop = A->slices + window[1].slice;
         for (; slice < stop; pass_slice(&at, slice++, vec_lanes(), true)) {
             const real *x = (const real *)d->x + (int64_t)slice->first_column * n;
-#define SUM(kind) sum_slice(&at, slice, x, sums, n, width, kind, prefetch)
+            const bool in_place = n == 1 && slice->in_order && contiguous;
+            real *to = in_place ? at.y + at.order[0] * n : sums;
+#define SUM(kind) sum_slice(&at, slice, x, to, n, width, kind, prefetch)
             if (slice->indices == SHORT_INDICES) SUM(SHORT_INDICES);
             else if (slice->indices == WIDE_INDICES) SUM(WIDE_INDICES);
             else SUM(DIAGONAL);
+            if (in_place) continue;
 
             if (likely(contiguous && slice->rows == vec_lanes()))
                 for (int row = 0; row < vec_lanes(); row++)

@@ -11,7 +11,8 @@ enum { SLICE_HEIGHT = 8 /* the gather kernel uses vec_lanes() */, MAX_GATHER_WID
 typedef struct {
     uint32_t first_column;      /* its column indices are relative to this */
     uint32_t steps, full_steps; /* after the full steps, some lanes hold padding */
-    uint16_t rows;              /* lanes in use. A single row is spread over all the lanes */
+    uint8_t rows;               /* lanes in use. A single row is spread over all the lanes */
+    bool in_order;              /* every lane is in use, and their rows are consecutive */
     uint8_t indices;            /* see Indices */
     bool shares_values;         /* its full steps have the same values, which are stored once */
 } Slice;

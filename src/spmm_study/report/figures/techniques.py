@@ -17,7 +17,7 @@ PLAN = "the plan's choice"
 
 def formats(plot: Plot) -> None:
     points = _with_predictions(plot)
-    named = points.format.where(points.kernel == "fixed_format")
+    named = points.format.astype(object).where(points.kernel == "fixed_format")
     points = points.assign(series=named.mask(points.kernel == "tuned", PLAN))
     _speedups(plot, points.dropna(subset="series"), "CSR", CASE)
 
