@@ -9,10 +9,12 @@ import numpy as np
 
 from spmm_cy.calibration.fitting import DTYPES, ROW_BYTES
 from spmm_cy.formats import FORMATS
+from spmm_cy.formats.sell import Sell, SellGathers
 from spmm_cy.perfmodel.coefficients import Setting, table_of
 from spmm_cy.perfmodel.features import ENTRIES, LEVELS, TERMS
 from spmm_cy.planner.choice import NUMPY_ALIGNMENT
 
+PREFETCH_ONLY_A = Sell.key, SellGathers.key
 UNUSED = 0.05  # of the next cache's cost, for a level that stands for no cache on this chip
 
 # (format's key, prefetch, dtype) -> bytes in a row of X -> cycles for an entry and for a row
@@ -72,12 +74,12 @@ def guessed_loops(vector_bytes: int) -> Loops:
 def coefficients(chip: Chip, loops: Loops) -> dict[str, Any]:
     tables = []
     for (layout, prefetch), aligned in product(dict.fromkeys(key[:2] for key in loops), (0, 1)):
-        ns = {}
+        ns, of_x = {}, 0 if layout in PREFETCH_ONLY_A else prefetch
         for dtype in DTYPES:
             known = loops[layout, prefetch, dtype]
             ns[dtype] = np.array(
                 [
-                    [_line(chip, size, prefetch, aligned, threads, known) for size in ROW_BYTES]
+                    [_line(chip, size, of_x, aligned, threads, known) for size in ROW_BYTES]
                     for threads in (1, 2)
                 ]
             )

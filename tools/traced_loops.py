@@ -20,33 +20,49 @@ sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("tests", "te
 import cross_build
 from execution_log import BRANCH, executed
 
-SHAPES = (16, 8), (16, 40), (48, 8)  # rows, and their length
-PRODUCTS = f"""
+PRODUCTS = """
+from dataclasses import replace
 import numpy as np
-from spmm_cy.analysis.problem import Problem
 from spmm_cy.core._core import CsrStorage, Packing, Schedule
 from spmm_cy.formats import CSR, FORMATS
+from spmm_cy.formats.register_tiles import RegisterTiles
 from spmm_cy.generators import generate
 from spmm_cy.perfmodel.defaults import this_machine
+from spmm_cy.planner.choice import analyse
+from spmm_cy.planner.costs import access_of
+
+def source(A, dtype):
+    return CsrStorage(A.indptr, A.indices, A.data.astype(dtype), A.shape[1])
+
+# A problem to which every format applies that has a kernel of its own.
+machine, mesh = this_machine(), generate("mesh", rows=3000, per_row=81, seed=0, unknowns=3)
+small = analyse(source(mesh, "float32"))
+large = replace(small, rows=10**6, cols=10**6, nnz=10**8, profile=None)
+
+def trace(schedule, problem):
+    access = access_of(schedule, problem, machine, 1)
+    repeats = 3 if isinstance(schedule.format, RegisterTiles) else 1
+    for rows, length in (16, 8), (16, 40), (48, 8):
+        A = generate("uniform", rows=64, per_row=length, seed=0)[np.arange(rows).repeat(repeats)]
+        A = schedule.format.build(source(A, problem.dtype))
+        X, Y = (np.ones((count, problem.n), problem.dtype) for count in (64, A.rows))
+        loop = schedule.format.key, bool(schedule.prefetch) + schedule.prefetch_l2
+        loads = A.nnz * (3 if access.band else access.entry_work)
+        label = *loop, problem.dtype.name, X[0].nbytes, loads, A.rows
+        traced(label, lambda: A.multiply(X, Y, 1.0, 0.0, 1, schedule))
 
 for dtype in map(np.dtype, ("float32", "float64")):
     for n in (size // dtype.itemsize for size in 2 ** np.arange(2, 10) if size >= dtype.itemsize):
-        large = Problem(10**6, 10**6, 10**8, int(n), dtype)
         for format in FORMATS:
-            if format.applies(large, this_machine(), n):
-                for prefetch in range(3 if format is CSR else 1):
-                    how = Schedule(format, n, Packing.DIRECT, 4 * prefetch, False, prefetch > 1)
-                    for rows, length in {SHAPES}:
-                        A = generate("uniform", rows=64, per_row=length, seed=0)[:rows]
-                        A = format.build(CsrStorage(A.indptr, A.indices, A.data.astype(dtype), 64))
-                        X, Y = np.ones((64, n), dtype), np.ones((rows, n), dtype)
-                        loads = 3 if format.access_pattern(PLAIN, large).band else 1
-                        label = format.key, prefetch, dtype.name, X[0].nbytes, loads
-                        traced(label, lambda: A.multiply(X, Y, 1.0, 0.0, 1, how))
-"""
-PRELUDE = """
-from spmm_cy.perfmodel.features import AccessPattern
-PLAIN = AccessPattern(1, 1, 1, (), 0, None)
+            problems = (replace(each, n=int(n), dtype=dtype) for each in (small, large))
+            problem = next((p for p in problems if format.applies(p, machine, n)), None)
+            plain = Schedule(format, n, Packing.DIRECT)
+            if problem and format is CSR:
+                for prefetch in range(3):
+                    trace(replace(plain, prefetch=4 * prefetch, prefetch_l2=prefetch > 1), problem)
+            elif problem:
+                sized = next(format.schedules(plain, problem, machine)).format
+                trace(replace(plain, format=sized), problem)
 """
 
 
@@ -55,17 +71,16 @@ def cycles(chip: Chip) -> Loops:
     libraries = [*package.glob("spmm_cy/core/*.so"), *package.glob("spmm_cy/formats/*/*.so")]
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(2) as pool:
         python = cross_build.python(Path(folder, "python"), chip.qemu, package)
-        traces = list(executed(python, libraries, PRELUDE + PRODUCTS, Path(folder), chip.isa))
+        traces = list(executed(python, libraries, PRODUCTS, Path(folder), chip.isa))
         totals = pool.map(partial(_scheduled, chip), (blocks for _, blocks in traces))
         by_loop = defaultdict(list)
-        for (label, _), total in zip(traces, totals, strict=True):
-            by_loop[tuple(label)].append(total)
+        for ((*loop, loads, rows), _), total in zip(traces, totals, strict=True):
+            by_loop[tuple(loop)].append([loads, rows, 1, total])
 
     loops: dict[tuple[str, int, str], dict[int, tuple[float, float]]] = defaultdict(dict)
-    counts = [[rows * length, rows, 1] for rows, length in SHAPES]
-    for (layout, prefetch, dtype, size, loads), measured in by_loop.items():
-        entry, row, _ = np.linalg.solve(counts, measured)
-        loops[layout, prefetch, dtype][size] = entry / loads, max(row, 1)
+    for (layout, prefetch, dtype, size), runs in by_loop.items():
+        entry, row, _ = np.linalg.solve(np.array(runs)[:, :3], np.array(runs)[:, 3])
+        loops[layout, prefetch, dtype][size] = entry, max(row, 1)
     return loops
 
 

@@ -23,7 +23,7 @@ from spmm_cy.files import write_json
 from spmm_cy.hardware.machine import Machine
 from spmm_cy.hardware.topology import detect
 from spmm_cy.perfmodel.coefficients import Coefficients, Setting, table_of
-from spmm_cy.perfmodel.features import TERMS, WRITES
+from spmm_cy.perfmodel.features import READS, TERMS, WRITES
 from spmm_cy.timing.monitor import Monitor
 
 DATA = Path(__file__).parents[1] / "src/spmm_cy/perfmodel/data"
@@ -51,11 +51,12 @@ def measure() -> None:
 
 def derive() -> None:
     """Applies what timing a Skylake has shown: its cores write faster through their caches than
-    around them, a copy costs more than on a Zen, and prefetches into L2 lose 10% to L1's."""
+    around them, a copy costs more than on a Zen, prefetches into L2 lose 10% to L1's, and a
+    narrow kernel has to prefetch A."""
     kernels = json.loads((DATA / "x86_64/AuthenticAMD-25-1.json").read_text())
     del kernels["measured_on"]
     zen, tables = Coefficients(kernels), []
-    term = {name: np.isin(TERMS, name) for name in ("copy", "non_temporal", WRITES)}
+    term = {name: np.isin(TERMS, name) for name in ("copy", "non_temporal", READS, WRITES)}
     for setting in zen.settings:
         knobs, threads = dict(setting.knobs), kernels["settings"][0]["threads"]
         like = Setting.of(*setting[:2], knobs | {"prefetch": min(knobs["prefetch"], 1)})
@@ -63,6 +64,8 @@ def derive() -> None:
         for dtype in DTYPES:
             costs = np.array([[zen.lookup(like, dtype, b, t) for b in ROW_BYTES] for t in threads])
             costs *= 1e9 * np.where(term["copy"], 1.5, 1) * (1 if like == setting else 1.1)
+            if knobs["layout"] in chips.PREFETCH_ONLY_A and not knobs["prefetch"]:
+                costs *= np.where(term[READS], 2, 1)
             through_caches = (costs @ term[WRITES])[..., None]
             ns[dtype] = np.maximum(costs, 1.3 * through_caches * term["non_temporal"])
         tables.append(table_of(setting, threads, ROW_BYTES, ns))

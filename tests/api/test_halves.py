@@ -11,6 +11,7 @@ from scipy import sparse
 
 import spmm_cy
 from spmm_cy.generators import generate
+from spmm_cy.planner import autotuning
 
 A = generate("power_law", rows=600, per_row=12, seed=0)
 
@@ -102,6 +103,20 @@ def test_a_row_that_is_split_is_summed_in_float32(half):
     for product in (WAYS["plan"](B), WAYS["CSR"](B)):
         assert (product(X) == 40_000).all()
         assert (product(X, out=out) == half(40_000)).all()
+        out.fill(2**15)  # twice that is beyond float16
+        assert (product(X, out=out, alpha=-1.0, beta=2.0) == half(2**16 - 40_000)).all()
+
+
+def test_tuning_times_the_16_bit_kernels(monkeypatch):
+    timed = set()
+    monkeypatch.setattr(autotuning, "warm_seconds", lambda f, _: timed.add(f.args[0].itemsize) or 1)
+    spmm_cy.plan(A, tune=True) @ operand((600, 64), np.float16)
+    assert timed == {2}
+
+
+def test_another_byte_order():
+    X = operand((600, 8), np.float16)
+    assert np.array_equal(spmm_cy.plan(A) @ X.astype(">f2"), spmm_cy.plan(A) @ X)
 
 
 def test_a_tuned_plan_keeps_its_choice_for_16_bits(half):

@@ -76,3 +76,14 @@ def test_a_graph_without_weights_holds_few_values_and_takes_any():
     np.testing.assert_allclose(P @ x, ones @ x, rtol=1e-5)
     P.update_values(A.data)
     assert np.array_equal(P @ x, weighted @ x)
+
+
+def test_new_values_that_cannot_be_shared_stay_within_max_bytes():
+    A = generate("uniform", rows=5000, per_row=30, seed=0)
+    ones, x = sparse.csr_array(A != 0, dtype=np.float32), np.linspace(0, 1, 5000, dtype=np.float32)
+    limit = spmm_cy.plan(A).nbytes + 4 * A.nnz
+    P = spmm_cy.plan(ones, 1, max_bytes=limit)
+    assert "format: SELL with gathers" in P.explain()
+    P.update_values(A.data)
+    np.testing.assert_allclose(P @ x, A @ x, atol=1e-4)
+    assert P.nbytes <= limit

@@ -217,6 +217,13 @@ def test_where_x_lies_changes_no_bit(offset, dtype):
 
 
 @pytest.mark.parametrize("kind", BUILDERS)
+def test_the_stride_of_a_vector_changes_no_bit(kind, dtype):
+    A = ragged(dtype)
+    storage, column = build(A, kind), dense(A.shape[1], 3, dtype)[::-1, 1:2]
+    assert np.array_equal(*(multiply(storage, x, nans(A, 1)) for x in (column, column.copy())))
+
+
+@pytest.mark.parametrize("kind", BUILDERS)
 def test_alpha_and_beta(kind, dtype):
     A = ragged(dtype)
     storage = build(A, kind)

@@ -63,10 +63,10 @@ def test_findings_follow_the_data(tmp_path):
 
     results = write_study(tmp_path, "peers", {"x": LAPTOP}, gflops=rate, noise=0, only=["peers"])
     text = " ".join(sentences(results))
-    assert f"speed-up of {(2**35 / 2) ** (1 / 36):.2f} over the fastest peer" in text
-    assert "35 significantly faster, 1 significantly slower, 0 undecided" in text
+    assert f"speed-up of {(2**87 / 2) ** (1 / 88):.2f} over the fastest peer" in text
+    assert "87 significantly faster, 1 significantly slower, 0 undecided" in text
     assert "worst case is power_law at n = 16: a speed-up of 0.50 over aocl" in text
-    assert "fastest kernel is tuned in 35, aocl in 1." in text
+    assert "fastest kernel is tuned in 87, aocl in 1." in text
     assert "mkl was MKL 2026; on this AMD processor it runs its generic code." in text
     assert "Nothing was skipped. 0 of" in text
 

@@ -47,6 +47,7 @@ def test_each_case_has_its_own_fastest_peer_and_variant(cases):
 def test_set_up_and_the_limit(cases):
     case, flops = cases.loc["laptop", "uniform", 1], 2 * 3_840_000
     assert case.tuned_payoff_products == math.ceil(0.01 / (flops / 1e9 - flops / 8e9))
+    assert case.payoff_over_oneshot == math.ceil(0.01 / (flops / 5e9 - flops / 8e9))
     assert case.plan_cost_products == pytest.approx(0.01 / (flops / 1e9))
     assert case.plan_bytes_ratio == pytest.approx(1e6 / (3_840_000 * 8 + 120_001 * 4))
     assert case.limited_by == "loads"  # its operands just fit the LLC
@@ -55,9 +56,9 @@ def test_set_up_and_the_limit(cases):
 
 
 def test_the_summary_keeps_the_loss_and_shows_the_cliff(summary):
-    overall = (2**31 * 0.5 * (8 / 3) ** 4) ** (1 / 36)
+    overall = (2**79 * 0.5 * (8 / 3) ** 8) ** (1 / 88)
     assert summary["peers", "ratio_geomean", 0] == pytest.approx(overall)
-    assert summary["peers", "ratio_geomean", 4] == pytest.approx(4 ** (1 / 4))
+    assert summary["peers", "ratio_geomean", 4] == pytest.approx((2**7 * 0.5) ** (1 / 8))
     assert summary["peers", "losing_cells", 0] == 1
     assert summary["peers", "oneshot_ratio_geomean", 0] == pytest.approx(5)
     assert summary["peers", "oneshot_losing_cells", 0] == 0
@@ -87,7 +88,7 @@ def test_a_comparison_is_significant_or_undecided(tmp_path):
     ]
     assert not table.loses.any()  # which takes a margin of 5%
     counts = summary_table(results).set_index("measure").value
-    for prefix, expected in ("", [16, 4, 16]), ("oneshot_", [20, 4, 12]):
+    for prefix, expected in ("", [48, 8, 32]), ("oneshot_", [56, 8, 24]):
         assert [counts[f"{prefix}{o}_cells"] for o in ("won", "lost", "undecided")] == expected
 
 

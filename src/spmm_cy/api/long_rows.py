@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 
 from ..core import _core
-from ..core._core import Schedule
+from ..core._core import Schedule, Storage
 from ..core.sparse import PIECE, Array, Csr
 
 
@@ -47,8 +47,22 @@ class LongRows:
             csr.indices[place] = self.csr.indices[start:end]
             csr.values[place] = self.csr.values[start:end]
 
-    def add_to(self, Y: Array, X: Array, alpha: float, threads: int, schedule: Schedule) -> None:
-        sums = np.empty((self.pieces.rows, *X.shape[1:]), self.csr.values.dtype)
-        self.pieces.multiply(X, sums, alpha, 0.0, threads, schedule)
-        with np.errstate(all="ignore"):  # Inf and NaN pass in silence, as in any other row
-            Y[self.rows] = Y[self.rows] + np.add.reduceat(sums, self._bounds)[::2]
+    def multiply(
+        self,
+        rest: Storage,
+        X: Array,
+        Y: Array,
+        alpha: float,
+        beta: float,
+        threads: int,
+        schedule: Schedule,
+    ) -> int:
+        """Like `rest.multiply`, for a storage that skips these rows."""
+        dtype = self.csr.values.dtype
+        old = Y[self.rows].astype(dtype, copy=False) if beta else 0  # Y may have only 16 bits
+        if used := rest.multiply(X, Y, alpha, beta, threads, schedule):
+            sums = np.empty((self.pieces.rows, *X.shape[1:]), dtype)
+            self.pieces.multiply(X, sums, alpha, 0.0, threads, schedule)
+            with np.errstate(all="ignore"):  # Inf and NaN pass in silence, as in any other row
+                Y[self.rows] = beta * old + np.add.reduceat(sums, self._bounds)[::2]
+        return used

@@ -66,6 +66,8 @@ class MatrixCache:
                 key: packed.with_values(_converted(csr, key).values if csr else values)
                 for key, packed in self.copies.items()
             }
+            if self.max_bytes is not None and new.nbytes > self.max_bytes:  # it shared equal values
+                return self.with_entries(self.csr()._replace(values=values))
             return new
 
     def with_entries(self, csr: Csr) -> Self:
@@ -110,6 +112,13 @@ class MatrixCache:
             return multiply_coo(as_csc, threads, X, Y, alpha, beta)
         return multiply_csr(csr, threads, X, Y, alpha, beta)
 
+    def prepare(self, width: Width) -> _core.Schedule:
+        """Builds what the matrix, in its own type, needs for that width."""
+        with self._lock:
+            packed = self.copies[self.dtype, False]
+            packed.multiplier(width, 0, self._room())
+            return packed.schedules[width]
+
     def threads(self, key: Key, n: int, threads: int) -> int:
         with self._lock:
             if packed := self._packed(key):
@@ -123,7 +132,7 @@ class MatrixCache:
             widths = sorted(packed.schedules) if n is None else [Width(n)]
             widths = widths or [Width(n) for n in SAMPLE_WIDTHS]
             lines = [packed.explain(width, self._room()) for width in widths]
-            if names := sorted(format.name for format in packed.too_large):
+            if names := sorted({format.name for format in packed.too_large}):
                 lines.append(f"max_bytes leaves no room for: {', '.join(names)}.")
         if self.tune:
             lines.append(

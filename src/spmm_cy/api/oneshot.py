@@ -88,19 +88,22 @@ def spmm(
 
 
 def multiply_csr(csr: Csr, threads: int, X: Array, Y: Array, alpha: float, beta: float) -> int:
+    if X.itemsize == 2 and csr.indices.itemsize == 8:  # no such kernel is compiled
+        return 0
     n, *form = width_of(X)
     schedule, limit = _schedule(*csr.shape, len(csr.indices), n, csr.values.dtype, *form)
     storage = _core.CsrStorage(*csr, limit)
     longest = storage.check(threads)
     if longest < 0:
         csr.refuse()
-    used = storage.multiply(X, Y, alpha, beta, threads, schedule)
-    if used and longest > limit:
-        LongRows.of(csr, limit).add_to(Y, X, alpha, threads, schedule)
-    return used
+    if longest > limit:
+        return LongRows.of(csr, limit).multiply(storage, X, Y, alpha, beta, threads, schedule)
+    return storage.multiply(X, Y, alpha, beta, threads, schedule)
 
 
 def multiply_coo(coo: Coo, threads: int, X: Array, Y: Array, alpha: float, beta: float) -> int:
+    if X.itemsize == 2:
+        return 0
     X = np.ascontiguousarray(X) if width_of(X).strided else X
     return _core.scatter(coo, threads, X, Y, alpha, beta)
 

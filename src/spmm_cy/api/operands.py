@@ -143,7 +143,7 @@ def run_kernels(
 def _forms_of(X: Array, dtype: DType) -> Iterator[Array]:
     """Yields X in 16 bits, which most kernels take, and then in the product's type."""
     if dtype == FLOAT32 and is_half(X.dtype) and X.ndim == 2 and X.shape[1] > MAX_WIDENED:
-        yield X if X.flags.aligned else X.copy()
+        yield X if X.flags.aligned and X.dtype.isnative else X.astype(X.dtype.newbyteorder("="))
     yield X if X.dtype == dtype and X.flags.aligned else X.astype(dtype, order="C")
 
 

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -130,13 +131,8 @@ class PackedMatrix:
             entry = storage, schedule, self._problem.dtype
             self.fast_path[-width.n if width.half else width.n] = entry
 
-        def multiply(X: Array, Y: Array, alpha: float, beta: float) -> int:
-            used = storage.multiply(X, Y, alpha, beta, threads, schedule)
-            if long_rows and used:
-                long_rows.add_to(Y, X, alpha, threads, schedule)
-            return used
-
-        return multiply
+        run = partial(long_rows.multiply, storage) if long_rows else storage.multiply
+        return lambda X, Y, alpha, beta: run(X, Y, alpha, beta, threads, schedule)
 
     def _choose(self, width: Width, room: int | None) -> Schedule:
         problem, machine = self.problem(width), self._machine
@@ -169,7 +165,7 @@ class PackedMatrix:
     def _build_within(self, format: Format, room: int | None) -> Storage | None:
         if room is None or format in self._storages:
             return self._stored_as(format)
-        min_bytes = self._problem.nnz * (self._problem.itemsize + 2)  # with columns of 16 bits
+        min_bytes = 2 * self._problem.nnz  # columns of 16 bits, and values that are all equal
         if format not in self.too_large and min_bytes <= room:
             storage = self._stored_as(format)
             if storage.nbytes <= room:

@@ -261,10 +261,7 @@ def prepare(P: Plan, X: Array) -> _core.Schedule:
     """Does all that the first product with a matrix like X would, and returns its schedule. A must
     have one of KERNEL_TYPES, which is also the product's."""
     cache, width = P._state.cache, width_of(X)
-    packed = cache.copies[cache.dtype, False]
-    width = width._replace(half=width.half and width.n > MAX_WIDENED)
-    packed.multiplier(width, 0, None)
-    return packed.schedules[width]
+    return cache.prepare(width._replace(half=width.half and width.n > MAX_WIDENED))
 
 
 # Pickles keep the module name that they have always had.

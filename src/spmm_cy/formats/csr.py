@@ -54,7 +54,7 @@ def entry_prefetches(problem: Problem, topology: Topology) -> tuple[int, ...]:
 def streaming(problem: Problem, topology: Topology, panel: int) -> tuple[bool, ...]:
     """Returns the settings of `stream` to try. Non-temporal stores keep Y from evicting X, but
     need whole lines and therefore whole rows."""
-    result_bytes = problem.rows * problem.row_bytes
+    result_bytes = problem.rows * problem.n * problem.itemsize
     if panel < problem.n or result_bytes <= topology.llc.size_bytes // 4:
         return (False,)
     return False, True

@@ -17,8 +17,9 @@ ROUNDS = 3
 def fastest(trials: Mapping[Schedule, Storage], problem: Problem, expected: Schedule) -> Schedule:
     """Finds the fastest by successive halving: each interleaved round drops the slower half. The
     `expected` winner stays to the end, so that one stall cannot make tuning worse than none."""
-    X = np.ones((problem.cols, problem.n), problem.dtype, order="F" if problem.strided else "C")
-    Y = np.ones((problem.rows, problem.n), problem.dtype)
+    dtype = np.dtype(np.float16) if problem.half else problem.dtype
+    X = np.ones((problem.cols, problem.n), dtype, order="F" if problem.strided else "C")
+    Y = np.ones((problem.rows, problem.n), dtype)
     seconds: dict[Schedule, list[float]] = {schedule: [] for schedule in trials}
     left = list(trials)
     while len(left) > 1:

@@ -9,8 +9,8 @@
 #include "simd/halves.h"
 #endif
 
-/* A tile may load its first `whole` vectors in pairs, with their lanes out of order. UNZIP then puts
- * the sums of vector v and the next in order. */
+/* A tile may load its first `whole` vectors in pairs, with their lanes out of order. UNZIP then
+ * puts the sums of vector v and the next in order. */
 #if defined(HALVES_SPLIT_IN_PAIRS) && PASTE(TAG_, SPMM_X) == TAG_bfloat16
 #define IS_PAIRED(v, whole) (((v) | 1) < (whole))
 #define load_x_paired(row, v) vec_from_bfloat16_pair((row) + ((v) & ~1) * vec_lanes(), (v) & 1)

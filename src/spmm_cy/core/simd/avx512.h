@@ -1,4 +1,4 @@
-/* The SIMD layer in AVX-512 (F, VL and DQ): 512 bits, and masks that cost nothing. */
+/* The SIMD layer in AVX-512 (F, VL, DQ and BW): 512 bits, and masks that cost nothing. */
 #include "x86.h"
 
 #define ISA avx512

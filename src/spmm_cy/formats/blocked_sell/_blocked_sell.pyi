@@ -7,5 +7,11 @@ class UnsortedRow(Exception): ...
 
 class BlockedSellStorage(Storage):
     def __init__(
-        self, source: CsrStorage, panel: int, count: int, max_rows: int, small_block: int, large_block: int
+        self,
+        source: CsrStorage,
+        panel: int,
+        count: int,
+        max_rows: int,
+        small_block: int,
+        large_block: int,
     ) -> None: ...

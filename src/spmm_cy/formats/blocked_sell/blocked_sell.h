@@ -3,7 +3,8 @@
  *
  * Within a block, the rows are sorted by length and grouped into slices of `height` rows. A step
  * holds STEP entries, which belong to the slice's rows in turn. Padding multiplies zero by a row of
- * zeros. The first and the last block of a band list all its rows, and the others those they use. */
+ * zeros. The first and the last block of a band list all its rows, and the others only the
+ * rows that use them. */
 #pragma once
 
 #include "operands.h"

@@ -10,7 +10,7 @@ enum {
     MAX_KEY = 0xFFFF, /* longer segments, which only duplicates allow, are left in any order */
 };
 
-/* A stable radix sort by the bits from `shift` on. It skips the digits that all keys share. */
+/* A stable radix sort by the bits from `shift` on. It skips the leading digits that all share. */
 static void sort_keys(uint32_t *keys, uint32_t *spare, int64_t count, int shift) {
     uint32_t differing = 0;
     for (int64_t i = 0; i < count; i++) differing |= keys[i] ^ keys[0];
@@ -23,7 +23,7 @@ static void sort_keys(uint32_t *keys, uint32_t *spare, int64_t count, int shift)
     }
 }
 
-/* Lists the columns that the rows use, in order. Returns their number, or -1 if a row is unsorted. */
+/* Lists the columns that the rows use, in order. Returns their number, or -1 for an unsorted row. */
 static int64_t list_columns(const Csr *A, Span rows, Workspace work, uint32_t *list) {
     const int32_t *indptr = A->indptr, *columns = A->indices;
     int64_t count = 0;
@@ -67,8 +67,8 @@ INLINE void fill_lane(const Csr *A, const BlockedSell *B, const int32_t *places,
 }
 
 /* Lays out the rows' entries up to column `last`, moves `at` past them, and returns the slices. */
-static int32_t cut_slices(const Csr *A, const BlockedSell *B, Span rows, int32_t last, bool all_rows,
-                          Workspace work, uint32_t *keys, Band *at, bool fill) {
+static int32_t cut_slices(const Csr *A, const BlockedSell *B, Span rows, int32_t last,
+                          bool all_rows, Workspace work, uint32_t *keys, Band *at, bool fill) {
     const int32_t *columns = A->indices, row_count = rows.end - rows.begin;
     int32_t *lengths = work.next + row_count, used = 0;
     for (int32_t row = 0; row < row_count; row++) {

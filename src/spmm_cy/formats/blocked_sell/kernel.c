@@ -57,7 +57,8 @@ INLINE void multiply_block(Cursor *at, const Block *block, const Dense *d, bool 
 #define SUSPEND(k) if (IS_RESULT(k)) vec_store(SUMS(k), acc##k);
 #define LOAD(p) (span < lanes ? vec_load_part(p, span, span) : vec_load(p))
 #define ADD(k) \
-    if (k / vectors == entry % sets) acc##k = vec_fma(value, LOAD(row + k % vectors * lanes), acc##k);
+    if (k / vectors == entry % sets) \
+        acc##k = vec_fma(value, LOAD(row + k % vectors * lanes), acc##k);
 #define ENTRY(which) { \
         const int entry = which; \
         const vec value = value_from(values, entry); \
@@ -67,7 +68,8 @@ INLINE void multiply_block(Cursor *at, const Block *block, const Dense *d, bool 
     }
 #define FOLD(into, from) acc##into = vec_add(acc##into, acc##from);
 #define PREFETCH_Y(k) \
-    if (k < height) prefetch_span(y + slice[2].rows[k % STEP] * ldy, vectors * smaller(span, lanes));
+    if (k < height) \
+        prefetch_span(y + slice[2].rows[k % STEP] * ldy, vectors * smaller(span, lanes));
 #define STORE_RESULT(k) \
     if (IS_RESULT(k) && likely(ROW(k) < rows)) \
         store_result(d, unscaled, y + ROW(k) * ldy + k % vectors * lanes, acc##k, COUNT(k), span);
@@ -89,7 +91,8 @@ INLINE void multiply_block(Cursor *at, const Block *block, const Dense *d, bool 
 
 /* Each shape has a function of its own, since GCC spills accumulators in a large one. */
 #define SHAPE(name, height, vectors, span) \
-    static NOINLINE void name(Cursor *at, const Block *block, const Dense *d, bool first, bool last) { \
+    static NOINLINE void name(Cursor *at, const Block *block, const Dense *d, bool first, \
+                              bool last) { \
         pack_block(at, block, d->ldx, vectors, span); \
         multiply_block(at, block, d, first, last, height, vectors, span); \
     }

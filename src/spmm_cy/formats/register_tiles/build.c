@@ -14,7 +14,8 @@ static float gain_of_joining(const Csr *A, int64_t row) {
     const int32_t *indptr = A->indptr;
     const int32_t *a = (const int32_t *)A->indices + indptr[row];
     const int32_t *b = (const int32_t *)A->indices + indptr[row + 1];
-    const int64_t in_a = row_end(A, row) - indptr[row], in_b = row_end(A, row + 1) - indptr[row + 1];
+    const int64_t in_a = row_end(A, row) - indptr[row];
+    const int64_t in_b = row_end(A, row + 1) - indptr[row + 1];
     if (in_a == in_b && !memcmp(a, b, in_a * sizeof *a)) return in_a + RUN_COST;
     int64_t i = 0, j = 0, shared = 0;
     while (i < in_a && j < in_b && i + j < 2 * COMPARED) {
@@ -33,9 +34,11 @@ static void choose_heights(const Csr *A, Span rows, uint8_t *heights) {
         gains[i] = i + 1 < count ? gain_of_joining(A, rows.begin + i) : 0;
         best_from[i] = -1;
         float within = 0;
-        for (int height = 1; height <= GROUP && i + height <= count; within += gains[i + height++ - 1])
+        for (int height = 1; height <= GROUP && i + height <= count; height++) {
             if (within + best_from[i + height] >= best_from[i])
                 best_from[i] = within + best_from[i + height], heights[i] = height;
+            within += gains[i + height - 1];
+        }
     }
 }
 
@@ -60,10 +63,9 @@ Band group_rows(const Csr *A, Span rows, uint8_t *heights, uint8_t *patterns) {
         const int height = heights[row - rows.begin];
         const int64_t entries = open_group(A, row, height, next, ends);
         uint8_t *const first = patterns + (indptr[row] - indptr[rows.begin]), *pattern = first;
-        const int32_t length = ends[0] - next[0];
-        int seen = 0;
-        if (length && entries == (int64_t)length * height && ends[height - 1] - next[0] == entries &&
-            ends[height - 1] - next[height - 1] == length &&
+        const int32_t length = ends[0] - next[0], last_length = ends[height - 1] - next[height - 1];
+        int seen = 0; /* a bit for each pattern; identical rows have only one, and need no merge */
+        if (length && last_length == length && entries == (int64_t)length * height &&
             !memcmp(columns + next[0], columns + ends[0], (entries - length) * sizeof *columns)) {
             memset(pattern, (1 << height) - 1, length);
             pattern += length, seen = 2;

@@ -73,14 +73,17 @@ INLINE Cursor multiply_tile(const Dense *d, bool unscaled, Cursor at, int64_t co
 
 #define FOLD(into, from) acc##into = vec_add(acc##into, acc##from);
     if (vectors == 1) { FOLD(0, 1) FOLD(4, 5) FOLD(8, 9) }
-    if (vectors == 2 && sets == 2) { FOLD(0, 2) FOLD(1, 3) FOLD(4, 6) FOLD(5, 7) FOLD(8, 10) FOLD(9, 11) }
+    if (vectors == 2 && sets == 2) {
+        FOLD(0, 2) FOLD(1, 3) FOLD(4, 6) FOLD(5, 7) FOLD(8, 10) FOLD(9, 11)
+    }
     UNZIP(0, paired, acc0, acc1) UNZIP(0, paired, acc4, acc5) UNZIP(0, paired, acc8, acc9)
     UNZIP(2, paired, acc2, acc3) UNZIP(2, paired, acc6, acc7) UNZIP(2, paired, acc10, acc11)
 
 #define IS_RESULT(k) (k / TILE == row && k % TILE < vectors)
 #define STREAM(k) if (IS_RESULT(k)) stream_y(y + k % TILE * lanes, acc##k);
 #define STORE_RESULT(k) \
-    if (IS_RESULT(k)) store_result(d, unscaled, y + k % TILE * lanes, acc##k, COUNT(k % TILE), span);
+    if (IS_RESULT(k)) \
+        store_result(d, unscaled, y + k % TILE * lanes, acc##k, COUNT(k % TILE), span);
 #define ROW(which) \
     if (which < run / PATTERNS) { \
         const int row = which; \
@@ -115,11 +118,12 @@ INLINE void multiply_groups(const Dense *d, Cursor at, int64_t end, int64_t full
 #if SUM_IN_ONE_TYPE
 typedef real quad __attribute__((vector_size(4 * sizeof(real)), aligned(sizeof(real)), may_alias));
 
-/* In SpMV the lanes are a column's values. Those past them hold the next column's, and are dropped. */
-static void multiply_vector(const Dense *d, Cursor at, int64_t end) {
+/* In SpMV the lanes are a column's values. The rest hold the next column's, and are dropped. */
+INLINE void multiply_vector(const Dense *d, Cursor at, int64_t end, const int64_t ldx) {
     const real *x = d->x, alpha = d->alpha, beta = d->beta;
     const bool prefetch = d->prefetch;
-#define TERM(k) (*(const quad *)(at.values + k * PLACE(GROUP)) * x[index_from(at.columns, 32, k)])
+#define X(k) x[(int64_t)index_from(at.columns, 32, k) * ldx]
+#define TERM(k) (*(const quad *)(at.values + k * PLACE(GROUP)) * X(k))
 #define LANE(row) (USES(row) ? even[PLACE(row)] : 0)
 #define SUM_RUN(which) \
     case which: { \
@@ -148,7 +152,7 @@ static void multiply_vector(const Dense *d, Cursor at, int64_t end) {
     }
 }
 #else
-#define multiply_vector(d, at, end) __builtin_unreachable()
+#define multiply_vector(d, at, end, ldx) __builtin_unreachable()
 #endif
 
 void EXPORT(register_tiles)(const void *matrix, const Dense *d, int64_t begin, int64_t end) {
@@ -161,8 +165,10 @@ void EXPORT(register_tiles)(const void *matrix, const Dense *d, int64_t begin, i
     const int vectors = (n - full + lanes - 1) / lanes, count = (n - 1) % lanes + 1;
 
 #define CASE(k) \
-    if (k < TILE && vectors == k + 1) multiply_groups(d, at, stop, full, k + 1, count, VEC_ANY_SPAN);
-    if (SUM_IN_ONE_TYPE && n == 1 && d->ldx == 1) multiply_vector(d, at, stop);
+    if (k < TILE && vectors == k + 1) \
+        multiply_groups(d, at, stop, full, k + 1, count, VEC_ANY_SPAN);
+    if (SUM_IN_ONE_TYPE && n == 1 && d->ldx == 1) multiply_vector(d, at, stop, 1);
+    else if (SUM_IN_ONE_TYPE && n == 1) multiply_vector(d, at, stop, d->ldx);
     else if (n <= SPAN_128 && SPAN_128 < lanes) multiply_groups(d, at, stop, 0, 1, count, SPAN_128);
     else if (n == full) multiply_full_tiles(d, at, stop, full);
     else { EACH(CASE) }

@@ -1,6 +1,6 @@
 /* Register tiles. Up to GROUP adjacent rows form a group, and each column that they use is stored
- * once, so that one load of x serves them all. A column's *pattern* has a bit for each row that uses
- * it. A group's columns are sorted into runs of one pattern, and so no zero is stored. */
+ * once, so that one load of x serves them all. A column's *pattern* has a bit for each row that
+ * uses it. A group's columns are sorted into runs of one pattern, and so no zero is stored. */
 #pragma once
 
 #include "operands.h"

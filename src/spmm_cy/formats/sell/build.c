@@ -95,7 +95,7 @@ static Slice describe_slice(const Csr *A, int64_t first_row, const uint16_t *ord
     };
 }
 
-/* Says whether each row has one value, as in a graph without weights. Most matrices fail at once. */
+/* Says whether each row has one value, as in a graph without weights. Most fail at once. */
 static bool has_constant_rows(const Csr *A, int64_t first_row, const uint16_t *order, int rows,
                               int size) {
     const int32_t *indptr = A->indptr;
@@ -107,7 +107,8 @@ static bool has_constant_rows(const Csr *A, int64_t first_row, const uint16_t *o
     return true;
 }
 
-static bool is_diagonal(const Csr *A, int64_t first_row, const uint16_t *order, const Slice *slice) {
+static bool is_diagonal(const Csr *A, int64_t first_row, const uint16_t *order,
+                        const Slice *slice) {
     const int32_t *indptr = A->indptr, *columns = A->indices;
     const int32_t *first = columns + indptr[first_row + order[0]];
     for (int lane = 1; lane < slice->rows; lane++) {
