@@ -22,7 +22,9 @@ from execution_log import BRANCH, executed
 
 PRODUCTS = """
 from dataclasses import replace
+from functools import partial
 import numpy as np
+from scipy.sparse import csr_array
 from spmm_cy.core._core import CsrStorage, Packing, Schedule
 from spmm_cy.formats import CSR, FORMATS
 from spmm_cy.formats.register_tiles import RegisterTiles
@@ -43,13 +45,17 @@ def trace(schedule, problem):
     access = access_of(schedule, problem, machine, 1)
     repeats = 3 if isinstance(schedule.format, RegisterTiles) else 1
     for rows, length in (16, 8), (16, 40), (48, 8):
-        A = generate("uniform", rows=64, per_row=length, seed=0)[np.arange(rows).repeat(repeats)]
+        # Any eight rows use all columns, so that a band's copy of X is the same in each run.
+        used = (np.arange(40) - length * np.arange(rows).repeat(repeats)[:, None]) % 40 < length
+        A = csr_array(used * (1 + np.arange(40.0)))
         A = schedule.format.build(source(A, problem.dtype))
-        X, Y = (np.ones((count, problem.n), problem.dtype) for count in (64, A.rows))
+        X, Y = (np.ones((count, problem.n), problem.dtype) for count in (40, A.rows))
         loop = schedule.format.key, bool(schedule.prefetch) + schedule.prefetch_l2
         loads = A.nnz * (3 if access.band else access.entry_work)
         label = *loop, problem.dtype.name, X[0].nbytes, loads, A.rows
-        traced(label, lambda: A.multiply(X, Y, 1.0, 0.0, 1, schedule))
+        product = partial(A.multiply, X, Y, 1.0, 0.0, 1, schedule)
+        product()  # the first may allocate scratch
+        traced(label, product)
 
 for dtype in map(np.dtype, ("float32", "float64")):
     for n in (size // dtype.itemsize for size in 2 ** np.arange(2, 10) if size >= dtype.itemsize):

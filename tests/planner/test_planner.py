@@ -22,7 +22,7 @@ from spmm_cy.perfmodel import defaults
 from spmm_cy.perfmodel.defaults import uncalibrated
 from spmm_cy.perfmodel.features import ENTRIES, TERMS
 from spmm_cy.planner import autotuning
-from spmm_cy.planner.choice import analyse, candidates, choose
+from spmm_cy.planner.choice import analyse, candidates, choose, choose_within
 from spmm_cy.prediction.predict import problem_of
 
 MIB = 1 << 20
@@ -39,6 +39,10 @@ def problem(generator, rows, n, per_row=32):
     return replace(analysed(generator, rows, per_row), n=n)
 
 
+def as_csr(problem, machine=DESKTOP):
+    return choose_within("CSR", problem, machine)
+
+
 def format_for(*case, machine=DESKTOP):
     return choose(problem(*case), machine).format.name
 
@@ -48,11 +52,11 @@ def format_for(*case, machine=DESKTOP):
     [(DESKTOP, [GATHERS, GATHERS, "SELL", "CSR"]), (A64FX, [GATHERS, "SELL", "SELL", "CSR"])],
 )
 def test_the_format_follows_the_width(machine, formats):
-    assert [format_for("banded", 2000, n, machine=machine) for n in (2, 4, 8, 256)] == formats
+    assert [format_for("uniform", 2000, n, 3, machine=machine) for n in (2, 4, 8, 256)] == formats
 
 
 def test_scattered_columns_get_panels_and_a_band_does_not():
-    scattered, band = (choose(problem(g, 100_000, 256), DESKTOP) for g in ("uniform", "banded"))
+    scattered, band = (as_csr(problem(g, 100_000, 256)) for g in ("uniform", "banded"))
     assert scattered.panel < 256 and scattered.packing is Packing.SHARED
     assert band.panel == 256 and band.packing is Packing.DIRECT and band.stream
 
@@ -60,8 +64,8 @@ def test_scattered_columns_get_panels_and_a_band_does_not():
 def test_a_xeon_streams_only_if_tuning_finds_that_faster():
     xeon = uncalibrated(replace(ZEN, cpu_id="GenuineIntel-6-85"), "avx2", 32)
     band = problem("banded", 100_000, 256)
-    chosen = choose(band, xeon)
-    assert not chosen.stream and choose(band, DESKTOP).stream
+    chosen = as_csr(band, xeon)
+    assert not chosen.stream and as_csr(band).stream
     assert replace(chosen, stream=True) in list(candidates(band, xeon))
 
 
