@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from rebuilding import (
+    HALVES,
     INDEX64,
-    NO_INLINING,
+    NOT_OPTIMISED,
     PYTEST,
     ROOT,
     SCALAR,
@@ -39,12 +40,12 @@ def sanitized(need):
     need("gcc")
     folder = ROOT / "build/sanitized"
     # The API and reader tests run the widest instruction set on large operands, so it is inlined.
-    flags = dict.fromkeys(UNSANITIZED, f"{NO_INLINING} -fno-sanitize=all")
+    flags = dict.fromkeys(UNSANITIZED, f"{NOT_OPTIMISED} -fno-sanitize=all")
     package, _ = install(
         folder,
         *("-Db_sanitize=address,undefined", "-Db_lundef=false", "-Doptimization=g"),
         "-Dc_args=-fno-sanitize-recover=all -g1",
-        CC=str(compiler_wrapper(folder / "cc", "gcc", [SCALAR, "SPMM_X=*float16"], flags)),
+        CC=str(compiler_wrapper(folder / "cc", "gcc", [SCALAR, HALVES], flags)),
     )
     for module in package.rglob("*.so"):
         calls = run("nm", "-D", module)

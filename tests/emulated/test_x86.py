@@ -62,5 +62,5 @@ def test_streaming_stores_keep_the_order_of_their_addresses():
         [int(offset or "0", 16) for offset in re.findall(r"movnt\w+ %\w+,(-?\w*)\(", block)]
         for block in re.split(r"\sj\w+ ", run("objdump", "-d", _core.__file__))
     ]
-    assert max(map(len, bursts)) == 32  # eight vectors of AVX-512, in quarters
+    assert max(map(len, bursts)) == 36  # nine vectors of AVX-512, in quarters
     assert all(burst == sorted(burst) for burst in bursts)

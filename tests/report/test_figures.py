@@ -61,7 +61,8 @@ def test_both_platforms_are_named_and_no_label_overlaps_or_is_cut(name, paper, p
     if results.forecasts:  # the made-up calibration has no costs for the time model
         results = with_forecasts(results, lambda point: 1 + point["n"] % 5 / 9)
     figure = draw_figure(name, results, [])
-    assert not results.forecasts or [len(part.axes) for part in figure.subfigs] == [3, 3]
+    panels = 5 if name in ("formats", "precision") else 3
+    assert not results.forecasts or [len(part.axes) for part in figure.subfigs] == [panels] * 2
     assert [part.get_suptitle().split(":")[0] for part in figure.subfigs] == ["fx700", "laptop"]
     assert all(part.axes for part in figure.subfigs) and all(ax.has_data() for ax in figure.axes)
     assert_legible(figure)
@@ -76,8 +77,8 @@ def test_the_peers_figure_shows_every_case_the_slower_ones_and_the_code_path(tmp
     figure = draw_figure("peers", results, [tmp_path / "peers.png", tmp_path / "peers.pdf"])
     (ax,) = figure.axes
     cells = [text.get_text() for text in ax.texts]
-    assert (cells.count("2.00"), cells.count("0.50")) == (16 * 10, 10)  # with each matrix's mean
-    assert len(ax.patches) == 9
+    assert (cells.count("2.00"), cells.count("0.50")) == (20 * 12, 12)  # with each matrix's mean
+    assert len(ax.patches) == 11
     assert all(frame.zorder > ax.collections[0].zorder for frame in ax.patches)
     assert figure.dpi == imread(tmp_path / "peers.png").shape[1] / figure.get_figwidth()
     assert set(map(printable, users)) <= {label.get_text() for label in ax.get_yticklabels()}
@@ -139,9 +140,9 @@ def test_the_peers_figure_tells_slower_cases_from_undecided_ones(tmp_path):
 
     results = write_study(tmp_path, "peers", {"x": LAPTOP}, gflops=rate, noise=0, only=["peers"])
     (ax,) = draw_figure("peers", results, []).axes
-    assert ax.get_title().endswith("24 significantly faster, 4 significantly slower, 8 undecided")
-    assert sum(frame.get_linestyle() == ":" for frame in ax.patches) == 8
-    assert len(ax.patches) == 12
+    assert ax.get_title().endswith("64 significantly faster, 8 significantly slower, 16 undecided")
+    assert sum(frame.get_linestyle() == ":" for frame in ax.patches) == 16
+    assert len(ax.patches) == 24
 
 
 def test_a_figure_follows_an_edit_of_the_claims(tmp_path):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from rebuilding import (
     FLOAT16,
+    HALVES,
     INDEX64,
     NEON,
     ROOT,
@@ -128,8 +129,8 @@ def build(folder: Path = CACHE / "gcc", compiler: str = GCC) -> tuple[Path, str]
     folder.mkdir(parents=True, exist_ok=True)
     headers = SYSROOT / "usr/include"
     # Clang's build is tested as an A64FX runs it, and GCC's on NEON too.
-    unoptimised = BELOW_SVE if compiler == CLANG else [SCALAR, INDEX64]
-    unoptimised = [*unoptimised, FLOAT16, WIDENED]  # bfloat16 stands for the 16-bit variants
+    # GCC's bfloat16 stands for the 16-bit variants as they are optimised.
+    unoptimised = [*BELOW_SVE, HALVES] if compiler == CLANG else [SCALAR, INDEX64, FLOAT16, WIDENED]
     (folder / "cross.ini").write_text(f"""
 [binaries]
 c = '{compiler_wrapper(folder / "cc", compiler, unoptimised)}'

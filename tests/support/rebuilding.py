@@ -16,7 +16,8 @@ CYTHON_CACHE["CYTHON_CACHE_DIR"] = str(ROOT / "build/cython")
 # A kernel is slow to compile because its body is inlined for each tile shape. This keeps one copy.
 NO_INLINING = "-Og -fno-inline -fno-unroll-loops -Dalways_inline=unused"
 SCALAR, NEON, INDEX64 = "SPMM_ISA_scalar", "SPMM_ISA_neon", "SPMM_INDEX64"  # in compile commands
-FLOAT16, WIDENED = "SPMM_X=float16", "SPMM_X=bfloat16*SPMM_Y=float32"
+HALVES, FLOAT16, WIDENED = "SPMM_X=*float16", "SPMM_X=float16", "SPMM_X=bfloat16*SPMM_Y=float32"
+NOT_OPTIMISED = "-O0 -Dalways_inline=unused"  # quicker still, for code that only small tests run
 
 
 def run(*command, check=True, cwd=ROOT, **environment):
@@ -47,7 +48,8 @@ def compiler_wrapper(path, compiler, unoptimised=(), flags=None):
     `flags` maps other patterns to what those commands get instead.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    cases = {".pyx.c": "-O0"} | (flags or {}) | dict.fromkeys(unoptimised, NO_INLINING)
+    least = NOT_OPTIMISED if "clang" in compiler else NO_INLINING  # clang's -Og is nearly its -O3
+    cases = {".pyx.c": "-O0"} | (flags or {}) | dict.fromkeys(unoptimised, least)
     lines = [f'*{pattern}*) set -- "$@" {added} ;;' for pattern, added in cases.items()]
     return script(path, "\n".join(['case "$*" in', *lines, "esac", f'exec {compiler} "$@"']))
 
@@ -94,8 +96,8 @@ def clang_build():
     compiler = compiler_wrapper(
         folder / "cc",
         f"clang-19 {EVERY_CPU_FEATURE}",
-        unoptimised=[SCALAR, INDEX64, FLOAT16, WIDENED],
-        flags={"-mavx512f": f"{NO_INLINING} {SIMDE_FLAGS}"},
+        unoptimised=[SCALAR, INDEX64, HALVES],
+        flags={"-mavx512f": f"{NOT_OPTIMISED} {SIMDE_FLAGS}"},
     )
     package, _ = install(folder, CC=str(compiler))
     return package, python_with(package)

@@ -55,7 +55,15 @@ def test_without_snakemakes_records_only_what_has_changed_is_timed_again(again):
     again.edit("config/studies/smoke.yaml", "root: { n: [8, 32] }", "root: { n: [8, 24] }")
     scipy.sparse.save_npz(again.root / "my matrices/uniform.npz", scipy.sparse.eye_array(9).tocsr())
     jobs = again.pending()
-    assert swept(jobs) == {"root", "width", "planner", "peers"}
+    assert swept(jobs) == {
+        "root",
+        "width",
+        "planner",
+        "reordering",
+        "formats",
+        "precision",
+        "peers",
+    }
     assert {job["experiment"] for job in jobs["plan"]} == swept(jobs)
     assert len(jobs["matrix"]) == 1 and "calibrate" not in jobs
 
@@ -70,7 +78,7 @@ def test_forcing_one_sweep_retimes_no_other_whose_inputs_were_deleted(again):
 
 def test_another_instruction_set_is_timed_again(again):
     jobs = again.pending(env={"SPMM_CY_ISA": "scalar"})
-    assert "calibrate" in jobs and len(swept(jobs)) == 17
+    assert "calibrate" in jobs and len(swept(jobs)) == 20
     assert "/samples/simd/isa" in again.output()  # the reason
 
 
@@ -116,7 +124,7 @@ def test_a_disturbed_job_is_on_the_console_and_in_the_table(again):
     output = again.run("results/smoke/tables/quality.csv")
     assert "This run was disturbed" in output and "The worst is simd: why." in output
     jobs = {row["job"]: row for row in again.table("quality")}
-    assert len(jobs) == 18 and jobs["simd"]["disturbed"] == "True"
+    assert len(jobs) == 21 and jobs["simd"]["disturbed"] == "True"
     assert (jobs["simd"]["rounds"], jobs["calibration"]["rounds"]) == ("2", "12")
 
 

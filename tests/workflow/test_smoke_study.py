@@ -39,13 +39,27 @@ def test_a_sweep_times_its_point_list_and_a_control(finished, experiment):
 
     plan = json.loads((finished.results / f"local/plans/{experiment}.json").read_text())
     points = finished.samples(experiment)["points"]
-    assert identities(points) == identities(plan["points"]) != []
+    timed = identities(points)
+    # A format is left out where it is no candidate, which CSR always is.
+    optional = identities(p for p in plan["points"] if p["knobs"].get("format", "CSR") != "CSR")
+    left_out = set(optional) - set(timed)
+    assert timed == [each for each in identities(plan["points"]) if each not in left_out] != []
     assert "seconds" not in json.dumps(plan)
     assert {p["binding"] for p in points if p["control"]} == {p["binding"] for p in points}
     for point in points:
         assert len(point["seconds"]) >= 2
         assert min(point["seconds"]) > 0
-        assert point["max_abs_error"] < 1e-2
+        assert point["relative_error"] < 1e-2
+        assert point["max_abs_error"] < 1e-2 or point["dtype"].endswith("float16")
+
+
+def test_each_format_that_was_timed_is_the_one_named_and_is_predicted(finished):
+    timed = [row for row in finished.table("measurements") if row["kernel"] == "fixed_format"]
+    assert {row["format"] for row in timed} >= {"CSR", "SELL", "register tiles", "blocked SELL"}
+    assert all(row["schedule"].split(", ")[0] == row["format"] for row in timed)
+    predicted = [row for row in finished.table("predictions") if row["model"] == "stratum"]
+    assert sum(row["kernel"] == "fixed_format" for row in predicted) == len(timed)
+    assert {row["dtype"] for row in predicted} == {"float32", "float16", "bfloat16"}
 
 
 def test_the_models_predict_every_kernel_and_every_step(finished):

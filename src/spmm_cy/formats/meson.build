@@ -11,8 +11,12 @@ foreach binding : run_command(py, '-c', glob, '*/_*.pyx', here, check: true).std
     sources += {kind: sources[kind] + source}
   endforeach
 
+  takes_halves = import('fs').read(format / '__init__.py').contains('takes_halves = True')
   kernels = []
   foreach name, args : compilations
+    if name.contains('f16') and not takes_halves
+      continue
+    endif
     kernels += static_library(f'@format@_@name@', sources['kernel'], c_args: args, kwargs: in_core)
   endforeach
   py.extension_module(

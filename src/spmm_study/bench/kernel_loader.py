@@ -12,6 +12,7 @@ from spmm_cy import plan, spmm
 from spmm_cy.api.conversion import checked_csr
 from spmm_cy.api.plans import prepare
 from spmm_cy.core import _core
+from spmm_cy.formats import CSR
 from spmm_cy.hardware.machine import Machine
 from spmm_cy.kernels.baselines import PACKAGE, Build, row_cuts
 from spmm_cy.perfmodel.defaults import this_machine
@@ -58,7 +59,7 @@ class KernelLoader:
             ceiling = _core.set_thread_ceiling(threads)
             try:
                 if point.kernel == "fixed_format":
-                    return self._bind_format(knobs["format"], A, X, Y, threads)
+                    return self._bind_format(knobs.get("format", CSR.name), A, X, Y, threads)
                 return self._bind_plan(A, X, Y, threads, tune=point.kernel == "autotuned")
             finally:
                 _core.set_thread_ceiling(ceiling)

@@ -2,8 +2,6 @@
  * piece of a row of x, and the eight accumulators are divided among several rows. */
 #include "cursor.h"
 
-#if !IS_HALF(SPMM_X)
-
 /* Multiplies the rows from `lane` on, each in `vectors` accumulators, the last `count` wide. */
 INLINE void multiply_lanes(const Cursor *at, const Slice *slice, int lane, const Dense *d,
                            bool unscaled, int64_t column, const bool wide_index, const int vectors,
@@ -84,5 +82,3 @@ void EXPORT(sell)(const void *matrix, const Dense *d, int64_t begin, int64_t end
             else WINDOW(1, left, VEC_ANY_SPAN);
         }
 }
-
-#endif
