@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from rebuilding import NOT_OPTIMISED
 
 import spmm_cy
 
@@ -22,7 +23,16 @@ REDUCTIONS = {"sum": CORE / "kernels/reductions/sum.h", "max": HERE / "max.h"}
 def compile_variant(a, x, y, accumulator, reduction, *arguments):
     flags = f"-DSPMM_A={a} -DSPMM_X={x} -DSPMM_Y={y} -DSPMM_{accumulator.upper()}".split()
     flags += ["-DSPMM_VARIANT=test", f'-DSPMM_REDUCTION="{REDUCTIONS[reduction]}"', *ISA]
-    command = ["gcc", "-Og", "-fPIC", "-Werror", f"-I{CORE}", f"-I{SELL}", *flags, *arguments]
+    command = [
+        "gcc",
+        *NOT_OPTIMISED.split(),
+        "-fPIC",
+        "-Werror",
+        f"-I{CORE}",
+        f"-I{SELL}",
+        *flags,
+        *arguments,
+    ]
     return subprocess.run(command, capture_output=True, text=True)
 
 

@@ -129,8 +129,9 @@ def build(folder: Path = CACHE / "gcc", compiler: str = GCC) -> tuple[Path, str]
     folder.mkdir(parents=True, exist_ok=True)
     headers = SYSROOT / "usr/include"
     # Clang's build is tested as an A64FX runs it, and GCC's on NEON too.
-    # GCC's bfloat16 stands for the 16-bit variants as they are optimised.
-    unoptimised = [*BELOW_SVE, HALVES] if compiler == CLANG else [SCALAR, INDEX64, FLOAT16, WIDENED]
+    # GCC's bfloat16 on SVE stands for the 16-bit variants as they are optimised.
+    by_gcc = [SCALAR, INDEX64, FLOAT16, WIDENED, f"{NEON}*{HALVES}"]
+    unoptimised = [*BELOW_SVE, HALVES] if compiler == CLANG else by_gcc
     (folder / "cross.ini").write_text(f"""
 [binaries]
 c = '{compiler_wrapper(folder / "cc", compiler, unoptimised)}'

@@ -14,10 +14,9 @@ CYTHON_CACHE = dict.fromkeys(["CYTHON", "CYTHON_FOR_BUILD"], "cython --cache")
 CYTHON_CACHE["CYTHON_CACHE_DIR"] = str(ROOT / "build/cython")
 
 # A kernel is slow to compile because its body is inlined for each tile shape. This keeps one copy.
-NO_INLINING = "-Og -fno-inline -fno-unroll-loops -Dalways_inline=unused"
+NOT_OPTIMISED = "-O0 -Dalways_inline=unused"
 SCALAR, NEON, INDEX64 = "SPMM_ISA_scalar", "SPMM_ISA_neon", "SPMM_INDEX64"  # in compile commands
 HALVES, FLOAT16, WIDENED = "SPMM_X=*float16", "SPMM_X=float16", "SPMM_X=bfloat16*SPMM_Y=float32"
-NOT_OPTIMISED = "-O0 -Dalways_inline=unused"  # quicker still, for code that only small tests run
 
 
 def run(*command, check=True, cwd=ROOT, **environment):
@@ -48,8 +47,7 @@ def compiler_wrapper(path, compiler, unoptimised=(), flags=None):
     `flags` maps other patterns to what those commands get instead.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    least = NOT_OPTIMISED if "clang" in compiler else NO_INLINING  # clang's -Og is nearly its -O3
-    cases = {".pyx.c": "-O0"} | (flags or {}) | dict.fromkeys(unoptimised, least)
+    cases = {".pyx.c": "-O0"} | (flags or {}) | dict.fromkeys(unoptimised, NOT_OPTIMISED)
     lines = [f'*{pattern}*) set -- "$@" {added} ;;' for pattern, added in cases.items()]
     return script(path, "\n".join(['case "$*" in', *lines, "esac", f'exec {compiler} "$@"']))
 

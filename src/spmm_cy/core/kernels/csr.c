@@ -15,8 +15,10 @@ enum { HAS_PLAIN_LOOP = sizeof(index_t) == 4 && IS_REAL(SPMM_X) };
  * and rotates its accumulators before it stores them. No bit of the result changes. */
 INLINE int misalignment(const Dense *d) { return (uintptr_t)d->x / sizeof(real) % vec_lanes(); }
 
+enum { MAY_ROTATE = VEC_SPLITS_LINES && IS_REAL(SPMM_X) };
+
 INLINE bool can_rotate(const Dense *d) {
-    return VEC_SPLITS_LINES && IS_REAL(SPMM_X) && misalignment(d) && (uintptr_t)d->x % 16 == 0 &&
+    return MAY_ROTATE && misalignment(d) && (uintptr_t)d->x % 16 == 0 &&
            (d->n | d->ldx) % vec_lanes() == 0 && d->n * sizeof(real) >= MIN_ROTATED_BYTES;
 }
 
@@ -34,41 +36,45 @@ INLINE void multiply_tile(const Dense *d, bool unscaled, const index_t *columns,
     x -= shift;
     EACH_VECTOR(DECLARE_ACC)
 
-/* Accumulator k belongs to vector k % vectors of entry j + k / vectors. */
-#define ROW(k, j) row_of_x(x, columns[(j) + k / vectors] * row_bytes, vectors)
-#define ADDRESS(k, j) (ROW(k, j) + k % vectors * lanes)
-#define VALUE(k) values[j + k / vectors]
-#define IN_SET(k) (k / vectors == set)
+/* Accumulator k belongs to vector k % vectors of set k / vectors, which takes entry j + set. */
 #define IS_LAST(k) (k % vectors == vectors - 1)
-#define LOAD(k) \
-    (rotate && k % vectors == 0 ? vec_load_ends((real *)ADDRESS(k, j), vectors * lanes, shift) \
-     : IS_PAIRED(k % vectors, paired) ? load_x_paired(ROW(k, j), k % vectors) \
-     : IS_LAST(k) && !whole           ? load_x_part(ADDRESS(k, j), count, span) \
-                                      : load_x(ADDRESS(k, j)))
-#define ADD(k) if (IN_SET(k)) acc##k = vec_accumulate(acc##k, vec_broadcast(VALUE(k)), LOAD(k));
-#define PREFETCH(k, prefetch) \
-    if (IN_SET(k) && k % vectors % per_line == 0) prefetch(ADDRESS(k, j + ahead)); \
-    if (IN_SET(k) && IS_LAST(k) && VEC_SPLITS_LINES) /* may end in the next line */ \
-        prefetch(ADDRESS(k, j + ahead) + shift + count - 1);
-#define PREFETCH_L1(k) PREFETCH(k, prefetch_l1)
-#define PREFETCH_L2(k) PREFETCH(k, prefetch_l2)
-#define NO_PREFETCH(k)
-#define EACH_SET _Pragma("GCC unroll 8") for (int set = 0; set < depth; set++)
+#define LOAD(v) \
+    (rotate && v == 0         ? vec_load_ends((real *)row, vectors * lanes, shift) \
+     : IS_PAIRED(v, paired)   ? load_x_paired(row, v) \
+     : IS_LAST(v) && !whole   ? load_x_part(row + (v) * lanes, count, span) \
+                              : load_x(row + (v) * lanes))
+#define ADD(k) if (k == set * vectors + v) acc##k = vec_accumulate(acc##k, value, loaded);
+#define TAKE(prefetch) { \
+        prefetch; \
+        const x_t *row = row_of_x(x, columns[j + set] * row_bytes, vectors); \
+        const vec value = vec_broadcast(values[j + set]); \
+        UNROLLED for (int v = 0; v < vectors; v++) { \
+            const vec loaded = LOAD(v); \
+            EACH_VECTOR(ADD) \
+        } \
+    }
+#define PREFETCH(prefetch) { \
+        const x_t *later = row_of_x(x, columns[j + set + ahead] * row_bytes, vectors); \
+        UNROLLED for (int v = 0; v < vectors; v += per_line) prefetch(later + v * lanes); \
+        if (VEC_SPLITS_LINES) /* it may end in the next line */ \
+            prefetch(later + (vectors - 1) * lanes + shift + count - 1); \
+    }
+#define EACH_SET UNROLLED for (int set = 0; set < depth; set++)
 /* A short row leaves its loop after any entry: a second loop for the rest would mispredict too. */
 #define TAKE_ALL(fetch) { \
         if (depth > 1 && end - j >= LONG_ROW) \
-            for (; j + depth < end; j += depth) EACH_SET { EACH_VECTOR(fetch) EACH_VECTOR(ADD) } \
+            for (; j + depth < end; j += depth) EACH_SET TAKE(fetch) \
         for (;; j += depth) EACH_SET { \
-            EACH_VECTOR(fetch) EACH_VECTOR(ADD) \
+            TAKE(fetch) \
             if (j + set + 1 == end) goto summed; \
         } \
     }
 
     /* Each kind of prefetch has its own loop: branching around the prefetches would cost 10%. */
     if (j >= end) goto summed;
-    else if (!ahead) TAKE_ALL(NO_PREFETCH)
-    else if (d->prefetch_l2) TAKE_ALL(PREFETCH_L2)
-    else TAKE_ALL(PREFETCH_L1)
+    else if (!ahead) TAKE_ALL()
+    else if (d->prefetch_l2) TAKE_ALL(PREFETCH(prefetch_l2))
+    else TAKE_ALL(PREFETCH(prefetch_l1))
 
 summed:
 #define FOLD(into, from) acc##into = vec_combine(acc##into, acc##from);
@@ -106,7 +112,7 @@ static NOINLINE void multiply_full_tiles(const Dense *d, const index_t *columns,
     multiply_tile(&dense, is_unscaled(d), columns, values, j, end, ahead, x + at, y + at, TILE, \
                   vec_lanes(), VEC_ANY_SPAN, rotate, true)
     for (int64_t at = 0; at < width; at += TILE * vec_lanes())
-        can_rotate(&dense) ? FULL_TILE(true) : FULL_TILE(false);
+        MAY_ROTATE && can_rotate(&dense) ? FULL_TILE(true) : FULL_TILE(false);
 }
 
 /* Multiplies `full` columns in full tiles, and then a last tile of `vectors` vectors. Short rows
@@ -201,8 +207,9 @@ static Rows *shape_of(const Dense *d, int vectors) {
     if (d->n <= SPAN_128 && SPAN_128 < vec_lanes()) return narrow;
 #define CHOOSE(k) \
     if (vectors == k + 1) { \
-        if (k > 0 && can_rotate(d)) return rotating##k; \
-        return whole && (k < 2 || (IS_HALF(SPMM_X) && k % 4 == 3)) ? whole##k : masked##k; \
+        if (MAY_ROTATE && k > 0 && can_rotate(d)) return rotating##k; \
+        if ((k < 2 || (IS_HALF(SPMM_X) && k % 4 == 3)) && whole) return whole##k; \
+        return masked##k; \
     }
     EACH_VECTOR(CHOOSE)
     __builtin_unreachable();
