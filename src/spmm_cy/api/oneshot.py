@@ -90,8 +90,8 @@ def spmm(
 def multiply_csr(csr: Csr, threads: int, X: Array, Y: Array, alpha: float, beta: float) -> int:
     if X.itemsize == 2 and csr.indices.itemsize == 8:  # no such kernel is compiled
         return 0
-    n, *form = width_of(X)
-    schedule, limit = _schedule(*csr.shape, len(csr.indices), n, csr.values.dtype, *form)
+    n, strided, half = width_of(X)
+    schedule, limit = _schedule(*csr.shape, len(csr.indices), n, csr.values.dtype, strided, half)
     storage = _core.CsrStorage(*csr, limit)
     longest = storage.check(threads)
     if longest < 0:

@@ -20,9 +20,8 @@ from .conversion import INT32
 from .long_rows import LongRows
 from .operands import DType, Multiply, Width
 
-Choices = Mapping[
-    tuple[int, ...], tuple[object, ...]
-]  # widths and schedules as a pickle holds them
+# Widths and their schedules, as a pickle holds them.
+Choices = Mapping[tuple[int, ...], tuple[object, ...]]
 
 # Converting to another format and back takes about as long as this many narrow products.
 ROUND_TRIP = 100

@@ -52,12 +52,12 @@ def predict(
 
 def problem_of(A: Any, machine: Machine, for_formats: bool = True) -> Problem:
     """Checks and analyses a SciPy matrix, as a plan does before it knows a width."""
-    return analyse(for_machine(CsrStorage(*checked_csr(A)), machine), for_formats)
+    return analyse(_storage_of(A, machine), for_formats)
 
 
 def analyser(A: Any, machine: Machine, for_formats: bool = True) -> Callable[[int, str], Problem]:
     """Like `problem_of`. The result takes a width and one of TYPES, and finishes the analysis."""
-    csr = for_machine(CsrStorage(*checked_csr(A)), machine)
+    csr = _storage_of(A, machine)
     known = analyse(csr, for_formats)
 
     def problem_for(n: int, dtype: str) -> Problem:
@@ -67,6 +67,10 @@ def analyser(A: Any, machine: Machine, for_formats: bool = True) -> Callable[[in
         return known
 
     return problem_for
+
+
+def _storage_of(A: Any, machine: Machine) -> CsrStorage:
+    return for_machine(CsrStorage(*checked_csr(A)), machine)
 
 
 def warn_if_disturbed(machine: Machine) -> None:
