@@ -42,7 +42,6 @@ INLINE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 /* A kernel has eight accumulators, acc0 to acc7, since SVE's vectors fit in no array. EACH(f) is
  * the loop over them. Conditions on k fold away, because the shape of a tile is a constant. */
 #define EACH(f) f(0) f(1) f(2) f(3) f(4) f(5) f(6) f(7)
-#define EACH_OF_12(f) EACH(f) f(8) f(9) f(10) f(11)
 #define DECLARE_ACC(k) vec acc##k = vec_identity();
 
 /* The lanes in 128 bits: a span for which an instruction set may have a narrower load and store. */

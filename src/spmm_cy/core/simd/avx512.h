@@ -25,6 +25,14 @@ INLINE int vec_lanes(void) { return 4 * LANES128; }
 INLINE vec vec_zero(void) { return REAL(_mm512_setzero)(); }
 INLINE vec vec_broadcast(real a) { return REAL(_mm512_set1)(a); }
 
+/* As in AVX2, shuffles stand in for three loads in four. */
+INLINE vec vec_broadcast_from(const real *p, int k) {
+    vec all = (vec)_mm512_broadcast_f32x4((__m128)REAL(_mm_loadu)(p + k / LANES128 * LANES128));
+#define PICK(lane) REAL(_mm512_permute)(all, lane % LANES128 * BY_PRECISION(0x55, 0xFF))
+    return k % 4 == 0 ? PICK(0) : k % 4 == 1 ? PICK(1) : k % 4 == 2 ? PICK(2) : PICK(3);
+#undef PICK
+}
+
 INLINE vec vec_load(const real *p) { return REAL(_mm512_loadu)(p); }
 INLINE void vec_store(real *p, vec v) { REAL(_mm512_storeu)(p, v); }
 

@@ -2,6 +2,7 @@
 #define ISA scalar
 #define VEC_CHAINS 4
 #define VECS_PER_LINE 8
+#define VEC_FEW_REGISTERS true
 
 typedef real vec;
 

@@ -24,6 +24,7 @@
  *   vec_add(a, b), vec_mul(a, b)
  *   vec_fma(a, b, c)                   a * b + c
  *   vec_fma_unpadded(a, b, c)          like vec_fma, but gives c in the lanes where a is padding
+ *   vec_in_register(v)                 v, which the compiler then cannot load again for each use
  *   vec_sum(v)                         the sum of the lanes, in a fixed order
  *   prefetch_l1(p), prefetch_l2(p)     the two hints that the A64FX obeys
  *
@@ -103,10 +104,20 @@ INLINE void prefetch_l2(const void *p) { __builtin_prefetch(p, 0, 2); }
 #include "scalar.h"
 #endif
 
-#ifndef SPMM_ISA_avx2
+#ifndef VEC_FEW_REGISTERS
 #define VEC_FEW_REGISTERS false
+#endif
+
+#if !defined(SPMM_ISA_avx2) && !defined(SPMM_ISA_avx512)
 INLINE vec vec_broadcast_from(const real *p, int k) { return vec_broadcast(p[k]); }
 #endif
+
+INLINE vec vec_in_register(vec v) {
+#if defined(SPMM_ISA_avx2) || (defined(SPMM_ISA_avx512) && defined(__AVX512F__))
+    __asm__("" : "+v"(v)); /* only x86 can load within an FMA */
+#endif
+    return v;
+}
 
 #ifndef VEC_SPLITS_LINES
 #define VEC_SPLITS_LINES false

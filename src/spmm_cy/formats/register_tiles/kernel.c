@@ -1,10 +1,11 @@
-/* The register-tile kernel: a group's rows times up to four vectors, in twelve accumulators. */
+/* The register-tile kernel: a group's rows times up to four vectors, or eight if there are 32
+ * registers. */
 #include "kernels/common.h"
 #include "register_tiles.h"
 
 #if SUM_OF_REALS
 
-enum { TILE = 4 /* vectors */ };
+enum { TILE = 4 /* vectors */, WIDE_TILE = VEC_FEW_REGISTERS ? TILE : 2 * TILE };
 
 typedef struct {
     const Run *run;
@@ -13,105 +14,128 @@ typedef struct {
     int64_t row;
 } Cursor;
 
+typedef struct {
+    const x_t *x;
+    int64_t row_bytes;
+    int prefetch;
+} Panel;
+
+/* All but `count`, the lanes in use in the last vector, are constants. */
+typedef struct {
+    int vectors, count, span;
+    bool whole;
+} Shape;
+
+#define EACH_OF_24(f) \
+    EACH(f) f(8) f(9) f(10) f(11) f(12) f(13) f(14) f(15) f(16) f(17) f(18) f(19) f(20) f(21) \
+    f(22) f(23)
 #define EACH_PATTERN(f) f(1) f(2) f(3) f(4) f(5) f(6) f(7)
+#define EACH_ROW(row) UNROLLED for (int row = 0; row < GROUP; row++)
 #define USES(row) (pattern >> (row) & 1)
 #define PLACE(row) __builtin_popcount(pattern & ((1 << (row)) - 1)) /* among the column's values */
+#define COUNT(v) ((v) == shape.vectors - 1 ? shape.count : vec_lanes())
+#define PAIRED (shape.whole ? shape.vectors : shape.vectors - 1)
 
-/* Multiplies one group by `vectors` vectors from `column` on, the last with `count` lanes in use.
- * A narrow tile gives its spare accumulators to every other column. Returns the next group. */
-INLINE Cursor multiply_tile(const Dense *d, bool unscaled, Cursor at, int64_t column,
-                            const int vectors, const int count, const int span, const bool whole) {
-    const int lanes = vec_lanes(), prefetch = d->prefetch;
-    const int sets = vectors > (VEC_FEW_REGISTERS ? 1 : 2) ? 1 : 2;
+/* A narrow tile gives its spare accumulators to every other column. */
+INLINE int sets_of(const Shape shape) { return shape.vectors <= WIDE_TILE / 4 ? 2 : 1; }
+
+/* Adds one column to the rows that use it. Vector v of a row is in *acc[row * WIDE_TILE + v]. */
+INLINE void add_column(vec *const *acc, const x_t *x, const a_t *values, const int pattern,
+                       const Shape shape) {
     /* The accumulators, three values and a vector of x take 16 registers. If a mask or a conversion
      * needs one too, hold two vectors of x instead, and load each value twice. */
-    const bool crowded = VEC_FEW_REGISTERS && vectors == TILE && !(whole && IS_REAL(SPMM_X));
-    const int together = crowded ? 2 : 1, paired = whole ? vectors : vectors - 1;
-    const int64_t row_bytes = d->ldx * sizeof(x_t);
-    const x_t *x = (const x_t *)d->x + column;
-    EACH_OF_12(DECLARE_ACC)
-
-/* Accumulator k belongs to row k / TILE. It is vector k % TILE % vectors of its set. */
-#define COUNT(v) ((v) == vectors - 1 ? count : lanes)
-#define VALUE(row) \
-    (vectors > 2 ? vec_broadcast(values[PLACE(row)]) : value_from(values, PLACE(row)))
+    const bool crowded =
+        VEC_FEW_REGISTERS && shape.vectors == TILE && !(shape.whole && IS_REAL(SPMM_X));
+    const bool bound_by_loads = VEC_FEW_REGISTERS && shape.vectors <= 2;
 #define LOAD(v) \
-    (IS_PAIRED(v, paired) ? load_x_paired(row, v) \
-     : v < vectors        ? load_x_part(row + (v) * lanes, COUNT(v), span) \
-                          : vec_zero())
-#define ADD(k) \
-    if (USES(k / TILE) && k % TILE / vectors == set && k % TILE % vectors / together == piece) \
-        acc##k = vec_fma(VALUE(k / TILE), k % TILE % vectors % together ? second : first, acc##k);
-#define PIECE(which) \
-    if (which * together < vectors) { \
-        const int piece = which; \
-        const a_t *values = piece && crowded ? (const a_t *)opaque(at.values) : at.values; \
-        const vec first = LOAD(piece * together), second = crowded ? LOAD(2 * piece + 1) : first; \
-        EACH_OF_12(ADD) \
+    vec_in_register(IS_PAIRED(v, PAIRED) ? load_x_paired(x, v) \
+                                         : load_x_part(x + (v) * vec_lanes(), COUNT(v), shape.span))
+    UNROLLED for (int v = 0; v < shape.vectors; v += 1 + crowded) {
+        if (crowded && v) values = (const a_t *)opaque(values);
+        const vec first = LOAD(v), second = crowded ? LOAD(v + 1) : first;
+        EACH_ROW(row) if (USES(row)) {
+            const vec value = bound_by_loads ? value_from(values, PLACE(row))
+                                             : vec_broadcast(values[PLACE(row)]);
+            vec *const *sums = acc + row * WIDE_TILE + v;
+            *sums[0] = vec_fma(value, first, *sums[0]);
+            if (crowded) *sums[1] = vec_fma(value, second, *sums[1]);
+        }
     }
-#define COLUMN(which) { \
-        const int set = which; \
-        const x_t *row = row_of_x(x, *at.columns * row_bytes, vectors); \
-        if (vectors > 2 && unlikely(prefetch)) \
-            prefetch_span(row_of_x(x, at.columns[prefetch] * row_bytes, 1), vectors * lanes); \
-        PIECE(0) PIECE(1) PIECE(2) PIECE(3) \
-        at.values += PLACE(GROUP); \
-        if (unlikely(++at.columns == end)) continue; \
-    }
-#define RUN(which) \
-    case which: \
-        for (const int pattern = which; likely(at.columns != end);) { \
-            if (vectors <= 2 && unlikely(prefetch)) prefetch_entries(at.values, at.columns); \
-            COLUMN(0) if (sets > 1) COLUMN(1) \
-        } \
-        break;
+}
+
+/* Adds the column at the cursor, and moves past it. */
+INLINE void take_column(vec *const *acc, Cursor *at, const Panel panel, const int pattern,
+                        const Shape shape) {
+    if (shape.vectors > 2 && unlikely(panel.prefetch))
+        prefetch_span(row_of_x(panel.x, at->columns[panel.prefetch] * panel.row_bytes, 1),
+                      shape.vectors * vec_lanes());
+    const x_t *row = row_of_x(panel.x, *at->columns++ * panel.row_bytes, shape.vectors);
+    add_column(acc, row, at->values, pattern, shape);
+    at->values += PLACE(GROUP);
+}
+
+INLINE void take_run(vec *const *acc, Cursor *at, const int32_t *end, const Panel panel,
+                     const int pattern, const Shape shape) {
+    do {
+        if (shape.vectors <= 2 && unlikely(panel.prefetch))
+            prefetch_entries(at->values, at->columns);
+        take_column(acc, at, panel, pattern, shape);
+        if (sets_of(shape) == 1) continue;
+        if (unlikely(at->columns == end)) break;
+        take_column(acc + shape.vectors, at, panel, pattern, shape);
+    } while (likely(at->columns != end));
+}
+
+INLINE void store_row(const Dense *d, bool unscaled, y_t *y, vec *const *acc, const Shape shape) {
+#define EACH_VECTOR UNROLLED for (int v = 0; v < shape.vectors; v++)
+    EACH_VECTOR if (sets_of(shape) > 1) *acc[v] = vec_add(*acc[v], *acc[shape.vectors + v]);
+    EACH_VECTOR { UNZIP(v, PAIRED, *acc[v], *acc[v + 1]) }
+    if (shape.vectors >= TILE && d->stream) EACH_VECTOR stream_y(y + v * vec_lanes(), *acc[v]);
+    else EACH_VECTOR store_result(d, unscaled, y + v * vec_lanes(), *acc[v], COUNT(v), shape.span);
+}
+
+/* Multiplies one group by a tile of x from `column` on, and returns the next group. */
+INLINE Cursor multiply_tile(const Dense *d, bool unscaled, Cursor at, int64_t column,
+                            const Shape shape) {
+    const Panel panel = {(const x_t *)d->x + column, d->ldx * sizeof(x_t), d->prefetch};
+#define ADDRESS(k) &acc##k,
+    EACH_OF_24(DECLARE_ACC)
+    vec *const acc[] = {EACH_OF_24(ADDRESS)};
+
+#define RUN(pattern) case pattern: take_run(acc, &at, end, panel, pattern, shape); break;
     Run run;
     while ((run = *at.run++) % PATTERNS) {
         const int32_t *end = at.columns + run / PATTERNS;
         switch (run % PATTERNS) { EACH_PATTERN(RUN) }
     }
-
-#define FOLD(into, from) acc##into = vec_add(acc##into, acc##from);
-    if (vectors == 1) { FOLD(0, 1) FOLD(4, 5) FOLD(8, 9) }
-    if (vectors == 2 && sets == 2) {
-        FOLD(0, 2) FOLD(1, 3) FOLD(4, 6) FOLD(5, 7) FOLD(8, 10) FOLD(9, 11)
+    EACH_ROW(row) if (row < run / PATTERNS) {
+        y_t *y = (y_t *)d->y + at.row++ * d->ldy + column;
+        store_row(d, unscaled, y, acc + row * WIDE_TILE, shape);
     }
-    UNZIP(0, paired, acc0, acc1) UNZIP(0, paired, acc4, acc5) UNZIP(0, paired, acc8, acc9)
-    UNZIP(2, paired, acc2, acc3) UNZIP(2, paired, acc6, acc7) UNZIP(2, paired, acc10, acc11)
-
-#define IS_RESULT(k) (k / TILE == row && k % TILE < vectors)
-#define STREAM(k) if (IS_RESULT(k)) stream_y(y + k % TILE * lanes, acc##k);
-#define STORE_RESULT(k) \
-    if (IS_RESULT(k)) \
-        store_result(d, unscaled, y + k % TILE * lanes, acc##k, COUNT(k % TILE), span);
-#define ROW(which) \
-    if (which < run / PATTERNS) { \
-        const int row = which; \
-        y_t *y = (y_t *)d->y + at.row++ * d->ldy + column; \
-        if (vectors == TILE && d->stream) { EACH_OF_12(STREAM) } \
-        else { EACH_OF_12(STORE_RESULT) } \
-    }
-    ROW(0) ROW(1) ROW(2)
     return at;
 }
 
 /* Multiplies the groups that start before row `end` by the first `width` columns, in full tiles. */
 static NOINLINE void multiply_full_tiles(const Dense *d, Cursor at, int64_t end, int64_t width) {
     const bool unscaled = is_unscaled(d);
-    for (Cursor next; at.row < end; at = next) {
+    const int lanes = vec_lanes();
+#define TILES_OF(vectors) \
+    for (; column + vectors * lanes <= width; column += vectors * lanes) \
+        next = multiply_tile(d, unscaled, at, column, (Shape){vectors, lanes, VEC_ANY_SPAN, true});
+    for (Cursor next = at; at.row < end; at = next) {
         int64_t column = 0;
-        do next = multiply_tile(d, unscaled, at, column, TILE, vec_lanes(), VEC_ANY_SPAN, true);
-        while ((column += TILE * vec_lanes()) < width);
+        if (WIDE_TILE > TILE) TILES_OF(WIDE_TILE)
+        TILES_OF(TILE)
     }
 }
 
-/* Multiplies `full` columns in full tiles, and then a last tile of `vectors` vectors. */
+/* Multiplies `full` columns in full tiles, and then a last tile. */
 INLINE void multiply_groups(const Dense *d, Cursor at, int64_t end, int64_t full,
                             const int vectors, const int count, const int span) {
     const bool unscaled = is_unscaled(d);
     while (at.row < end) {
         if (full) multiply_full_tiles(d, at, at.row + 1, full);
-        at = multiply_tile(d, unscaled, at, full, vectors, count, span, false);
+        at = multiply_tile(d, unscaled, at, full, (Shape){vectors, count, span, false});
     }
 }
 
@@ -164,14 +188,12 @@ void EXPORT(register_tiles)(const void *matrix, const Dense *d, int64_t begin, i
     const int64_t n = d->n, full = n / (TILE * lanes) * (TILE * lanes), stop = A->bands[end].row;
     const int vectors = (n - full + lanes - 1) / lanes, count = (n - 1) % lanes + 1;
 
-#define CASE(k) \
-    if (k < TILE && vectors == k + 1) \
-        multiply_groups(d, at, stop, full, k + 1, count, VEC_ANY_SPAN);
+#define CASE(k) if (vectors == k) multiply_groups(d, at, stop, full, k, count, VEC_ANY_SPAN);
     if (SUM_IN_ONE_TYPE && n == 1 && d->ldx == 1) multiply_vector(d, at, stop, 1);
     else if (SUM_IN_ONE_TYPE && n == 1) multiply_vector(d, at, stop, d->ldx);
     else if (n <= SPAN_128 && SPAN_128 < lanes) multiply_groups(d, at, stop, 0, 1, count, SPAN_128);
     else if (n == full) multiply_full_tiles(d, at, stop, full);
-    else { EACH(CASE) }
+    else { CASE(1) CASE(2) CASE(3) CASE(4) }
     if (d->stream) vec_stream_fence();
 }
 
