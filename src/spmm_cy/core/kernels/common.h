@@ -78,6 +78,46 @@ INLINE void store_result(const Dense *d, bool unscaled, y_t *y, vec acc, int cou
     store_y_part(y, acc, count, span);
 }
 
+/* A tile is a piece of a row of y, in `vectors` accumulators. All but `count`, the lanes in use in
+ * the last, are constants. */
+typedef struct {
+    int vectors, count, span;
+    bool whole; /* count is vec_lanes() */
+} Tile;
+
+/* The array of pointers that stands in for an array of accumulators. It is optimised away. */
+#define ADDRESS_OF_ACC(k) &acc##k,
+#define EACH_VECTOR_OF(tile) UNROLLED for (int v = 0; v < tile.vectors; v++)
+
+INLINE int lanes_of(const Tile tile, int v) {
+    return v == tile.vectors - 1 ? tile.count : vec_lanes();
+}
+
+INLINE bool is_paired(const Tile tile, int v) {
+    return X_LOADS_IN_PAIRS && (v | 1) < tile.vectors - !tile.whole;
+}
+
+/* Loads vector v of the tile from a row of x. */
+INLINE vec load_vector(const x_t *row, const Tile tile, int v) {
+    if (is_paired(tile, v)) return load_x_pair(row + (v & ~1) * vec_lanes(), v & 1);
+    if (tile.whole || v < tile.vectors - 1) return load_x(row + v * vec_lanes());
+    return load_x_part(row + v * vec_lanes(), tile.count, tile.span);
+}
+
+INLINE void store_tile(const Dense *d, bool unscaled, const bool stream, y_t *y, vec *const *acc,
+                       const Tile tile) {
+    EACH_VECTOR_OF(tile) {
+        y_t *to = y + v * vec_lanes();
+        if (is_paired(tile, v) && IS_HALF(SPMM_Y) && (stream || unscaled)) {
+            if (v % 2 == 0) store_y_pair(to, *acc[v], *acc[v + 1], stream);
+            continue;
+        }
+        const vec sums = is_paired(tile, v) ? vec_zip(*acc[v & ~1], *acc[v | 1], v & 1) : *acc[v];
+        if (stream) stream_y(to, sums);
+        else store_result(d, unscaled, to, sums, lanes_of(tile, v), tile.span);
+    }
+}
+
 /* Returns a reordered row's place in y. Hardware cannot predict it, so prefetch a later one, unless
  * y is to bypass the caches. */
 INLINE y_t *reordered_row(const Dense *d, const int32_t *order, int64_t row, int64_t end) {

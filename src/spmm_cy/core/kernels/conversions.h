@@ -9,20 +9,18 @@
 #include "simd/halves.h"
 #endif
 
-/* A tile may load its first `whole` vectors in pairs, with their lanes out of order. UNZIP then
- * puts the sums of vector v and the next in order. */
+/* Two whole vectors of x may load as a pair: the even numbers, and the odd. Their sums are then
+ * stored as a pair too, or put in order by vec_zip. */
 #if defined(HALVES_SPLIT_IN_PAIRS) && PASTE(TAG_, SPMM_X) == TAG_bfloat16
-#define IS_PAIRED(v, whole) (((v) | 1) < (whole))
-#define load_x_paired(row, v) vec_from_bfloat16_pair((row) + ((v) & ~1) * vec_lanes(), (v) & 1)
-#define UNZIP(v, whole, even, odd) \
-    if ((v) % 2 == 0 && IS_PAIRED(v, whole)) { \
-        const vec first = vec_zip(even, odd, false); \
-        odd = vec_zip(even, odd, true), even = first; \
-    }
+#define X_LOADS_IN_PAIRS true
+#define load_x_pair vec_from_bfloat16_pair
+#define store_y_pair(p, even, odd, stream) \
+    (stream ? vec_stream : vec_store)((real *)(p), vec_to_bfloat16_pair(even, odd))
 #else
-#define IS_PAIRED(v, whole) false
-#define load_x_paired(row, v) vec_zero()
-#define UNZIP(v, whole, even, odd)
+#define X_LOADS_IN_PAIRS false
+#define load_x_pair(p, odd) vec_zero()
+#define store_y_pair(p, even, odd, stream) (void)0
+#define vec_zip(even, odd, second) vec_zero()
 #endif
 
 /* A type that has no vector conversion is converted a lane at a time. */

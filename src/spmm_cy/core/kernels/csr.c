@@ -8,7 +8,7 @@ enum { LONG_ROW = 48 /* entries */, MIN_ROTATED_BYTES = 128 };
 enum { HAS_PLAIN_LOOP = sizeof(index_t) == 4 && IS_REAL(SPMM_X) };
 
 /* The last tile may have a ninth vector, which would otherwise need a pass of its own. */
-#define EACH_VECTOR(f) EACH(f) f(8)
+#define EACH_OF_9(f) EACH(f) f(8)
 
 /* NumPy aligns to 16 bytes, so every vector of x may lie across two cache lines. If all rows have
  * the same misalignment, a tile loads aligned vectors instead, with its two ends sharing the first,
@@ -28,29 +28,27 @@ INLINE void multiply_tile(const Dense *d, bool unscaled, const index_t *columns,
                           int64_t j, int64_t end, int ahead, const x_t *x, y_t *y,
                           const int vectors, const int count, const int span, const bool rotate,
                           const bool whole) {
-    const int paired = whole ? vectors : vectors - 1;
+    const Tile tile = {vectors, count, span, whole};
     const int depth = vectors < VEC_CHAINS ? VEC_CHAINS / vectors : 1;
     const int lanes = vec_lanes(), per_line = VECS_PER_LINE * sizeof(real) / sizeof(x_t);
     const int64_t row_bytes = d->ldx * sizeof(x_t);
     const int shift = rotate ? misalignment(d) : 0;
     x -= shift;
-    EACH_VECTOR(DECLARE_ACC)
+    EACH_OF_9(DECLARE_ACC)
 
 /* Accumulator k belongs to vector k % vectors of set k / vectors, which takes entry j + set. */
 #define IS_LAST(k) (k % vectors == vectors - 1)
 #define LOAD(v) \
-    (rotate && v == 0         ? vec_load_ends((real *)row, vectors * lanes, shift) \
-     : IS_PAIRED(v, paired)   ? load_x_paired(row, v) \
-     : IS_LAST(v) && !whole   ? load_x_part(row + (v) * lanes, count, span) \
-                              : load_x(row + (v) * lanes))
+    (rotate && v == 0 ? vec_load_ends((real *)row, vectors * lanes, shift) \
+                      : load_vector(row, tile, v))
 #define ADD(k) if (k == set * vectors + v) acc##k = vec_accumulate(acc##k, value, loaded);
 #define TAKE(prefetch) { \
         prefetch; \
         const x_t *row = row_of_x(x, columns[j + set] * row_bytes, vectors); \
         const vec value = vec_broadcast(values[j + set]); \
-        UNROLLED for (int v = 0; v < vectors; v++) { \
+        EACH_VECTOR_OF(tile) { \
             const vec loaded = LOAD(v); \
-            EACH_VECTOR(ADD) \
+            EACH_OF_9(ADD) \
         } \
     }
 #define PREFETCH(prefetch) { \
@@ -84,8 +82,6 @@ summed:
     }
     if (vectors <= 2) { FOLD(0, 2) FOLD(1, 3) }
     if (vectors == 1) { FOLD(0, 1) }
-    UNZIP(0, paired, acc0, acc1) UNZIP(2, paired, acc2, acc3)
-    UNZIP(4, paired, acc4, acc5) UNZIP(6, paired, acc6, acc7)
 
 #define ROTATE(k, next) \
     if (k < vectors) acc##k = vec_splice(acc##k, IS_LAST(k) ? ends : acc##next, shift);
@@ -95,12 +91,9 @@ summed:
         ROTATE(4, 5) ROTATE(5, 6) ROTATE(6, 7) ROTATE(7, 8) ROTATE(8, 0)
     }
 
-#define STREAM(k) if (k < vectors) stream_y(y + k * lanes, acc##k);
-#define STORE_RESULT(k) \
-    if (k < vectors) \
-        store_result(d, unscaled, y + k * lanes, acc##k, IS_LAST(k) ? count : lanes, span);
-    if (span == VEC_ANY_SPAN && d->stream) { EACH_VECTOR(STREAM) }
-    else { EACH_VECTOR(STORE_RESULT) }
+    vec *const acc[] = {EACH_OF_9(ADDRESS_OF_ACC)};
+    if (span == VEC_ANY_SPAN && d->stream) store_tile(d, unscaled, true, y, acc, tile);
+    else store_tile(d, unscaled, false, y, acc, tile);
 }
 
 /* This is not inlined, or each specialisation of the last tile below would have a copy. */
@@ -197,7 +190,7 @@ typedef void Rows(const Csr *A, const Dense *d, int64_t begin, int64_t end, int6
     SHAPE(masked##k, k + 1, VEC_ANY_SPAN, false, false) \
     SHAPE(whole##k, k + 1, VEC_ANY_SPAN, false, true) \
     SHAPE(rotating##k, k + 1, VEC_ANY_SPAN, true, true)
-EACH_VECTOR(SHAPES)
+EACH_OF_9(SHAPES)
 SHAPE(narrow, 1, SPAN_128, false, false)
 
 /* Whole vectors need no mask, which matters in a narrow tile, and for a 16-bit x. Only the shapes
@@ -211,7 +204,7 @@ static Rows *shape_of(const Dense *d, int vectors) {
         if ((k < 2 || (IS_HALF(SPMM_X) && k % 4 == 3)) && whole) return whole##k; \
         return masked##k; \
     }
-    EACH_VECTOR(CHOOSE)
+    EACH_OF_9(CHOOSE)
     __builtin_unreachable();
 }
 

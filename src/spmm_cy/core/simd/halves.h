@@ -10,6 +10,7 @@
  * On x86 it is cheaper to split two vectors' worth of bfloat16 into even and odd numbers:
  *
  *   vec_from_bfloat16_pair(p, odd)     those of them at p
+ *   vec_to_bfloat16_pair(even, odd)    both, in order, as the bits of one vec
  *   vec_zip(even, odd, second)         the first or the second vector, in order again
  */
 #pragma once
@@ -152,5 +153,9 @@ INLINE halves vec_to_bfloat16(vec v) { return ROUNDED((Pun){.number = v}.bits, -
 INLINE vec vec_from_bfloat16_pair(const void *p, bool odd) {
     const vec_bits both = (vec_bits)vec_load(p);
     return (vec)(odd ? both & 0xFFFF0000 : both << 16);
+}
+INLINE vec vec_to_bfloat16_pair(vec even, vec odd) {
+    return (vec)(ROUNDED((vec_bits)even, (vec_bits)(even == even)) >> 16 |
+                 (ROUNDED((vec_bits)odd, (vec_bits)(odd == odd)) & 0xFFFF0000));
 }
 #endif

@@ -20,12 +20,6 @@ typedef struct {
     int prefetch;
 } Panel;
 
-/* All but `count`, the lanes in use in the last vector, are constants. */
-typedef struct {
-    int vectors, count, span;
-    bool whole;
-} Shape;
-
 #define EACH_OF_24(f) \
     EACH(f) f(8) f(9) f(10) f(11) f(12) f(13) f(14) f(15) f(16) f(17) f(18) f(19) f(20) f(21) \
     f(22) f(23)
@@ -33,26 +27,22 @@ typedef struct {
 #define EACH_ROW(row) UNROLLED for (int row = 0; row < GROUP; row++)
 #define USES(row) (pattern >> (row) & 1)
 #define PLACE(row) __builtin_popcount(pattern & ((1 << (row)) - 1)) /* among the column's values */
-#define COUNT(v) ((v) == shape.vectors - 1 ? shape.count : vec_lanes())
-#define PAIRED (shape.whole ? shape.vectors : shape.vectors - 1)
 
 /* A narrow tile gives its spare accumulators to every other column. */
-INLINE int sets_of(const Shape shape) { return shape.vectors <= WIDE_TILE / 4 ? 2 : 1; }
+INLINE int sets_of(const Tile tile) { return tile.vectors <= WIDE_TILE / 4 ? 2 : 1; }
 
 /* Adds one column to the rows that use it. Vector v of a row is in *acc[row * WIDE_TILE + v]. */
 INLINE void add_column(vec *const *acc, const x_t *x, const a_t *values, const int pattern,
-                       const Shape shape) {
+                       const Tile tile) {
     /* The accumulators, three values and a vector of x take 16 registers. If a mask or a conversion
      * needs one too, hold two vectors of x instead, and load each value twice. */
     const bool crowded =
-        VEC_FEW_REGISTERS && shape.vectors == TILE && !(shape.whole && IS_REAL(SPMM_X));
-    const bool bound_by_loads = VEC_FEW_REGISTERS && shape.vectors <= 2;
-#define LOAD(v) \
-    vec_in_register(IS_PAIRED(v, PAIRED) ? load_x_paired(x, v) \
-                                         : load_x_part(x + (v) * vec_lanes(), COUNT(v), shape.span))
-    UNROLLED for (int v = 0; v < shape.vectors; v += 1 + crowded) {
+        VEC_FEW_REGISTERS && tile.vectors == TILE && !(tile.whole && IS_REAL(SPMM_X));
+    const bool bound_by_loads = VEC_FEW_REGISTERS && tile.vectors <= 2;
+    UNROLLED for (int v = 0; v < tile.vectors; v += 1 + crowded) {
         if (crowded && v) values = (const a_t *)opaque(values);
-        const vec first = LOAD(v), second = crowded ? LOAD(v + 1) : first;
+        const vec first = vec_in_register(load_vector(x, tile, v));
+        const vec second = crowded ? vec_in_register(load_vector(x, tile, v + 1)) : first;
         EACH_ROW(row) if (USES(row)) {
             const vec value = bound_by_loads ? value_from(values, PLACE(row))
                                              : vec_broadcast(values[PLACE(row)]);
@@ -65,44 +55,41 @@ INLINE void add_column(vec *const *acc, const x_t *x, const a_t *values, const i
 
 /* Adds the column at the cursor, and moves past it. */
 INLINE void take_column(vec *const *acc, Cursor *at, const Panel panel, const int pattern,
-                        const Shape shape) {
-    if (shape.vectors > 2 && unlikely(panel.prefetch))
+                        const Tile tile) {
+    if (tile.vectors > 2 && unlikely(panel.prefetch))
         prefetch_span(row_of_x(panel.x, at->columns[panel.prefetch] * panel.row_bytes, 1),
-                      shape.vectors * vec_lanes());
-    const x_t *row = row_of_x(panel.x, *at->columns++ * panel.row_bytes, shape.vectors);
-    add_column(acc, row, at->values, pattern, shape);
+                      tile.vectors * vec_lanes());
+    const x_t *row = row_of_x(panel.x, *at->columns++ * panel.row_bytes, tile.vectors);
+    add_column(acc, row, at->values, pattern, tile);
     at->values += PLACE(GROUP);
 }
 
 INLINE void take_run(vec *const *acc, Cursor *at, const int32_t *end, const Panel panel,
-                     const int pattern, const Shape shape) {
+                     const int pattern, const Tile tile) {
     do {
-        if (shape.vectors <= 2 && unlikely(panel.prefetch))
+        if (tile.vectors <= 2 && unlikely(panel.prefetch))
             prefetch_entries(at->values, at->columns);
-        take_column(acc, at, panel, pattern, shape);
-        if (sets_of(shape) == 1) continue;
+        take_column(acc, at, panel, pattern, tile);
+        if (sets_of(tile) == 1) continue;
         if (unlikely(at->columns == end)) break;
-        take_column(acc + shape.vectors, at, panel, pattern, shape);
+        take_column(acc + tile.vectors, at, panel, pattern, tile);
     } while (likely(at->columns != end));
 }
 
-INLINE void store_row(const Dense *d, bool unscaled, y_t *y, vec *const *acc, const Shape shape) {
-#define EACH_VECTOR UNROLLED for (int v = 0; v < shape.vectors; v++)
-    EACH_VECTOR if (sets_of(shape) > 1) *acc[v] = vec_add(*acc[v], *acc[shape.vectors + v]);
-    EACH_VECTOR { UNZIP(v, PAIRED, *acc[v], *acc[v + 1]) }
-    if (shape.vectors >= TILE && d->stream) EACH_VECTOR stream_y(y + v * vec_lanes(), *acc[v]);
-    else EACH_VECTOR store_result(d, unscaled, y + v * vec_lanes(), *acc[v], COUNT(v), shape.span);
+INLINE void store_row(const Dense *d, bool unscaled, y_t *y, vec *const *acc, const Tile tile) {
+    if (sets_of(tile) > 1) EACH_VECTOR_OF(tile) *acc[v] = vec_add(*acc[v], *acc[tile.vectors + v]);
+    if (tile.vectors >= TILE && d->stream) store_tile(d, unscaled, true, y, acc, tile);
+    else store_tile(d, unscaled, false, y, acc, tile);
 }
 
 /* Multiplies one group by a tile of x from `column` on, and returns the next group. */
 INLINE Cursor multiply_tile(const Dense *d, bool unscaled, Cursor at, int64_t column,
-                            const Shape shape) {
+                            const Tile tile) {
     const Panel panel = {(const x_t *)d->x + column, d->ldx * sizeof(x_t), d->prefetch};
-#define ADDRESS(k) &acc##k,
     EACH_OF_24(DECLARE_ACC)
-    vec *const acc[] = {EACH_OF_24(ADDRESS)};
+    vec *const acc[] = {EACH_OF_24(ADDRESS_OF_ACC)};
 
-#define RUN(pattern) case pattern: take_run(acc, &at, end, panel, pattern, shape); break;
+#define RUN(pattern) case pattern: take_run(acc, &at, end, panel, pattern, tile); break;
     Run run;
     while ((run = *at.run++) % PATTERNS) {
         const int32_t *end = at.columns + run / PATTERNS;
@@ -110,7 +97,7 @@ INLINE Cursor multiply_tile(const Dense *d, bool unscaled, Cursor at, int64_t co
     }
     EACH_ROW(row) if (row < run / PATTERNS) {
         y_t *y = (y_t *)d->y + at.row++ * d->ldy + column;
-        store_row(d, unscaled, y, acc + row * WIDE_TILE, shape);
+        store_row(d, unscaled, y, acc + row * WIDE_TILE, tile);
     }
     return at;
 }
@@ -121,7 +108,7 @@ static NOINLINE void multiply_full_tiles(const Dense *d, Cursor at, int64_t end,
     const int lanes = vec_lanes();
 #define TILES_OF(vectors) \
     for (; column + vectors * lanes <= width; column += vectors * lanes) \
-        next = multiply_tile(d, unscaled, at, column, (Shape){vectors, lanes, VEC_ANY_SPAN, true});
+        next = multiply_tile(d, unscaled, at, column, (Tile){vectors, lanes, VEC_ANY_SPAN, true});
     for (Cursor next = at; at.row < end; at = next) {
         int64_t column = 0;
         if (WIDE_TILE > TILE) TILES_OF(WIDE_TILE)
@@ -135,7 +122,7 @@ INLINE void multiply_groups(const Dense *d, Cursor at, int64_t end, int64_t full
     const bool unscaled = is_unscaled(d);
     while (at.row < end) {
         if (full) multiply_full_tiles(d, at, at.row + 1, full);
-        at = multiply_tile(d, unscaled, at, full, (Shape){vectors, count, span, false});
+        at = multiply_tile(d, unscaled, at, full, (Tile){vectors, count, span, false});
     }
 }
 

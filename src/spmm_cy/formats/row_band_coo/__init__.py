@@ -29,7 +29,7 @@ class RowBandCoo(Format):
         return (
             problem.cols > FEW_COLUMNS
             and problem.n <= MAX_WIDTH
-            and problem.cols * problem.row_bytes > machine.topology.core_bytes / 2
+            and problem.cols * problem.row_bytes > machine.topology.core_bytes / 4
             and problem.rows >= self.band_rows * BANDS_PER_CORE * machine.topology.all_cpus
             and self._lines_per_entry(problem, machine.topology) <= 1
             # Entries of a row that lie close together would follow each other, and each wait for Y.
