@@ -1,7 +1,7 @@
 """Writes the time model's default coefficients into src/spmm_cy/perfmodel/data/.
 
 python tools/write_coefficients.py measure   for this CPU: seven idle minutes on synthetic matrices
-python tools/write_coefficients.py derive    for Intel's CPUs, from the Zen 3's
+python tools/write_coefficients.py derive    for Intel's CPUs, from the Zen 4's
 python tools/write_coefficients.py arm       for the A64FX and a generic Arm, without either
 """
 
@@ -53,7 +53,7 @@ def derive() -> None:
     """Applies what timing a Skylake has shown: its cores write faster through their caches than
     around them, a copy costs more than on a Zen, prefetches into L2 lose 10% to L1's, and a
     narrow kernel has to prefetch A."""
-    kernels = json.loads((DATA / "x86_64/AuthenticAMD-25-1.json").read_text())
+    kernels = json.loads((DATA / "x86_64/AuthenticAMD-25-17.json").read_text())
     del kernels["measured_on"]
     zen, tables = Coefficients(kernels), []
     term = {name: np.isin(TERMS, name) for name in ("copy", "non_temporal", READS, WRITES)}
@@ -69,7 +69,7 @@ def derive() -> None:
             through_caches = (costs @ term[WRITES])[..., None]
             ns[dtype] = np.maximum(costs, 1.3 * through_caches * term["non_temporal"])
         tables.append(table_of(setting, threads, ROW_BYTES, ns))
-    source = "not measured: a Zen 3's, with a Skylake's dearer copies, stores and L2 prefetches"
+    source = "not measured: a Zen 4's, with a Skylake's dearer copies, stores and L2 prefetches"
     derived = kernels | {"source": source, "settings": tables}
     write_json(DATA / "x86_64/GenuineIntel-6-85.json", derived)
 

@@ -9,6 +9,7 @@ import pytest
 from rebuilding import run
 
 from spmm_cy.core import _core
+from spmm_cy.formats.register_tiles import _register_tiles
 
 pytestmark = [
     pytest.mark.emulated,
@@ -59,8 +60,23 @@ def test_forcing_what_the_cpu_lacks_is_an_error(need):
 
 def test_streaming_stores_keep_the_order_of_their_addresses():
     bursts = [
-        [int(offset or "0", 16) for offset in re.findall(r"movnt\w+ %\w+,(-?\w*)\(", block)]
+        [
+            (base, int(offset or "0", 16))
+            for offset, base in re.findall(r"movnt\w+ %\w+,(-?\w*)(\(.*\))", block)
+        ]
         for block in re.split(r"\sj\w+ ", run("objdump", "-d", _core.__file__))
     ]
     assert max(map(len, bursts)) == 36  # nine vectors of AVX-512, in quarters
-    assert all(burst == sorted(burst) for burst in bursts)
+    for burst in bursts:
+        for base in dict(burst):
+            offsets = [offset for register, offset in burst if register == base]
+            assert offsets == sorted(offsets)
+
+
+def test_a_register_tile_loads_each_vector_of_x_once():
+    """A compiler may fold the load into the FMA of each row, which undoes the format."""
+    blocks = re.split(r"\sj\w+ ", run("objdump", "-d", _register_tiles.__file__))
+    assert max(block.count("vfmadd") for block in blocks) >= 24  # the widest tile is among them
+    for block in blocks:
+        loads = re.findall(r"vfmadd\w+p[sd] +(-?\w*\(%r(?!sp|bp|ip)\w+\)),%[yz]mm", block)
+        assert len(loads) == len(set(loads)), block

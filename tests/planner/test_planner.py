@@ -131,7 +131,8 @@ def test_a_plan_explains_each_width_that_it_has_met():
     ("arch", "cpu_id", "file", "words"),
     [
         ("x86_64", "AuthenticAMD-25-1", "AuthenticAMD-25-1", "measured on 2 cores"),
-        ("x86_64", "AuthenticAMD-25-17", "AuthenticAMD-25-1", "has no file of its own"),
+        ("x86_64", "AuthenticAMD-25-17", "AuthenticAMD-25-17", "measured on 2 cores"),
+        ("x86_64", "AuthenticAMD-25-33", "AuthenticAMD-25-1", "has no file of its own"),
         ("x86_64", "GenuineIntel-6-143", "GenuineIntel-6-85", "not measured"),
         ("x86_64", "", "AuthenticAMD-25-1", "has no file of its own"),
         ("aarch64", "0x46-0x001", "0x46-0x001", "Microarchitecture Manual and llvm-mca"),
@@ -143,8 +144,13 @@ def test_default_coefficients_follow_the_microarchitecture_and_not_the_name(
     arch, cpu_id, file, words
 ):
     cpu = replace(ZEN, cpu="Intel Xeon A64FX", arch=arch, cpu_id=cpu_id)
-    assert defaults.data_file(cpu).stem == file
+    assert defaults.data_file(cpu, "avx2").stem == file
     assert words in defaults.source_of(uncalibrated(cpu, "avx2", 32))
+
+
+@pytest.mark.parametrize("cpu_id", ["AuthenticAMD-25-160", "AuthenticAMD-26-2"])
+def test_a_newer_zen_borrows_the_coefficients_of_avx512(cpu_id):
+    assert defaults.data_file(replace(ZEN, cpu_id=cpu_id), "avx512").stem == "AuthenticAMD-25-17"
 
 
 @pytest.mark.parametrize("cheap", ["rows", "slices"])

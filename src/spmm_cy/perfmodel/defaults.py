@@ -16,22 +16,23 @@ DATA = Path(__file__).with_name("data")
 GENERIC = DATA / "aarch64/generic.json"
 
 
-def data_file(topology: Topology) -> Path:
-    """Returns the CPU's own file, or else its nearest relative's: by vendor, family and model."""
+def data_file(topology: Topology, isa: str) -> Path:
+    """Returns the CPU's own file, or else its nearest relative's: by vendor, family and model.
+    Among equally near ones, a CPU with AVX-512 takes the newest, and any other the oldest."""
     files = {file.stem: file for file in sorted((DATA / topology.arch).glob("*.json"))}
     if topology.arch != "x86_64":  # Arm's parts are numbered in no such order
         return files.get(topology.cpu_id, GENERIC)
     vendor, family, *_ = *topology.cpu_id.split("-"), ""
     for start in (f"{topology.cpu_id}-", f"{vendor}-{family}-", f"{vendor}-"):
         if relatives := [file for name, file in files.items() if f"{name}-".startswith(start)]:
-            return relatives[0]
+            return relatives[-1 if isa == "avx512" else 0]
     return next(iter(files.values()))
 
 
 @cache
 def uncalibrated(topology: Topology, isa: str, vector_bytes: int) -> Machine:
     """Its plans are for all of the machine's CPUs, so that no affinity mask changes a result."""
-    file = data_file(topology)
+    file = data_file(topology, isa)
     kernels = json.loads(file.read_text()) | {"vector_bytes": vector_bytes}
     source = f"{file.relative_to(DATA)}, {kernels['source']}"
     if file != GENERIC and file.stem != topology.cpu_id:
