@@ -23,21 +23,29 @@ static void sort_keys(uint32_t *keys, uint32_t *spare, int64_t count, int shift)
     }
 }
 
-/* Lists the columns that the rows use, in order. Returns their number, or -1 for an unsorted row. */
+static bool are_sorted(const Csr *A, Span rows) {
+    const int32_t *indptr = A->indptr, *columns = A->indices;
+    int32_t signs = 0;
+    for (int64_t row = rows.begin; row < rows.end; row++)
+        for (int64_t j = indptr[row] + INT64_C(1), end = row_end(A, row); j < end; j++)
+            signs |= columns[j] - columns[j - 1];
+    return signs >= 0;
+}
+
+/* Lists the columns that the rows use, in order, and returns their number. A dense band has soon
+ * used them all. */
 static int64_t list_columns(const Csr *A, Span rows, Workspace work, uint32_t *list) {
     const int32_t *indptr = A->indptr, *columns = A->indices;
     int64_t count = 0;
-    bool unsorted = false;
-    for (int64_t row = rows.begin; row < rows.end; row++)
-        for (int32_t j = indptr[row], end = row_end(A, row), before = 0; j < end; j++) {
+    for (int64_t row = rows.begin; row < rows.end && count < A->cols; row++)
+        for (int32_t j = indptr[row], end = row_end(A, row); j < end; j++) {
             const int32_t column = list[count] = columns[j];
             count += !work.places[column];
             work.places[column] = 1;
-            unsorted |= column < before, before = column;
         }
     for (int64_t i = 0; i < count; i++) work.places[list[i]] = 0;
     sort_keys(list, work.spare, count, 0);
-    return unsorted ? -1 : count;
+    return count;
 }
 
 /* Returns how many of a sorted row's entries lie in the columns up to `last`. */
@@ -105,11 +113,10 @@ static int32_t cut_slices(const Csr *A, const BlockedSell *B, Span rows, int32_t
 static inline int64_t divided_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 /* Moves `at` past a band, and stores the band on the way if `fill` is set. */
-static bool lay_out(const Csr *A, const BlockedSell *B, Span rows, Workspace work, Band *at,
+static void lay_out(const Csr *A, const BlockedSell *B, Span rows, Workspace work, Band *at,
                     bool fill) {
     const int32_t *indptr = A->indptr;
     const int64_t count = list_columns(A, rows, work, work.keys), row_count = rows.end - rows.begin;
-    if (count < 0) return false;
     const uint32_t *list = work.keys;
 
     /* Each band takes the smaller blocks if its rows are long enough for them. */
@@ -132,12 +139,14 @@ static bool lay_out(const Csr *A, const BlockedSell *B, Span rows, Workspace wor
     }
     for (int64_t i = 0; i < count && fill; i++) work.places[list[i]] = 0;
     at->column += count;
-    return true;
 }
 
 bool measure_band(const Csr *A, const BlockedSell *B, int64_t band, Workspace work) {
     Band *own = B->bands + band;
-    return lay_out(A, B, (Span){own->row, own[1].row}, work, own, false);
+    const Span rows = {own->row, own[1].row};
+    if (!are_sorted(A, rows)) return false;
+    lay_out(A, B, rows, work, own, false);
+    return true;
 }
 
 void fill_band(const Csr *A, const BlockedSell *B, int64_t band, Workspace work) {
@@ -145,27 +154,35 @@ void fill_band(const Csr *A, const BlockedSell *B, int64_t band, Workspace work)
     lay_out(A, B, (Span){at.row, B->bands[band + 1].row}, work, &at, true);
 }
 
+/* Exchanges one lane with CSR's entries from place j on, and returns the place after them. */
+INLINE int32_t exchange_lane(const Csr *A, const BlockedSell *B, const int32_t *columns,
+                             int64_t slot, int64_t end, int32_t j, const int size) {
+    const int shift = __builtin_ctz(row_offset(B)), height = B->height;
+    const uint16_t *offsets = B->offsets;
+    int32_t *indices = (int32_t *)A->indices;
+    void *original = (void *)A->values, *values = B->values;
+    for (; slot < end && offsets[slot]; slot += height, j++) {
+        if (indices) indices[j] = columns[(offsets[slot] >> shift) - 1];
+        if (indices) copy_value(original, j, values, slot, size);
+        else copy_value(values, slot, original, j, size);
+    }
+    return j;
+}
+
 void exchange_band(const Csr *A, const BlockedSell *B, int64_t band, Workspace work) {
     Band at = B->bands[band];
     const Band *stop = B->bands + band + 1;
-    int32_t *indices = (int32_t *)A->indices;
-    const int shift = __builtin_ctz(row_offset(B));
     memcpy(work.next, (const int32_t *)A->indptr + at.row, (stop->row - at.row) * sizeof(int32_t));
     for (const Block *block = B->blocks + at.block; block < B->blocks + stop->block; block++) {
         for (const int64_t last = at.slice + block->slices; at.slice < last; at.slice++) {
             const Slice *slice = B->slices + at.slice;
             const int64_t end = at.entry + (int64_t)slice->steps * STEP;
-            for (int lane = 0; lane < B->height; lane++)
-                for (int64_t slot = at.entry + lane; slot < end && B->offsets[slot];
-                     slot += B->height) {
-                    const int32_t j = work.next[slice->rows[lane]]++;
-                    if (indices) {
-                        indices[j] = B->columns[at.column + (B->offsets[slot] >> shift) - 1];
-                        copy_value((void *)A->values, j, B->values, slot, B->value_size);
-                    } else {
-                        copy_value(B->values, slot, A->values, j, B->value_size);
-                    }
-                }
+            for (int lane = 0; lane < B->height && slice->rows[lane] < stop->row - at.row; lane++) {
+                int32_t *next = work.next + slice->rows[lane];
+#define EXCHANGE(size) \
+    exchange_lane(A, B, B->columns + at.column, at.entry + lane, end, *next, size)
+                *next = B->value_size == 4 ? EXCHANGE(4) : EXCHANGE(8);
+            }
             at.entry = end;
         }
         at.column += block->columns;
