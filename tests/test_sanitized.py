@@ -41,6 +41,8 @@ def sanitized(need):
     folder = ROOT / "build/sanitized"
     # The API and reader tests run the widest instruction set on large operands, so it is inlined.
     flags = dict.fromkeys(UNSANITIZED, f"{NOT_OPTIMISED} -fno-sanitize=all")
+    narrower = [f"SPMM_ISA_{isa}" for isa in spmm_cy.info()["isas"][1:-1]]
+    flags |= dict.fromkeys(narrower, NOT_OPTIMISED)
     package, _ = install(
         folder,
         *("-Db_sanitize=address,undefined", "-Db_lundef=false", "-Doptimization=g"),
