@@ -35,7 +35,8 @@ def probe_matrix(number: int, max_entries: float) -> csr_array:
     A.sum_duplicates()
     if block > 1:  # as in finite elements, with several unknowns at each node
         dense = np.full((A.nnz, block, block), 0.5, np.float32)
-        return csr_array(bsr_array((dense, A.indices, A.indptr), (rows * block,) * 2))
+        A = csr_array(bsr_array((dense, A.indices, A.indptr), (rows * block,) * 2))
+    A.data[::2] = 0.75  # a format need not load values that are all equal
     return A
 
 

@@ -14,7 +14,7 @@ from .costs import seconds_of
 TRIVIAL = 20_000  # multiplications that take less time than comparing the candidates
 NUMPY_ALIGNMENT = 16  # bytes; rows of X that divide it never cross a cache line
 MARGIN = 1.01  # the model cannot tell times this close apart, so the plainer schedule wins
-SHARING_MARGIN = 1.15  # see _risk
+RISK_MARGIN = 1.15  # see _risk
 HORIZON = 32  # products, within which a costly conversion has to pay
 
 
@@ -91,13 +91,14 @@ def _is_convertible(problem: Problem) -> bool:
 
 
 def _risk(schedule: Schedule, problem: Problem, machine: Machine) -> float:
-    """A small shared panel passes from core to core, which takes several times as long whenever
-    they lie on different dies. So it has to promise more than the others."""
-    small = (
-        problem.cols * schedule.panel * problem.x_itemsize <= machine.topology.llc.size_bytes / 8
-    )
+    """Two kinds of schedule have to promise more than the others. A small shared panel passes from
+    core to core, which takes several times as long whenever they lie on different dies. And
+    prefetches into L2 are pure cost for as long as all the operands stay in the LLC."""
+    llc = machine.topology.llc.size_bytes
+    small = problem.cols * schedule.panel * problem.x_itemsize <= llc / 8
     shared = schedule.packing in (Packing.SHARED, Packing.REPLICATED)
-    return SHARING_MARGIN if small and shared else 1
+    size = (problem.rows + problem.cols) * problem.row_bytes + problem.nnz * (problem.itemsize + 4)
+    return RISK_MARGIN if (small and shared) or (schedule.prefetch_l2 and size <= llc / 2) else 1
 
 
 def _panels(problem: Problem, machine: Machine, needless: bool) -> Iterator[tuple[int, Packing]]:

@@ -15,6 +15,7 @@ enum {
     LINE = 256,      /* the longest cache line, the A64FX's */
     CHILDREN = 4,    /* threads that each one wakes, and collects the results of */
     SPIN_NS = 30000, /* before a thread sleeps: about what waking it again would take */
+    MAX_WAIT_NS = 1000000, /* see patience() */
     STACK_BYTES = 1 << 20,
     MAX_CHUNKS = UINT16_MAX,
 };
@@ -85,6 +86,13 @@ static bool spin(_Atomic uint64_t *word, uint64_t old, int64_t deadline) {
         cpu_relax();
     }
     return true;
+}
+
+/* Returns until when a thread that has worked since `start` spins for the rest of its loop. If each
+ * uneven loop put it to sleep, it would be late for the next one, and make that uneven too. */
+static int64_t patience(int64_t start) {
+    const int64_t end = now(), worked = end - start;
+    return end + SPIN_NS + (worked < MAX_WAIT_NS ? worked : MAX_WAIT_NS);
 }
 
 /* The sleeper sets its flag and then reads the word; the waker writes the word and then reads the
@@ -168,18 +176,20 @@ static void work_on_openmp_thread(void *pool, int me) {
 static void *serve(void *thread) {
     Thread *self = thread;
     Pool *pool = self->pool;
-    for (int64_t deadline = 0;;) {
+    for (int64_t deadline = 0, limit = 0;;) {
         const Loop loop = current_loop(pool);
         if (loop.threads == 0) return NULL;
         if (self->number < loop.threads) {
             pin_as(self->number, loop.threads);
             /* With no idle core, Linux wakes a thread on its waker's, where it adds nothing. */
             const bool apart = leave_cpu(atomic_load_explicit(&pool->cpu, memory_order_relaxed));
+            const int64_t start = now();
             work(pool, loop, self->number);
-            deadline = apart ? now() + SPIN_NS : 0;
+            deadline = apart ? now() + SPIN_NS : 0, limit = apart ? patience(start) : 0;
         }
-        if (!spin(&pool->loop, loop.word, deadline))
-            sleep_unless_changed(self, &pool->loop, loop.word);
+        while (!spin(&pool->loop, loop.word, deadline))
+            if (atomic_load(&pool->taken) && now() < limit) deadline = now() + SPIN_NS;
+            else sleep_unless_changed(self, &pool->loop, loop.word);
     }
 }
 
@@ -248,13 +258,14 @@ static void run_on(Pool *pool, Task *run, void *job, int64_t tasks, int threads,
     atomic_store_explicit(&pool->cpu, sched_getcpu(), memory_order_relaxed);
     const int chunks = tasks <= MAX_CHUNKS ? tasks : MAX_CHUNKS / threads * threads;
     const Loop loop = announce(pool, threads, chunks, far);
+    const int64_t start = now();
     if (pool->borrows) on_openmp_team(work_on_openmp_thread, pool);
     else work(pool, loop, 0);
 
     Thread *caller = pool->threads[0];
+    const int64_t limit = patience(start);
     for (uint64_t done; (done = atomic_load(&caller->done)) < due(loop, 0);)
-        if (!spin(&caller->done, done, now() + SPIN_NS))
-            sleep_unless_changed(caller, &caller->done, done);
+        if (!spin(&caller->done, done, limit)) sleep_unless_changed(caller, &caller->done, done);
     atomic_store_explicit(&caller->done, 0, memory_order_relaxed);
 }
 
