@@ -142,6 +142,13 @@ def test_placement_decides_how_many_bytes_cross_domains():
     assert bad > 3 * good
 
 
+@pytest.mark.parametrize("number", range(7))
+def test_a_probe_has_values_that_every_format_must_load(number):
+    A = probe_matrix(number, 20_000)
+    rows = [row for row in np.split(A.data, A.indptr[1:-1]) if len(row) > 1]
+    assert rows and all(np.ptp(row) > 0 for row in rows)
+
+
 def test_the_fit_recovers_the_times_of_other_matrices_and_lends_to_an_untimed_width():
     grid, rng = fitting.Grid([REFERENCE], [1]), np.random.default_rng(0)
     prior = np.empty(grid.shape)

@@ -99,6 +99,15 @@ def test_only_a_product_from_memory_prefetches_into_l2():
     assert not small.prefetch_l2 and large.prefetch_l2 and large.prefetch > 32
 
 
+@pytest.mark.parametrize(("rows", "chosen"), [(20_000, False), (200_000, True)])
+def test_a_small_gain_from_prefetching_into_l2_counts_only_beyond_the_llc(rows, chosen):
+    costs = {loop("rows", prefetch): dict.fromkeys(ENTRIES, 1) for prefetch in (0, 1)}
+    machine = machine_with(costs | {loop("rows", 2): dict.fromkeys(ENTRIES, 0.9)}, on=ZEN)
+    case = problem("uniform", rows, 64, 8)
+    assert any(s.prefetch_l2 for s in candidates(case, machine))
+    assert as_csr(case, machine).prefetch_l2 == chosen
+
+
 def test_panels_are_whole_lines_on_the_a64fx():
     assert {s.panel for s in candidates(problem("uniform", 2000, 200), A64FX)} == {64, 128, 200}
 
