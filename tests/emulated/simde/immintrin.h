@@ -52,6 +52,13 @@ typedef uint32_t shim_words __attribute__((vector_size(64)));
 #define _mm512_zextpd128_pd512(v) SHIM_WIDEN(__m512d, v)
 #define _mm512_zextpd256_pd512(v) SHIM_WIDEN(__m512d, v)
 
+#undef _mm512_permute_ps
+#undef _mm512_permute_pd
+#define _mm512_permute_ps(v, lanes) \
+    join256(_mm256_permute_ps(low256(v), lanes), _mm256_permute_ps(high256(v), lanes))
+#define _mm512_permute_pd(v, lanes) \
+    join256(_mm256_permute_pd(low256(v), (lanes) & 15), _mm256_permute_pd(high256(v), (lanes) >> 4))
+
 #define _mm512_mask3_fmadd_ps(a, b, c, mask) SHIM_BLEND(mask, _mm512_fmadd_ps(a, b, c), c)
 #define _mm512_mask3_fmadd_pd(a, b, c, mask) SHIM_BLEND(mask, _mm512_fmadd_pd(a, b, c), c)
 #define _mm512_cmpneq_epi32_mask(a, b) (uint16_t)~_mm512_cmpeq_epi32_mask(a, b)
