@@ -19,7 +19,7 @@ import spmm_cy
 from spmm_cy.core._core import CsrStorage
 from spmm_cy.generators import generate
 from spmm_cy.perfmodel.defaults import this_machine
-from spmm_cy.planner.choice import analyse, candidates, choose
+from spmm_cy.planner.choice import analyse, analysed_for_width, candidates, choose
 from spmm_cy.planner.explanation import in_brief
 from spmm_study.matrices.sources import discover
 
@@ -86,7 +86,8 @@ def slowdown(name: str, A: csr_array, n: int, machine: spmm_cy.Machine) -> float
     def source() -> CsrStorage:
         return CsrStorage(A.indptr, A.indices, A.data, A.shape[1])
 
-    problem, stored = replace(analyse(source()), n=n), cache(lambda format: format.build(source()))
+    problem = analysed_for_width(replace(analyse(source()), n=n), machine, source)
+    stored = cache(lambda format: format.build(source()))
     X, Y = np.ones((A.shape[1], n), A.dtype), np.ones((A.shape[0], n), A.dtype)
     calls = {
         s: partial(stored(s.format).multiply, X, Y, 1.0, 0.0, 0, s)

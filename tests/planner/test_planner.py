@@ -108,6 +108,15 @@ def test_a_small_gain_from_prefetching_into_l2_counts_only_beyond_the_llc(rows, 
     assert as_csr(case, machine).prefetch_l2 == chosen
 
 
+@pytest.mark.parametrize("cpu_id", ["AuthenticAMD-25-1", "AuthenticAMD-25-17", "GenuineIntel-6-85"])
+def test_small_dense_blocks_take_register_tiles_for_one_vector(cpu_id):
+    isa = ("avx2", 32) if cpu_id == ZEN.cpu_id else ("avx512", 64)
+    A = generate("mesh", rows=46875, per_row=81, seed=1, unknowns=3)
+    case = analyse(CsrStorage(A.indptr, A.indices, A.data, A.shape[1]))
+    machine = uncalibrated(replace(ZEN, cpu_id=cpu_id), *isa)
+    assert choose(case, machine).format.name == "register tiles"
+
+
 def test_panels_are_whole_lines_on_the_a64fx():
     assert {s.panel for s in candidates(problem("uniform", 2000, 200), A64FX)} == {64, 128, 200}
 

@@ -50,6 +50,10 @@ class Format(ABC):
         """Returns the seconds that `build` takes, if that is far more than a copy of A."""
         return 0
 
+    def margin(self, problem: Problem) -> float:
+        """Returns the factor by which it has to beat the others, where the model flatters it."""
+        return 1
+
     def cost(self, schedule: Schedule, problem: Problem, machine: Machine) -> float | None:
         """A format that the time model cannot describe returns its cycles, summed over all cores.
         Plans may then use it, but `predict` refuses it."""

@@ -98,7 +98,8 @@ def _risk(schedule: Schedule, problem: Problem, machine: Machine) -> float:
     small = problem.cols * schedule.panel * problem.x_itemsize <= llc / 8
     shared = schedule.packing in (Packing.SHARED, Packing.REPLICATED)
     size = (problem.rows + problem.cols) * problem.row_bytes + problem.nnz * (problem.itemsize + 4)
-    return RISK_MARGIN if (small and shared) or (schedule.prefetch_l2 and size <= llc / 2) else 1
+    risky = (small and shared) or (schedule.prefetch_l2 and size <= llc / 2)
+    return RISK_MARGIN if risky else schedule.format.margin(problem)
 
 
 def _panels(problem: Problem, machine: Machine, needless: bool) -> Iterator[tuple[int, Packing]]:

@@ -18,6 +18,7 @@ SHORT_SPAN = 1 << 16  # columns, within which a slice's indices take 16 bits
 WINDOWS, WITHIN_WINDOW = 64, np.arange(0, 8192, 512)  # the entries that are sampled for that
 DIAGONAL_ROWS = 7  # below an entry, where its diagonal is looked for
 DIAGONAL_SAVES = 0.6  # of the work for each entry
+LONG_RUN = 48  # entries, in one loop of register tiles
 
 
 class Sell(Format):
@@ -58,6 +59,12 @@ class SellGathers(Sell):
 
     def build(self, A: CsrStorage) -> Storage:
         return SellStorage(A, gathers=True)
+
+    def margin(self, problem: Problem) -> float:
+        """At n = 1, register tiles with long runs beat it by 1.2 to 1.7 times what is predicted."""
+        long_runs = problem.analyses.get("tile_runs", 1) * LONG_RUN <= 1
+        rival = long_runs and "diagonal_slices" not in problem.analyses
+        return 1.3 if problem.n == 1 and rival else 1
 
     def analyse(self, A: CsrStorage) -> dict[str, Any]:
         """Estimates the share of the entries that lie in diagonal slices."""
