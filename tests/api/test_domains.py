@@ -78,6 +78,7 @@ def test_a_new_result_is_untouched_even_if_malloc_recycles_it():
 
 def test_every_format_and_packing_gives_the_same_bits_on_any_number_of_threads():
     holds("""
+    A = generate("banded", rows=25_000, per_row=16, seed=0)
     for format in FORMATS:
         storage = stored(format)
         n = min(storage.max_width, 40)
