@@ -42,7 +42,7 @@ def sanitized(need):
     # The API and reader tests run the widest instruction set on large operands, so it is inlined.
     flags = dict.fromkeys(UNSANITIZED, f"{NOT_OPTIMISED} -fno-sanitize=all")
     narrower = [f"SPMM_ISA_{isa}" for isa in spmm_cy.info()["isas"][1:-1]]
-    flags |= dict.fromkeys(narrower, NOT_OPTIMISED)
+    flags |= dict.fromkeys([*narrower, "register_tiles/kernel.c"], NOT_OPTIMISED)
     package, _ = install(
         folder,
         *("-Db_sanitize=address,undefined", "-Db_lundef=false", "-Doptimization=g"),
@@ -58,7 +58,9 @@ def sanitized(need):
     runtimes = [run("gcc", f"-print-file-name={name}") for name in ("libasan.so", "libstdc++.so.6")]
     environment = {
         "LD_PRELOAD": " ".join(path.strip() for path in runtimes),
-        "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1:malloc_context_size=2",
+        "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1:malloc_context_size=2"
+        ":quarantine_size_mb=32",
+        "SPMM_CY_TEST_EMULATED": "1",  # it is about as slow, so it too skips what repeats a loop
     }
     return lambda *arguments, check=True: run(python, *arguments, check=check, **environment)
 

@@ -15,7 +15,8 @@ CPUS = {
     "max,pauth=off,sve-default-vector-length=256": ("sve", 2048, "GCC"),
     "cortex-a72": ("neon", 128, "GCC"),
 }
-DEPENDS_ON_THE_LENGTH = "sve"  # the tests that have it in their names; the others run on NEON
+# Of the tests that depend on the length, these have the fewest lanes and the most: 2 and 64.
+EXTREMES = {128: "sve and (16_bit or not float32)", 2048: "sve and not float64"}
 
 # qemu gives another length in silence if it dislikes an option, so the library is asked.
 SCRIPT = """
@@ -37,7 +38,7 @@ def runs(arm_package, clang_arm_package, tmp_path_factory, request):
         python = cross_build.python(folder / "python", cpu, package)
         arguments = [*PYTEST[2:], f"--basetemp={folder / 'tmp'}", "tests/kernels"]
         if cpu.startswith("max"):
-            arguments += ["-k", DEPENDS_ON_THE_LENGTH]
+            arguments += ["-k", EXTREMES[CPUS[cpu][1]]]
         script = SCRIPT.format(expected=CPUS[cpu])
         return run(python, "-c", script, *arguments, SPMM_CY_TEST_EMULATED="1", SPMM_CY_ISA="")
 

@@ -91,11 +91,18 @@ EVERY_CPU_FEATURE = "'-D__builtin_cpu_supports(feature)=1'"
 def clang_build():
     """The library for this machine by clang, with libomp. Gives the place, and a Python for it."""
     folder = ROOT / "build/clang"
+    folder.mkdir(parents=True, exist_ok=True)
+    # SIMDe takes longer to parse than a kernel does to compile.
+    flags, header = f"{NOT_OPTIMISED} {SIMDE_FLAGS}", folder / "simde.pch"
+    (folder / "simde.h").write_text("#include <immintrin.h>\n")
+    isa = "-mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma"
+    like_a_kernel = f"-DNDEBUG -fPIC -fvisibility=hidden {isa} {flags}".split()
+    run("clang-19", *like_a_kernel, "-xc-header", folder / "simde.h", "-o", header)
     compiler = compiler_wrapper(
         folder / "cc",
         f"clang-19 {EVERY_CPU_FEATURE}",
         unoptimised=[SCALAR, INDEX64, HALVES],
-        flags={"-mavx512f": f"{NOT_OPTIMISED} {SIMDE_FLAGS}"},
+        flags={"-mavx512f": f"{flags} -include-pch {header}"},
     )
     package, _ = install(folder, CC=str(compiler))
     return package, python_with(package)
