@@ -1,10 +1,12 @@
 # Change a setting here, with `--config KEY=VALUE`, or in a file given to `--configfile`.
 # README.md in this folder describes every key.
 
-study: quick # a file in config/studies: smoke, quick, paper, peers or models
+study: quick # smoke, quick, paper, peers, models, or the path of your own study's .yaml file
 platform: local # a name under `platforms`, or a list of them
 matrices: [] # your own: a file, a folder, suitesparse:Group/Name, or a list of these
 redraw: false # true: tables, figures and report from the existing samples; times nothing
+compare: [] # two or more runs for fig_compare, such as results/quick/local
+figure_width: null # a journal's column, such as 85mm: figures of that width, without titles
 collapse_threshold: 0.1 # a step that loses more than this share of throughput is a collapse
 
 suitesparse:

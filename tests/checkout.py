@@ -16,7 +16,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-PARTS = "LICENSE README.md Snakefile config meson.* profiles pyproject.toml run src tools workflow"
+PARTS = """LICENSE README.md Snakefile config examples meson.* profiles pyproject.toml run src tools
+workflow"""
 # Each of the many short jobs starts Python, and none of their timings matters.
 LOW_CPU = {"OMP_WAIT_POLICY": "passive", "PYTHONDONTWRITEBYTECODE": "", "PIP_COMPILE": "false"}
 
@@ -41,6 +42,8 @@ def plain_snakemake(folder):
 class Checkout:
     root: Path
     config: tuple[str, ...] = ("study=smoke",)
+    study: str = "smoke"
+    caller: Path | None = None  # the folder from which ./run is called, if it is
 
     @classmethod
     def create(cls, root):
@@ -58,13 +61,14 @@ class Checkout:
 
     @property
     def results(self):
-        return self.root / "results/smoke"
+        return self.root / "results" / self.study
 
     @contextlib.contextmanager
     def start(self, *arguments, config=(), env=None):
         """Snakemake in the background; all that it started is ended afterwards."""
         settings = [*self.config, *config]
-        command = [sys.executable, "-m", "snakemake", *arguments]
+        start = ["workflow/envs/launch.py", self.caller] if self.caller else ["-m", "snakemake"]
+        command = [sys.executable, *start, *arguments]
         command += ["--config", *settings] if settings else []
         with (self.root / "output.txt").open("w") as output:
             process = subprocess.Popen(

@@ -2,8 +2,9 @@
 
 import json
 import uuid
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from spmm_cy.files import write_json
 from spmm_cy.hardware import machine
 
 FORMAT = 1
+KEY = "recipe"  # under which a result, and each of its points, stores its fingerprint
 ARCHIVE = "archive"  # in a platform's folder; no rule's output, so Snakemake never deletes it
 
 # The keys that an intact file of each kind has.
@@ -34,12 +36,22 @@ def archive(platform: Path, result: Path, content: dict[str, Any]) -> Path:
     return platform / ARCHIVE / name
 
 
+def history(platform: Path, folder: str, stem: str = "*") -> dict[str, list[Path]]:
+    """Maps stems to the archived copies of a platform's results, oldest first."""
+    copies = sorted((platform / ARCHIVE / folder).glob(f"{stem}.*.json"))
+    return {name: list(own) for name, own in groupby(copies, _stem) if name}
+
+
 def find(platform: Path, folder: str, stem: str = "*") -> dict[str, Path]:
     """Maps stems to a platform's results, with the newest archived copy for any that is missing."""
-    copies = sorted((platform / ARCHIVE / folder).glob(f"{stem}.*.json"))
-    current = sorted((platform / folder).glob(f"{stem}.json"))
-    found = {file.name.split(".")[0]: file for file in [*copies, *current]}
-    return {name: found[name] for name in sorted(found) if name}  # no name: a hidden file
+    found = {name: copies[-1] for name, copies in history(platform, folder, stem).items()}
+    found |= {_stem(file): file for file in sorted((platform / folder).glob(f"{stem}.json"))}
+    return {name: found[name] for name in sorted(found) if name}
+
+
+def _stem(file: Path) -> str:
+    """A hidden file has none."""
+    return file.name.split(".")[0]
 
 
 def read(path: str | Path, keys: Collection[str] = ()) -> dict[str, Any]:
@@ -52,6 +64,11 @@ def read(path: str | Path, keys: Collection[str] = ()) -> dict[str, Any]:
         if _read_intact(copy, keys):
             raise Damaged(f"{path} is damaged. Replace it with its copy, {copy}.")
     raise Damaged(f"{path} is damaged. Copy it again, or delete it and rerun.")
+
+
+def jobs_of(samples: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Returns the provenance of each job that timed some of these points, oldest first."""
+    return [*samples["provenance"].get("earlier", ()), samples["provenance"]]
 
 
 def platform_folder(path: str | Path) -> Path:

@@ -19,6 +19,7 @@ from spmm_cy.kernels.registry import PAPER_KERNELS, PUBLISHED
 from spmm_study.bench import builds, compilers
 from spmm_study.bench.compilers import CompilerError
 from spmm_study.bench.kernel_loader import KernelLoader
+from spmm_study.bench.own_kernels import OwnKernel
 from spmm_study.bench.points import Case, Point
 from spmm_study.config import digests
 
@@ -91,6 +92,7 @@ def test_an_llvm_option_that_the_compiler_lacks_is_left_out(need, tmp_path):
     made = builds.build_variant("mine", settings, ROOT, tmp_path, need("clang-19"))
     assert made["flags"] == f"{kept} -fopenmp"
     assert "no-such-option" not in " ".join(made["commands"])
+    assert "remark: " in (tmp_path / builds.REPORT).read_text()
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
@@ -102,6 +104,56 @@ def test_the_flags_go_to_the_compiler_and_none_to_the_linker(built, variant):
         options = command[command.index(flags[0]) : command.index("-c")]
         assert [word for word in options if not word.startswith("-DSPMM")] == [*flags, "-fPIC"]
     assert not set(flags) & set(link)
+
+
+def test_each_build_keeps_its_compilers_report_and_its_disassembly(built):
+    native, novec = ((built / name / builds.REPORT).read_text() for name in ("native", "novec"))
+    assert "optimized: loop vectorized" in native and "loop vectorized" not in novec
+    assert "<spmm_reference>:" in (built / "native" / builds.DISASSEMBLY).read_text()
+
+
+def own_build(folder, file, text, variant="portable", **declared):
+    (folder / file).write_text(text)
+    own = OwnKernel("mine", str(folder / file), **declared)
+    builds.build_variant(variant, VARIANTS[variant], ROOT, folder / "built", own=own)
+    return builds.load(folder / "built")
+
+
+def multiplies(build, **knobs):
+    X, Y = (np.ones((size, 21), np.float32) for size in A.shape[::-1])
+    build.bind("mine", A, X, Y, 2, **knobs)()
+    return np.allclose(Y, A @ X, atol=1e-4)
+
+
+def test_a_studys_kernel_has_the_simd_layer_knobs_and_scratch(tmp_path):
+    text = (ROOT / "tests/compatibility/mine.c").read_text().replace("../isa/", "")
+    declared = {"knobs": {"tile": 5}, "simd": True, "scratch": ["cols", "tile", 2]}
+    build = own_build(tmp_path, "mine.c", text, "native", **declared)
+    assert multiplies(build) and multiplies(build, tile=3)
+    assert build.isa_of("mine") == spmm_cy.info()["isa"]
+    assert build.kernels["mine"].scratch(rows=1, cols=7, n=9, tile=3) == 42
+
+
+def test_a_cython_kernels_globals_have_their_values(tmp_path):
+    text = (ROOT / "examples/study/pairs.pyx").read_text().replace("spmm_pairs", "spmm_mine")
+    text = text.replace("cdef public", "cdef float one = 1\ncdef public").replace(
+        "a * u", "one * a * u"
+    )
+    assert multiplies(own_build(tmp_path, "mine.pyx", text))
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("KERNEL spmm_mine(const share s) { oops }", r"mine\.c:2:.*oops"),
+        ("KERNEL spmm_yours(const share s) {}", "defines no function spmm_mine"),
+        ("KERNEL spmm_mine(const share s) { *(volatile int *)8 = 0; }", "Segmentation fault"),
+    ],
+)
+def test_a_kernel_that_does_not_compile_or_crashes_is_named(tmp_path, text, complaint):
+    with pytest.raises(CompilerError, match=complaint):
+        own_build(tmp_path, "mine.c", f'#include "kernel.h"\n{text}')
+    assert not (tmp_path / "built/build.json").exists()
 
 
 def test_fast_math_leaves_subnormals_alone(built):

@@ -4,20 +4,21 @@ import errno
 import mmap
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.sparse import csr_array, save_npz
 
 from spmm_cy.analysis.problem import Problem
-from spmm_cy.hardware.topology import detect
+from spmm_cy.hardware.topology import A64FX_ID, detect
 from spmm_cy.kernels.baselines import PACKAGE, row_cuts
 from spmm_cy.timing.timer import Timer
-from spmm_study.bench import counters, single_runs, sweep
+from spmm_study.bench import counters, perf_events, single_runs, sweep
 from spmm_study.bench.bound_kernel import BoundKernel
 from spmm_study.bench.points import Case, Point
 
-PAGE_FAULTS = counters.Event(counters.SOFTWARE, 2)
+PAGE_FAULTS = perf_events.Event(perf_events.SOFTWARE, 2)
 
 # Its first quarter of rows holds every entry.
 TOP_HEAVY = csr_array(np.outer(np.arange(40) < 10, np.ones(30)).astype(np.float32))
@@ -36,9 +37,9 @@ def test_a_sweep_records_imbalance_and_single_runs_only_after_its_last_round(tmp
     points.append(Point(case, "tuned", PACKAGE))
     samples_then, observe = [], single_runs.observe
 
-    def watched(kernel, timer, seconds):
+    def watched(kernel, timer, *more):
         samples_then.append(len(timer.samples))
-        return observe(kernel, timer, seconds)
+        return observe(kernel, timer, *more)
 
     monkeypatch.setattr(single_runs, "observe", watched)
     files, sizes = {"A": tmp_path / "A.npz"}, {"A": Problem(40, 30, 300)}
@@ -50,7 +51,7 @@ def test_a_sweep_records_imbalance_and_single_runs_only_after_its_last_round(tmp
     assert all(0 <= each["finish_spread"] < 1 for each in metrics[:2])
     for each in metrics:
         assert 0 < each["seconds_p50"] <= each["seconds_p95"] <= each["seconds_p99"]
-        assert ("cache_misses" in each and "tlb_misses" in each) != bool(each["counters_reason"])
+        assert (None in each["counters"].values()) == bool(each["counters_reason"])
 
 
 def test_a_rare_slow_run_shows_in_the_tail_though_samples_average_it_away(monkeypatch):
@@ -69,24 +70,55 @@ def test_a_rare_slow_run_shows_in_the_tail_though_samples_average_it_away(monkey
     assert tails == pytest.approx([0.001, 0.001, 0.026])
 
 
-def test_a_software_event_is_counted_on_another_thread():
-    if reason := counters.why_unavailable(PAGE_FAULTS):
+def observed(call, *chosen):
+    timer = Timer(call, 0)
+    timer.samples.append(timer.take())
+    return single_runs.observe(BoundKernel(call, None), timer, 5 * timer.latest_seconds, chosen)
+
+
+def test_software_events_are_counted_for_one_product_on_another_thread():
+    if reason := perf_events.why_unavailable(PAGE_FAULTS):
         pytest.skip(reason)
-    pages = np.frombuffer(mmap.mmap(-1, 100 * mmap.PAGESIZE), np.uint8)
+
+    def touch():
+        np.frombuffer(mmap.mmap(-1, 100 * mmap.PAGESIZE), np.uint8).fill(1)
+
     with ThreadPoolExecutor(1) as thread:
-        thread.submit(int).result()
-        counts = counters.count(lambda: thread.submit(pages.fill, 1).result(), {"n": PAGE_FAULTS})
-    assert 100 <= counts["n"] < 200
+        counts = observed(lambda: thread.submit(touch).result(), "software")["counters"]
+    assert 100 <= counts["minor_faults"] < 200 and counts["task_clock"] > 0
 
 
-def test_a_refused_counter_leaves_its_column_empty_with_the_reason(monkeypatch):
+def test_a_refused_counter_is_empty_and_its_reason_is_given_once(monkeypatch):
     def refuse(event, thread):
         raise OSError(errno.EACCES, "")
 
-    monkeypatch.setattr(counters, "_open", refuse)
-    monkeypatch.setattr(counters, "why_unavailable", counters.why_unavailable.__wrapped__)
-    timer = Timer(int, 0)
-    timer.samples.append(timer.take())
-    metrics = single_runs.observe(BoundKernel(int, None), timer, seconds=0)
-    assert "perf_event_paranoid" in metrics["counters_reason"]
-    assert not metrics.keys() & counters.EVENTS
+    monkeypatch.setattr(perf_events, "_open", refuse)
+    monkeypatch.setattr(perf_events, "why_unavailable", perf_events.why_unavailable.__wrapped__)
+    metrics = observed(int, "cycles", "r01a3")
+    assert metrics["counters_reason"].count("perf_event_paranoid") == 1
+    assert metrics["counters"] == dict.fromkeys(["cache_misses", "tlb_misses", "cycles", "r01a3"])
+
+
+@pytest.mark.parametrize(
+    ("cpu", "expected"),
+    [
+        (A64FX_ID, {"l2_refills": 70, "memory_read_bytes": 256 * 70, "memory_write_bytes": 2560}),
+        ("GenuineIntel-6-106", {"l2_refills": None, "memory_read_bytes": 64 * 3}),
+        ("AuthenticAMD-25-1", {"l2_refills": None, "memory_read_bytes": 64 * (5 + 7)}),
+        ("AuthenticAMD-23-49", {"cycles": 1, "memory_read_bytes": None}),
+        ("0x41-0xd40", {"cycles": None, "cache_misses": 1}),
+    ],
+)
+def test_a_set_reads_its_own_cpus_events_and_few_at_once(cpu, expected, monkeypatch):
+    raw = {0x17: 100, 0x325: 20, 0x326: 10, 0x18: 10, 0x412E: 3, 0x4844: 5, 0xFF72: 7}
+
+    def count(call, events):
+        assert len(events) <= counters.AT_ONCE
+        return {event: raw.get(event.config, 1) for event in events}
+
+    monkeypatch.setattr(counters, "detect", lambda: replace(detect(), cpu_id=cpu))
+    monkeypatch.setattr(perf_events, "why_unavailable", lambda event: None)
+    monkeypatch.setattr(perf_events, "count", count)
+    counts, reason = counters.count(int, ["a64fx", "x86"])
+    assert counts.items() >= expected.items()
+    assert bool(reason) == (cpu in ("AuthenticAMD-23-49", "0x41-0xd40"))

@@ -1,4 +1,5 @@
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -35,6 +36,20 @@ def cases(results):
 def summary(results):
     table = summary_table(results).query("platform == 'laptop'").fillna({"n": 0})
     return table.set_index(["experiment", "measure", "n"]).value
+
+
+def timed(samples, started="now", control=1.0):
+    facts = {"started": started, "control_seconds": control, "control_recipe": ""}
+    return SimpleNamespace(
+        samples=samples, seconds=np.median(samples), rounds=len(samples), **facts
+    )
+
+
+def test_points_of_two_jobs_are_not_paired_and_their_interval_covers_the_controls_drift():
+    steady = np.ones(9)
+    assert speedup(timed(1.2 * steady), timed(steady)).low == pytest.approx(1.2)
+    ratio = speedup(timed(1.2 * steady, "yesterday", control=1.3), timed(steady))
+    assert ratio.value == pytest.approx(1.2) and ratio.low < 1.2 / 1.3
 
 
 def test_each_case_has_its_own_fastest_peer_and_variant(cases):
@@ -94,12 +109,12 @@ def test_a_comparison_is_significant_or_undecided(tmp_path):
 
 def test_drift_that_both_feel_leaves_the_interval_narrow():
     drift = np.array([1, 3, 1.2, 2.5, 1, 2, 1.7])
-    assert speedup(2 * drift, drift) == pytest.approx((2, 2, 2))
+    assert speedup(timed(2 * drift), timed(drift)) == pytest.approx((2, 2, 2))
 
 
 def test_the_interval_holds_the_true_ratio_about_as_often_as_it_says():
     noise = np.random.default_rng(1).lognormal(0, 0.1, size=(200, 2, 7))
-    ratios = [speedup(2 * theirs, ours) for theirs, ours in noise]
+    ratios = [speedup(timed(2 * theirs), timed(ours)) for theirs, ours in noise]
     assert 0.9 <= np.mean([ratio.low <= 2 <= ratio.high for ratio in ratios]) < 1
 
 

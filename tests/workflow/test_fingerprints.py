@@ -144,6 +144,48 @@ def test_a_platforms_settings_retime_everything(here, before, setting):
     assert timings(stale(before)) == timings(before)
 
 
+def point_digests():
+    digests._first_contents.cache_clear()
+    try:
+        study = Study(settings.read_yaml(settings.CONFIG) | {"study": "examples/study/fused.yaml"})
+        found = fingerprints.of_study(study)
+    finally:
+        digests._first_contents.cache_clear()
+    points = found["results/fused/local/samples/fusing.json"].points
+    used = {
+        name: f"results/fused/local/builds/{name}/build.json" for name in study.builds_of("fusing")
+    }
+    builds = {name: found[file].digests for name, file in used.items()}
+    builds["machine"] = found["results/fused/local/machine.json"].digests
+    return {point: points.of(point) for point in study.experiments["fusing"].points(2)}, builds
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "retimed", "remade"),
+    [
+        ("fused.c", "KERNEL", "\nKERNEL", "fused", "native+fused unrolled+fused"),
+        ("own.h", "", "\n", "fused", "native+fused unrolled+fused"),
+        ("pairs.pyx", "cdef", "\ncdef", "pairs", "native+pairs"),
+        ("fused.yaml", "-funroll-loops", "-O2", "unrolled", "unrolled+fused"),
+        ("fused.yaml", "seed: 1", "seed: 2", "band", ""),
+        ("fused.yaml", "x: n", "x: entries", "", ""),
+        ("fused.yaml", "rounds: 7", "rounds: 8", "float32", ""),
+        ("../../src/spmm_cy/planner/choice.py", "", "\n", "tuned", "machine"),
+        ("../../src/spmm_cy/kernels/papers/v1.c", "", "\n", "", "native machine"),
+    ],
+)
+def test_an_edit_retimes_only_the_points_that_use_it(here, file, old, new, retimed, remade):
+    here.append("examples/study/own.h", "")
+    here.append("examples/study/fused.c", '#include "own.h"\n')
+    points, results = point_digests()
+    here.edit(f"examples/study/{file}", old, new)
+    new_points, new_results = point_digests()
+    assert {point for point in points if points[point] != new_points[point]} == {
+        point for point in points if retimed in (point.kernel, point.build, *point.case)
+    }
+    assert {name for name in results if results[name] != new_results[name]} == {*remade.split()}
+
+
 def test_samples_of_the_first_release_open_and_are_stale(tmp_path):
     result_files.write(tmp_path / "old.json", {"provenance": {"recipe": "0123456789abcdef"}})
     fingerprint = Fingerprint({"grid": "a", "code": "b"}, digests.BUILD, keys=("provenance",))

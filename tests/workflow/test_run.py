@@ -38,6 +38,16 @@ def test_a_path_is_taken_from_where_the_user_stands_and_never_as_yaml(tmp_path):
         arrange(["--config", "matrices=a.mtx", "run #2"], tmp_path)
 
 
+def test_so_are_a_study_and_the_runs_to_compare(tmp_path):
+    (tmp_path / "old").mkdir()
+    (tmp_path / "mine.yaml").touch()
+    typed = ["--config", "study=mine.yaml", "compare=[old@2026-01-31T10:00, old, results/a/b]"]
+    assert arrange(typed, tmp_path)[1:] == [
+        f'study="{tmp_path}/mine.yaml"',
+        f'compare=["{tmp_path}/old@2026-01-31T10:00", "{tmp_path}/old", "results/a/b"]',
+    ]
+
+
 def test_a_tab_in_the_main_config_is_named_with_its_line(tmp_path, monkeypatch):
     monkeypatch.chdir(Checkout.create(tmp_path).root)
     (tmp_path / "config/config.yaml").write_text("timing:\n\trounds: 3\n")

@@ -11,6 +11,7 @@ from checkout import Checkout
 from snakemake.cli import parse_config
 
 from spmm_study import StudyError, result_files
+from spmm_study.bench.builds import flags_for
 from spmm_study.config import fingerprints, matrix_catalogue
 from spmm_study.config.settings import merge
 from spmm_study.config.study import Study
@@ -74,6 +75,29 @@ def test_a_new_sweep_is_yaml_alone():
     assert "tile" not in new.experiments
 
 
+def test_a_study_elsewhere_finds_its_files_and_its_parent_from_its_own_folder(tmp_path):
+    (tmp_path / "away/data").mkdir(parents=True)
+    for name in ("a", "b"):
+        scipy.sparse.save_npz(tmp_path / f"away/data/{name}.npz", scipy.sparse.eye_array(5).tocsr())
+    (tmp_path / "away/data/base.yaml").write_text("""
+        timing: {rounds: 1, least_seconds: 0}
+        matrices: {first: a.npz, both: .}
+        platforms: {laptop: {cores: 1}}
+        builds: {o2: -O2 -fopenmp, llvm: {compiler: clang}, more: {extends: llvm, flags: -g}}
+    """)
+    (tmp_path / "away/my study.yaml").write_text("""
+        extends: data/base.yaml
+        experiments: {e: {matrices: [both, "first[1_7]"], n: 1, kernels: [v1], build: [o2, more]}}
+    """)
+    mine = study("{study: away/my study.yaml, platform: laptop, figure_width: 2.54 in}")
+    assert (str(mine.folder), mine.figure_inches) == ("results/my_study", 2.54)
+    assert set(mine.matrices) == {"a", "b", "first", "first[1_7]"}
+    assert mine.builds_of("e") == ["o2", "more"] and mine.builds["more"].compiler == "clang"
+    for target, family in ("x86_64", "gcc"), ("a64fx", "clang"):
+        native, more = (flags_for("", mine.variants[v], target, family) for v in ("native", "more"))
+        assert more == [*native, "-g"]
+
+
 def test_a_grid_on_the_command_line_is_numbers_and_not_text():
     typed = parse_config(["experiments={width: {n: [3, 5], least_seconds: 1e-3}, tile: null}"])
     changed = study(yaml.safe_dump(typed))
@@ -107,6 +131,18 @@ def test_a_grid_on_the_command_line_is_numbers_and_not_text():
         ("experiments: {width: {matrices: unifrom}}", "experiment width: .* Did you mean uniform?"),
         ("experiments: {width: {matrices: 'uniform[2_9]'}}", "names no stratum"),
         ("experiments: {width: {n: 10000000}}", r"width needs about [\d,.]+ GiB .*uniform at n ="),
+        ("study: nowhere/mine.yaml", "nowhere/mine.yaml cannot be read"),
+        ("study: elsewhere/quick.yaml", "results/quick is taken"),
+        ("counters: [cycels]", "no counter 'cycels'. Did you mean cycles?"),
+        ("compare: [results/a]", "Give a list of two or more runs"),
+        ("figure_width: wide", "Give a width such as 85mm"),
+        ("figure_width: 3.4", "is 3.4mm.* Give its unit too"),
+        ("builds: {fast: {extends: nativ}}", "Did you mean native?"),
+        ("builds: {fast: {flag: -O3}}", "Did you mean flags?"),
+        ("builds: {package: -O3}", "other than package and peer"),
+        ("experiments: {width: {figure: {x: til}}}", "figure.x: .* Did you mean tile?"),
+        ("experiments: {width: {figure: {y: cycles}}}", "figure.y: it has no 'cycles'"),
+        ("experiments: {width: {figure: {x: n, panels: n}}}", "n is named twice"),
         ("generated: {banded: {halfwidth: 4}}", "Did you mean half_width?"),
         ("generated: {banded: {half_width: 4}}", "generated matrix banded: 32 distinct columns"),
     ],
@@ -123,10 +159,18 @@ def test_a_mistake_names_its_cause(changes, message):
         ("extends: quick\ntiming: {}\ntiming: {}\n", "line 3 .* timing is given twice"),
         ("extends: mine\n", "extends itself"),
         ("- quick\n", "key: value"),
+        ("extends: quick\nkernels: {mine: mine.c}", "no file .*config/studies/mine.c"),
+        ("extends: quick\nkernels: {mine: mine.f90}", "path of a .c or .pyx file"),
+        ("extends: quick\nkernels: {tiled: %(v1)s}", "name tiled is taken"),
+        ("extends: quick\nkernels: {k: {source: %(v1)s, knobs: {n: 1}}}", "name n is taken"),
+        ("extends: quick\nkernels: {k: {source: %(v1)s, scratch: [col]}}", "Did you mean cols?"),
+        ("extends: quick\nmatrices: {web: web.mtx}", "config/studies/web.mtx"),
+        ("extends: quick\nmatrices: {banded: web.mtx}", "name banded is taken"),
     ],
 )
 def test_a_broken_study_file_is_refused(here, text, message):
-    (here.root / "config/studies/mine.yaml").write_text(text)
+    v1 = here.root / "src/spmm_cy/kernels/papers/v1.c"
+    (here.root / "config/studies/mine.yaml").write_text(text % {"v1": v1})
     with pytest.raises(StudyError, match=message):
         study("study: mine")
 

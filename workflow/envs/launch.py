@@ -3,6 +3,7 @@
 Usage: launch.py CALLERS_FOLDER ARGUMENT...
 """
 
+import contextlib
 import json
 import os
 import runpy
@@ -30,12 +31,27 @@ def split(words: list[str]) -> list[list[str]]:
 
 
 def setting(word: str, caller: Path) -> str:
-    """Snakemake reads a value as YAML, in which a path such as `run #2` or `2024` is not itself."""
+    """Makes paths absolute. Snakemake reads a value as YAML, in which a path such as `run #2` or
+    `2024` is not itself."""
     key, _, value = word.partition("=")
-    path = caller / Path(value).expanduser() if key == "matrices" and value else None
-    if path and os.path.exists(path):  # noqa: PTH110, which raises if a list is too long a name
-        return f"{key}={json.dumps(str(path), ensure_ascii=False)}"
-    return word
+    found: str | list[str] | None = None
+    if key == "matrices" or (key == "study" and value.endswith((".yaml", ".yml"))):
+        found = existing(value, caller)
+    elif key == "compare" and value.startswith("["):
+        with contextlib.suppress(yaml.YAMLError):  # which Snakemake then reports
+            runs = map(str, yaml.load(value, yaml.BaseLoader))
+            found = [existing(run, caller) or as_of(run, caller) or run for run in runs]
+    return f"{key}={json.dumps(found, ensure_ascii=False)}" if found else word
+
+
+def existing(text: str, caller: Path) -> str | None:
+    path = caller / os.path.expanduser(text)  # noqa: PTH111, which never raises
+    return str(path) if text and os.path.exists(path) else None  # noqa: PTH110, likewise
+
+
+def as_of(run: str, caller: Path) -> str | None:
+    folder, _, time = run.rpartition("@")
+    return (path := existing(folder, caller)) and f"{path}@{time}"
 
 
 def arrange(words: list[str], caller: Path) -> list[str]:

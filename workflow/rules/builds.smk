@@ -5,23 +5,25 @@ PACKAGE_BUILD = BUILD.replace("{variant}", PACKAGE)
 
 
 rule build:
-    """Compile the papers' kernels with one variant's flags."""
+    """Compile the papers' kernels, or one of the study's own, with one variant's flags."""
     input:
         if_stale(BUILD),
     output:
         record=BUILD,
         library=f"{RESULTS}/{{platform}}/builds/{{variant}}/kernels.so",
+        vectorisation=f"{RESULTS}/{{platform}}/builds/{{variant}}/vectorisation.txt",
+        disassembly=f"{RESULTS}/{{platform}}/builds/{{variant}}/disassembly.txt",
     log:
         f"{RESULTS}/{{platform}}/logs/builds/{{variant}}.log",
     wildcard_constraints:
-        variant=one_of(STUDY.variants),
+        variant=one_of(STUDY.builds),
     priority: 2
     conda:
         CONDA
     resources:
         **BUILD_RESOURCES,
     params:
-        flags=lambda wildcards: STUDY.variants[wildcards.variant],
+        spec=lambda wildcards: STUDY.builds[wildcards.variant],
         node=node_settings,
         fingerprint=fingerprint_of(BUILD),
     script:

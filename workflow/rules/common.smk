@@ -18,8 +18,8 @@ if " " in sys.executable:
 
 from spmm_cy.kernels.baselines import PACKAGE
 from spmm_study import StudyError
-from spmm_study.config import digests, given_matrices, fingerprints, reruns
-from spmm_study.jobs import startup
+from spmm_study.config import compared_runs, digests, given_matrices, fingerprints, reruns
+from spmm_study.jobs import earlier_samples, startup
 from spmm_study.config.estimates import CALIBRATION_MINUTES, REPORT_MINUTES, SET_UP_MINUTES
 from spmm_study.config.study import Study, results_folder
 
@@ -61,6 +61,7 @@ RESULTS = str(STUDY.folder)
 CONDA = "../envs/study.yaml"
 MATRICES = {matrix.stem: matrix for matrix in STUDY.matrices.values()}
 DOWNLOADS = [matrix for matrix in MATRICES.values() if matrix.download]
+COMPARE_LAST = True
 
 
 def one_of(names):
@@ -90,6 +91,10 @@ def before_the_first_job():
             rules = {job.rule.name for job in workflow.dag.needrun_jobs()}
             startup.check_this_machine(STUDY, rules, workflow.cores)
     startup.export_to_jobs(STUDY)
+    for job in workflow.dag.needrun_jobs():
+        if job.rule.name == "sweep":
+            (samples,) = job.output
+            earlier_samples.set_aside(Path(samples), afresh=is_forced("sweep", samples))
     if MATRICES_GIVEN and STUDY.platforms:
         given_matrices.save(STUDY.folder, config["matrices"])
     if digests.IMPORTED.resolve() != digests.CHECKOUT.resolve():
@@ -165,7 +170,7 @@ def builds(platform, variants):
 
 
 def builds_of(wildcards):
-    return builds(wildcards.platform, STUDY.variants_of(wildcards.experiment))
+    return builds(wildcards.platform, STUDY.builds_of(wildcards.experiment))
 
 
 def calibrated_builds(wildcards):

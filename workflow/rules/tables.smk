@@ -14,6 +14,7 @@ rule measurement_tables:
         table("matrices"),
         table("predictions"),
         table("model_scores"),
+        table("traffic"),
         table("collapse"),
         table("peers"),
         table("peers_summary"),

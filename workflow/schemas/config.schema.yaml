@@ -4,7 +4,7 @@ type: object
 additionalProperties: false
 required: [study, platform, matrices, redraw, collapse_threshold, suitesparse, platforms]
 properties:
-  study: { $ref: "#/$defs/name" }
+  study: { description: a study's name or the path of its .yaml file, type: string, minLength: 1 }
   platform:
     description: a platform's name, or a list of them
     anyOf:
@@ -15,6 +15,15 @@ properties:
     type: [string, array, "null"]
     items: { type: string, minLength: 1 }
   redraw: { type: boolean }
+  compare:
+    description: a list of two or more runs, as in 'compare=[PATH,PATH]'
+    type: [array, "null"]
+    not: { minItems: 1, maxItems: 1, type: array }
+    items: { type: string, minLength: 1 }
+  figure_width:
+    description: a width such as 85mm, 8.5cm, 3.4in or 240pt
+    type: [string, number, "null"]
+    pattern: "^\\d+(\\.\\d+)? ?(mm|cm|in|pt)?$"
   collapse_threshold:
     description: a share between 0 and 1, such as 0.1
     type: number
@@ -48,6 +57,8 @@ properties:
   # These go over the study's own, and are checked with it.
   timing: { type: object }
   calibration: { type: string }
+  counters: { type: [string, array, "null"] }
+  builds: { type: object }
   generated: { type: object }
   experiments: { type: object }
 $defs:

@@ -11,22 +11,8 @@ from libc.stdint cimport int32_t
 from libc.string cimport memset
 from openmp cimport omp_get_num_threads, omp_get_thread_num, omp_get_wtime
 
+from .share cimport share, span
 
-cdef extern from "papers/share.h":
-    ctypedef struct span "range":
-        Py_ssize_t begin, end
-
-    ctypedef struct share:
-        const int32_t *row_start
-        const int32_t *column
-        const float *value
-        const float *x
-        float *y
-        Py_ssize_t cols, n
-        const int32_t *knobs
-        void *scratch
-        span rows, x_rows
-        void (*wait_for_team)() noexcept nogil
 
 cdef extern from "probes/system.h" nogil:
     ctypedef struct lap:

@@ -2,8 +2,8 @@
 
 import ctypes
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -34,6 +34,7 @@ class Build:
     plain_isa: str  # the widest that its flags let the compiler use in the other kernels
     openmp: bool
     path: Path  # of the library
+    kernels: Mapping[str, Kernel] = field(default_factory=lambda: PAPER_KERNELS)
 
     @classmethod
     def load(cls, folder: str | Path | None = None) -> Self:
@@ -58,7 +59,7 @@ class Build:
         return cls(library, record["isas"], record["isa"], record["openmp"], folder / LIBRARY)
 
     def isa_of(self, kernel: str) -> str:
-        return self.simd_isa() if _paper_kernel(kernel).uses_simd else self.plain_isa
+        return self.simd_isa() if self._entry(kernel).uses_simd else self.plain_isa
 
     def simd_isa(self) -> str:
         """Returns the library's instruction set, or the nearest slower one that this build has."""
@@ -78,7 +79,7 @@ class Build:
         **knobs: object,
     ) -> _baselines.Product:
         """Returns a callable that sets Y = A @ X, and returns the number of threads used."""
-        entry = _paper_kernel(kernel)
+        entry = self._entry(kernel)
         settings = entry.resolve(knobs)
         _check_operands(A, X, Y)
         if threads < 1:
@@ -100,6 +101,11 @@ class Build:
             threads if self.openmp else 0,
         )
 
+    def _entry(self, name: str) -> Kernel:
+        if name not in self.kernels:
+            raise ValueError(f"{name!r} is none of the papers' kernels: {', '.join(self.kernels)}.")
+        return self.kernels[name]
+
 
 def row_cuts(A: csr_array, threads: int, split: object = None) -> NDArray[np.longlong]:
     """Splits the rows among threads evenly, or by their entries if `split` is "entries"."""
@@ -108,12 +114,6 @@ def row_cuts(A: csr_array, threads: int, split: object = None) -> NDArray[np.lon
     if split == "entries":
         cuts[1:-1] = np.searchsorted(A.indptr, int(A.indptr[-1]) * parts[1:-1] // threads)
     return np.asarray(cuts, np.longlong)
-
-
-def _paper_kernel(name: str) -> Kernel:
-    if name not in PAPER_KERNELS:
-        raise ValueError(f"{name!r} is none of the papers' kernels: {', '.join(PAPER_KERNELS)}.")
-    return PAPER_KERNELS[name]
 
 
 def _check_operands(A: csr_array, X: NDArray[Any], Y: NDArray[Any]) -> None:

@@ -28,7 +28,12 @@ class Prediction:
     bottleneck: str  # memory, latency, arithmetic, row overhead or imbalance
 
 
-def forecast(
+def forecast(problem: Problem, machine: Machine, *how: Any, **named: Any) -> Prediction:
+    """Takes the arguments of `work_of`."""
+    return prediction_of(*work_of(problem, machine, *how, **named), machine)
+
+
+def work_of(
     problem: Problem,
     machine: Machine,
     threads: int,
@@ -37,7 +42,7 @@ def forecast(
     knobs: Mapping[str, Any] | None = None,
     placement: str = "first_touch",
     strata: Sequence[Stratum] | None = None,
-) -> Prediction:
+) -> tuple[Work, Setting]:
     """`strata` replaces those that were learnt from the matrix, to show what learning gains."""
     model = model_of(machine)
     if kernel in ("tuned", "fixed_format"):
@@ -53,7 +58,11 @@ def forecast(
     else:
         raise ValueError(f"The model covers tuned and the papers' kernels, not {kernel!r}.")
     access = access._replace(placement=placement, strata=strata or access.strata)
-    work = Work.of(problem, access, machine.topology)
+    return Work.of(problem, access, machine.topology), setting
+
+
+def prediction_of(work: Work, setting: Setting, machine: Machine) -> Prediction:
+    model, problem = model_of(machine), work.problem
     seconds, spread = model.seconds(work, setting), exp(machine.kernels["log_spread"])
     limit = bottleneck(work, model.costs(work, setting), seconds, machine)
     return Prediction(

@@ -35,7 +35,7 @@ def collect(topology: Topology) -> dict[str, Any]:
         "topology": topology.to_dict(),
         "pages": pages.policy(),
         "commit": _commit(),
-        "started": datetime.now(UTC).isoformat(timespec="seconds"),
+        "started": datetime.now(UTC).isoformat(timespec="milliseconds"),
         "binding": os.environ.get("OMP_PROC_BIND"),
         "environment": {name: os.environ[name] for name in VARIABLES if name in os.environ},
         "slurm_job": os.environ.get("SLURM_JOB_ID"),

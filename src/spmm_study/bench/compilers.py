@@ -83,6 +83,8 @@ class Compiler:
 
 def named(command: str) -> Compiler:
     program, *arguments = shlex.split(command) or [""]
+    if program in ("gcc", "clang"):  # Debian installs clang-19 without a plain clang
+        program = next(filter(shutil.which, (program, *_numbered(program))), program)
     if not shutil.which(program):
         raise CompilerError(
             f"The C compiler {command!r} is not on the PATH. Install it, load its module, "
@@ -92,9 +94,13 @@ def named(command: str) -> Compiler:
     return Compiler((absolute, *arguments))
 
 
+def _numbered(name: str) -> list[str]:
+    return [f"{name}-{version}" for version in range(30, 9, -1)]
+
+
 def installed() -> Iterator[Compiler]:
     """Yields the installed compilers: the usual names first, and then the newest versions."""
-    numbered = [f"{name}-{v}" for name in ("gcc", "clang") for v in range(30, 9, -1)]
+    numbered = *_numbered("gcc"), *_numbered("clang")
     toolsets = sorted(map(str, TOOLSETS.glob("gcc-toolset-*/root/usr/bin/gcc")))
     for command in ("cc", "gcc", "clang", *numbered, *toolsets[::-1], "armclang", "fcc -Nclang"):
         if shutil.which(command.split()[0]):

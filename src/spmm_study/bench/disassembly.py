@@ -36,10 +36,12 @@ class Instruction:
     size: int
 
 
-def arithmetic(objdump: str, library: Path) -> list[Instruction]:
-    listing = subprocess.run(
-        [objdump, "-d", "--no-show-raw-insn", library], check=True, capture_output=True, text=True
-    ).stdout
+def disassemble(objdump: str, library: Path) -> str:
+    command = [objdump, "-d", "--no-show-raw-insn", str(library)]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def arithmetic(listing: str) -> list[Instruction]:
     found = []
     for function, body in FUNCTION.findall(listing):
         prefix = None

@@ -15,12 +15,14 @@ from spmm_cy.core import _core
 from spmm_cy.formats import CSR
 from spmm_cy.hardware.machine import Machine
 from spmm_cy.kernels.baselines import PACKAGE, Build, row_cuts
+from spmm_cy.kernels.registry import KERNELS
 from spmm_cy.perfmodel.defaults import this_machine
 from spmm_cy.planner.choice import choose_within, for_machine
 from spmm_cy.planner.explanation import in_brief
 from spmm_cy.prediction.predict import analyser
-from spmm_study.bench import peers
+from spmm_study.bench import builds, peers
 from spmm_study.bench.bound_kernel import BoundKernel
+from spmm_study.bench.own_kernels import build_name
 from spmm_study.bench.points import PEER, PLANNED, Point
 from spmm_study.bench.vectorisation import tracer_of
 from spmm_study.bench.verification import Array
@@ -29,7 +31,7 @@ from spmm_study.bench.verification import Array
 class KernelLoader:
     def __init__(self, build_folders: Mapping[str, Path], machine: Machine | None = None) -> None:
         self._machine = machine  # the calibration that plans are made by
-        self._builds = {name: Build.load(folder) for name, folder in build_folders.items()}
+        self._builds = {name: builds.load(folder) for name, folder in build_folders.items()}
         self._builds[PACKAGE] = Build.load()
         self._tracer = cache(lambda build: tracer_of(self._builds[build]))
         self._isa = self._builds[PACKAGE].simd_isa()  # the library's own choice
@@ -65,7 +67,8 @@ class KernelLoader:
                 _core.set_thread_ceiling(ceiling)
         if point.kernel == "tuned_oneshot":
             return BoundKernel(partial(spmm, A, X, threads=threads), lambda Y: Y, isa=self._isa)
-        build = self._builds[point.build]
+        name = point.build if point.kernel in KERNELS else build_name(point.build, point.kernel)
+        build = self._builds[name]
         kernel = build.bind(point.kernel, A, X, Y, threads, **knobs)
         entries = np.diff(A.indptr[row_cuts(A, threads, knobs.get("split"))])
         return BoundKernel(
@@ -75,7 +78,7 @@ class KernelLoader:
             build.isa_of(point.kernel),
             imbalance=float(entries.max() / entries.mean()) if A.nnz else 1.0,
             finishing_times=kernel.finishing_times if threads > 1 else None,
-            arithmetic=lambda: self._tracer(point.build).arithmetic(point.kernel, n, **knobs),
+            arithmetic=lambda: self._tracer(name).arithmetic(point.kernel, n, **knobs),
         )
 
     def _bind_plan(self, A: csr_array, X: Array, Y: Array, threads: int, tune: bool) -> BoundKernel:

@@ -1,9 +1,10 @@
-"""Measures what a timed sample averages away: slow runs, early threads, and cache misses.
+"""Measures what a timed sample averages away: slow runs, early threads, and counted events.
 
 All of it is taken in further runs, after the last timed round, so it cannot disturb a sample.
 """
 
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,16 @@ MAX_RUNS = 1000
 FINISHES = 5  # runs in which each thread notes its time
 
 
-def observe(kernel: BoundKernel, timer: Timer, seconds: float) -> dict[str, Any]:
-    """Each kind of observation takes at most about `seconds`, or one run."""
+def observe(
+    kernel: BoundKernel, timer: Timer, seconds: float, chosen: Sequence[str] = ()
+) -> dict[str, Any]:
+    """Each kind of observation takes at most about `seconds`, or one run.
+
+    `chosen` names counters, beside those that are always tried."""
     runs = min(int(seconds / timer.latest_seconds), MAX_RUNS)
     if runs:
         kernel.run()  # another point has had the caches
-    return _tails(timer, runs) | _finishes(kernel, runs) | _misses(kernel, runs)
+    return _tails(timer, runs) | _finishes(kernel, runs) | _counts(kernel, runs, chosen)
 
 
 def _tails(timer: Timer, runs: int) -> dict[str, Any]:
@@ -42,11 +47,13 @@ def _finishes(kernel: BoundKernel, runs: int) -> dict[str, Any]:
     return {"finish_spread": float(np.median([1 - min(each) / max(each) for each in ends]))}
 
 
-def _misses(kernel: BoundKernel, runs: int) -> dict[str, Any]:
-    unavailable = {name: counters.why_unavailable(event) for name, event in counters.EVENTS.items()}
-    allowed = {name: counters.EVENTS[name] for name, why in unavailable.items() if not why}
-    repeats = range(max(runs, 1))
-    totals = counters.count(lambda: [kernel.run() for _ in repeats], allowed) if allowed else {}
-    reasons = "; ".join(dict.fromkeys(filter(None, unavailable.values())))
-    misses = {name: total / len(repeats) for name, total in totals.items()}
-    return misses | {"counters_reason": reasons or None}
+def _counts(kernel: BoundKernel, runs: int, chosen: Sequence[str]) -> dict[str, Any]:
+    repeats = max(runs, 1)
+
+    def run() -> None:
+        for _ in range(repeats):
+            kernel.run()
+
+    totals, reason = counters.count(run, chosen)
+    counts = {name: total and total / repeats for name, total in totals.items()}
+    return {"counters": counts, "counters_reason": reason}

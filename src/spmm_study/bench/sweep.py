@@ -18,6 +18,7 @@ from spmm_cy.generators import generate
 from spmm_cy.hardware.machine import Machine
 from spmm_cy.hardware.topology import Topology
 from spmm_cy.kernels.baselines import PACKAGE
+from spmm_cy.kernels.registry import PAPER_KERNELS
 from spmm_cy.timing import pinned, provenance
 from spmm_cy.timing.monitor import CONTROL_MATRIX, CONTROL_WIDTH, Monitor, Tally
 from spmm_cy.timing.placement import place
@@ -47,6 +48,7 @@ class Sweep:
     retake_budget: float = 0.0
     usual_control: float | None = None  # the control's seconds in the platform's earlier sweeps
     machine: Machine | None = None  # the calibration that plans are made by
+    counters: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -201,7 +203,7 @@ class Runner:
     ) -> float | None:
         if not self.sweep.repeatability or point.case.dtype != "float32":
             return None
-        build = PACKAGE if point.build == PEER else point.build
+        build = point.build if point.kernel in PAPER_KERNELS else PACKAGE
         serial = np.empty_like(result, order="C")
         on_one_thread = Point(point.case._replace(threads=1), "reference", build)
         hand_over(OPENMP)
@@ -230,7 +232,8 @@ class Runner:
 
     def _observe(self, trial: Trial) -> dict[str, Any]:
         trial.resume()
-        return single_runs.observe(trial.kernel, trial.timer, self.sweep.tail_seconds)
+        seconds, chosen = self.sweep.tail_seconds, self.sweep.counters
+        return single_runs.observe(trial.kernel, trial.timer, seconds, chosen)
 
     def _step(self, count: int = 1) -> None:
         self.steps += count

@@ -11,7 +11,7 @@ import platform
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -23,8 +23,8 @@ from scipy.sparse import csr_array
 
 from spmm_cy.core._core import aligned_empty
 from spmm_cy.kernels.baselines import Build
-from spmm_cy.kernels.registry import PAPER_KERNELS
-from spmm_study.bench import compilers, disassembly
+from spmm_cy.kernels.registry import Kernel
+from spmm_study.bench import compilers, disassembly, own_kernels
 from spmm_study.bench.disassembly import CLASSES, Instruction
 
 WIDTHS = (1, 2, 4, 8, 16, 32, 64, 128, 256)
@@ -55,7 +55,9 @@ class Tracer:
 
 
 def tracer_of(build: Build) -> Tracer:
-    return Tracer(build, disassembly.arithmetic(native_objdump(), build.path))
+    return Tracer(
+        build, disassembly.arithmetic(disassembly.disassemble(native_objdump(), build.path))
+    )
 
 
 @cache
@@ -64,7 +66,9 @@ def native_objdump() -> str:
     return own or compilers.choose().objdump()
 
 
-def survey(code: Sequence[Instruction], isa: str, build: Build | None) -> dict[str, Any]:
+def survey(
+    code: Sequence[Instruction], kernels: Mapping[str, Kernel], isa: str, build: Build | None
+) -> dict[str, Any]:
     """What build.json says of each kernel, with `isa` for those that use the SIMD layer.
 
     Without a `build` that runs here, there are static counts only.
@@ -81,7 +85,7 @@ def survey(code: Sequence[Instruction], isa: str, build: Build | None) -> dict[s
 
     return {
         name: describe(name, f"spmm_{name}_{isa}" if kernel.uses_simd else f"spmm_{name}")
-        for name, kernel in PAPER_KERNELS.items()
+        for name, kernel in kernels.items()
     }
 
 
@@ -91,7 +95,7 @@ def load_copy(library: Path, without: Sequence[Instruction] = ()) -> ctypes.CDLL
     with tempfile.NamedTemporaryFile(dir=library.parent if noexec else None) as copy:
         copy.write(disassembly.without(without, library))
         copy.flush()
-        return ctypes.CDLL(copy.name)
+        return own_kernels.initialised(ctypes.CDLL(copy.name))
 
 
 def _product(build: Build, kernel: str, n: int, knobs: dict[str, object]) -> NDArray[np.float32]:

@@ -8,12 +8,13 @@ branches and back costs no cluster hours.
 import hashlib
 import os
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from functools import cache
 from pathlib import Path
 
 from spmm_cy.kernels.registry import KERNELS, PAPER_KERNELS
+from spmm_study.bench import peers
 from spmm_study.bench.points import PLANNED
 
 CHECKOUT = Path("src")
@@ -84,6 +85,8 @@ BUILD = SourceFiles(
     (*COMPILED, "spmm_cy/kernels/*", "spmm_cy/hardware/*", "spmm_study/bench/*", BUILD_FILE),
     PEERS + REPORTING,
 )
+OWN_BUILD = replace(BUILD, exclude=(*BUILD.exclude, "spmm_cy/kernels/papers/*.c"))
+CONTROL = SourceFiles(("spmm_cy/kernels/papers/reference.c", "spmm_cy/kernels/papers/*.h"))
 CALIBRATION = SourceFiles(exclude=REPORTING + PEERS)
 
 
@@ -96,7 +99,7 @@ def sweep_sources(kernels: Collection[str]) -> SourceFiles:
         exclude += TUNED
     if not any(name in PLANNED for name in kernels):
         exclude += CALIBRATING
-    if all(name in KERNELS for name in kernels):
+    if not any(name in peers.PEERS for name in kernels):
         exclude += PEERS
     return SourceFiles(exclude=tuple(exclude), always=SHARED)
 

@@ -7,12 +7,15 @@ from typing import Any, Self
 
 from spmm_cy.analysis.problem import HALF_TYPES
 from spmm_cy.kernels.baselines import PACKAGE
-from spmm_cy.kernels.registry import KERNELS
+from spmm_cy.kernels.registry import Kernel
 from spmm_study import StudyError
+from spmm_study.bench import counters
 from spmm_study.bench.builds import uses_openmp
 from spmm_study.bench.points import PEER, PLANNED, Case, Point
+from spmm_study.config import schema
 from spmm_study.config.matrix_catalogue import Matrix, MatrixCatalogue
 from spmm_study.config.settings import as_list
+from spmm_study.report.columns import RATES
 
 ALL = "all"
 DEFAULTS: dict[str, Any] = {
@@ -40,6 +43,7 @@ class Experiment:
     dense_seed: int
     repeatability: bool
     tail_seconds: float = 0.0
+    counters: tuple[str, ...] = ()  # beside those that every sweep tries
 
     @classmethod
     def resolve(
@@ -48,12 +52,14 @@ class Experiment:
         given: Mapping[str, Any],
         catalogue: MatrixCatalogue,
         variants: Mapping[str, Any],
+        kernels: Mapping[str, Kernel],
     ) -> tuple[Self, list[Matrix]]:
         """Builds the experiment and lists its matrices. `given` includes the study's timing."""
         settings = DEFAULTS | {"tail_seconds": given["least_seconds"]} | dict(given)
         grids = []
         matrices: dict[str, Matrix] = {}
         try:
+            settings["counters"] = _counters(settings.get("counters"))
             for entry in settings["kernels"]:
                 own = settings | (entry if isinstance(entry, dict) else {"kernel": entry})
                 selected = {
@@ -62,7 +68,7 @@ class Experiment:
                     for matrix in catalogue.select(item, settings["seeds"])
                 }
                 matrices |= selected
-                grids.append({"matrix": sorted(selected)} | _grid(own, variants))
+                grids.append({"matrix": sorted(selected)} | _grid(own, variants, kernels))
         except ValueError as error:
             raise StudyError(f"In the experiment {name}: {error}") from None
         keys = [field.name for field in fields(cls) if field.name not in ("name", "grids")]
@@ -85,28 +91,54 @@ class Experiment:
     def threads_above(self, cores: int) -> list[int]:
         return sorted(count for count in self.values("threads") if count != ALL and count > cores)
 
+    def check_figure(self, keys: Mapping[str, Any]) -> None:
+        knobs = (knob for grid in self.grids for each in grid["knobs"] for knob in each)
+        axes = list(dict.fromkeys([*Case._fields, "seed", "kernel", "build", *knobs]))
+        used = [name for key in keys if key != "y" for name in as_list(keys[key])]
+        for key, names in keys.items():
+            known = [*RATES, *counters.columns(self.counters)] if key == "y" else axes
+            where = f"In the experiment {self.name}, at figure.{key}"
+            for name in as_list(names):
+                if name not in known:
+                    raise StudyError(f"{where}: it has no {name!r}. {schema.choices(name, known)}")
+                if used.count(name) > 1:
+                    raise StudyError(f"{where}: {name} is named twice. Give it one place.")
 
-def _grid(settings: Mapping[str, Any], variants: Mapping[str, Any]) -> dict[str, Any]:
+
+def _counters(given: object) -> tuple[str, ...]:
+    for name in as_list(given):
+        if not counters.is_known(name):
+            known = schema.choices(name, counters.NAMES)
+            raise ValueError(f"there is no counter {name!r}. {known} Or give a code, as in r01a3.")
+    return tuple(as_list(given))
+
+
+def _grid(
+    settings: Mapping[str, Any], variants: Mapping[str, Any], kernels: Mapping[str, Kernel]
+) -> dict[str, Any]:
     name = settings["kernel"]
     grid = {axis: as_list(settings[axis]) for axis in Case._fields if axis != "matrix"}
-    if name not in KERNELS:
+    if name not in kernels:
         if set(grid["dtype"]) & set(HALF_TYPES):
             raise ValueError(f"{name} takes no 16-bit X. Give it `dtype: float32`.")
         return grid | {"kernel": name, "build": [PEER], "knobs": [{}]}
-    given = {knob: as_list(settings[knob]) for knob in KERNELS[name].knobs if knob in settings}
+    given = {knob: as_list(settings[knob]) for knob in kernels[name].knobs if knob in settings}
     knobs = [
-        KERNELS[name].resolve(dict(zip(given, values, strict=True)))
+        kernels[name].resolve(dict(zip(given, values, strict=True)))
         for values in itertools.product(*given.values())
     ]
-    if not KERNELS[name].paper:
+    if not kernels[name].paper:
         return grid | {"kernel": name, "build": [PACKAGE], "knobs": knobs}
 
     if grid["dtype"] != ["float32"]:
-        raise ValueError(f"{name} is float32 only, as in its paper. Give it `dtype: float32`.")
+        raise ValueError(f"{name} is float32 only. Give it `dtype: float32`.")
     builds = as_list(settings["build"])
     for build in builds:
         if not uses_openmp(variants[build]) and grid["threads"] != [1]:
-            raise ValueError(f"the build {build} has no OpenMP. Give {name} `threads: 1` with it.")
+            raise ValueError(
+                f"the build {build} has no OpenMP. Give {name} `threads: 1` with it, "
+                "or add -fopenmp to its flags."
+            )
     return grid | {"kernel": name, "build": builds, "knobs": knobs}
 
 

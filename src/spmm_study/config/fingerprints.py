@@ -4,6 +4,7 @@ import contextlib
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 
@@ -11,11 +12,15 @@ from spmm_cy import info
 from spmm_cy.kernels.baselines import PACKAGE
 from spmm_cy.kernels.registry import KERNELS
 from spmm_study import StudyError, result_files
+from spmm_study.bench import compilers
+from spmm_study.bench.own_kernels import OwnKernel
+from spmm_study.bench.points import PLANNED, Point
 from spmm_study.config import digests
+from spmm_study.config.declarations import BuildSpec
 from spmm_study.config.digests import SourceFiles
 from spmm_study.config.study import Platform, Study
+from spmm_study.result_files import KEY
 
-KEY = "recipe"  # under which a result stores its fingerprint
 Digests = dict[str, str]  # by part, so that a rerun can say which part has changed
 
 PINS = Path("workflow/envs/pins.txt")
@@ -28,11 +33,28 @@ class SourcesEdited(StudyError):
 
 
 @dataclass(frozen=True)
+class PointDigests:
+    """What each point of a sweep is made from. Its samples are kept while that stays the same."""
+
+    method: str
+    kernels: Digests
+    builds: Digests
+    matrices: Digests
+    control: str
+
+    def of(self, point: Point) -> str:
+        own = self.kernels[point.kernel], self.builds.get(point.build)
+        return digests.of((point, self.method, *own, self.matrices[point.case.matrix]))
+
+
+@dataclass(frozen=True)
 class Fingerprint:
     digests: Digests
     sources: SourceFiles
     inputs: Mapping[str, Digests] = field(default_factory=dict)  # by file
     keys: tuple[str, ...] = ()  # the keys required of a costly result; damage to it is an error
+    kernel: OwnKernel | None = None  # a source outside `sources`
+    points: PointDigests | None = None
 
     def changes(self, result: str | Path) -> list[str]:
         """Lists the parts whose digests differ from those stored in an existing result."""
@@ -55,6 +77,8 @@ class Fingerprint:
         result_files.write(Path(result), result_files.read(result) | {KEY: self.digests})
 
     def _check(self, unchanged: bool) -> None:
+        if self.kernel:
+            unchanged &= digests.of(self.kernel.digest()) == self.digests["kernel"]
         if not unchanged or self.sources.digest_now() != self.digests["code"]:
             raise SourcesEdited(
                 "The sources or settings were edited during this run, so this job's result would "
@@ -76,30 +100,51 @@ def of_study(study: Study) -> dict[str, Fingerprint]:
 def _add_platform(study: Study, platform: Platform, found: dict[str, Fingerprint]) -> None:
     at, here = study.folder / platform.name, not (study.on_cluster or platform.partition)
     node = {"isa": _isa(platform, here), "compiler": _compiler(platform, here)}
-    flags = {PACKAGE: None} | study.variants
+    specs = study.builds.items()
+    flags = {PACKAGE: None} | {name: _flags(spec, here) for name, spec in specs}
+    own = {name: kernel.digest() for name, kernel in study.own_kernels.items()}
     build = {name: f"{at}/builds/{name}/build.json" for name in flags}
-    found |= {build[name]: _of(digests.BUILD, flags=flags[name], **node) for name in flags}
+    found[build[PACKAGE]] = _of(digests.BUILD, flags=None, **node)
+    for name, spec in specs:
+        source = {"kernel": own[spec.kernel.name]} if spec.kernel else {}
+        made = _of(
+            digests.OWN_BUILD if source else digests.BUILD, flags=flags[name], **node | source
+        )
+        found[build[name]] = replace(made, kernel=spec.kernel)
 
-    def timing(sources: SourceFiles, variants: Iterable[str], **parts: object) -> Fingerprint:
-        own = {name: flags[name] for name in (PACKAGE, *variants)}
-        inputs = {build[name]: found[build[name]].digests for name in own}
-        parts = {"flags": own, "cores": platform.cores, **node, **parts}
+    def timing(sources: SourceFiles, builds: Iterable[str], **parts: object) -> Fingerprint:
+        used = {name: flags[name] for name in (PACKAGE, *builds)}
+        inputs = {build[name]: found[build[name]].digests for name in used}
+        parts = {"flags": used, "cores": platform.cores, **node, **parts}
         return replace(_of(sources, **parts), inputs=inputs)
 
+    @cache
+    def declared(kernel: str) -> object:
+        """What decides a kernel's speed, apart from the checkout's sources."""
+        if kernel in KERNELS:
+            return KERNELS[kernel].uses_simd, kernel in PLANNED and study.calibration
+        return own.get(kernel) or _version(kernel, here)
+
+    code = cache(lambda kernel: digests.sweep_sources([kernel]).digest())
+    control = digests.of((node, digests.CONTROL.digest()))
     calibration = timing(digests.CALIBRATION, study.calibrated_variants(), effort=study.calibration)
     found[f"{at}/machine.json"] = replace(calibration, keys=result_files.MACHINE)
     for name, experiment in study.experiments.items():
-        records = (study.matrix_file(key, "json") for key in experiment.values("matrix"))
-        matrices = {file: found[file].digests for file in records}
-        kernels = experiment.kernels()
-        knobs = [(KERNELS[k].knobs, KERNELS[k].uses_simd) for k in kernels if k in KERNELS]
-        settings = {"grid": (experiment, knobs), "matrices": [*matrices.values()]}
-        peers = [_version(kernel, here) for kernel in kernels if kernel not in KERNELS]
+        records = {key: study.matrix_file(key, "json") for key in experiment.values("matrix")}
+        matrices = {file: found[file].digests for file in records.values()}
+        settings = {"grid": experiment, "matrices": [*matrices.values()]}
+        kernels = {kernel: declared(kernel) for kernel in experiment.kernels()}
         sources = digests.sweep_sources(kernels)
-        effort = {"effort": study.calibration} if experiment.uses_calibration() else {}
-        sweep = timing(sources, study.variants_of(name), peers=peers, **settings, **effort)
+        sweep = timing(sources, study.builds_of(name), kernels=kernels, **settings)
+        points = PointDigests(
+            method=digests.of((replace(experiment, grids=[], batch_gib=0), node, platform.cores)),
+            kernels={kernel: digests.of((each, code(kernel))) for kernel, each in kernels.items()},
+            builds={variant: digests.of(flags[variant]) for variant in study.variants},
+            matrices={key: digests.of(matrices[file]) for key, file in records.items()},
+            control=control,
+        )
         found[f"{at}/samples/{name}.json"] = replace(
-            sweep, inputs={**sweep.inputs, **matrices}, keys=result_files.SAMPLES
+            sweep, inputs={**sweep.inputs, **matrices}, keys=result_files.SAMPLES, points=points
         )
         found[f"{at}/plans/{name}.json"] = _of(digests.POINT_LIST, **settings)
 
@@ -120,6 +165,17 @@ def _isa(platform: Platform, here: bool) -> object:
 def _compiler(platform: Platform, here: bool) -> object:
     given = os.getenv(GIVEN_CC, os.getenv("CC", ""))
     return platform.compiler, given, [*platform.modules], here and info()["compiler"]
+
+
+def _flags(spec: BuildSpec, here: bool) -> object:
+    return spec.flags, spec.compiler, here and spec.compiler and _compiler_version(spec.compiler)
+
+
+@cache
+def _compiler_version(command: str) -> str | None:
+    with contextlib.suppress(compilers.CompilerError):  # it is missed only if it has to compile
+        return compilers.named(command).version()
+    return None
 
 
 def _version(peer: str, here: bool) -> object:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -68,33 +69,34 @@ class MatrixCatalogue:
         specs: list[str],
         downloads: Path,
         on_cluster: bool = False,
+        named: Mapping[str, str] = MappingProxyType({}),
     ) -> None:
-        self._generated = generated
+        """`named` are the study's own files and folders, and `specs` those of the config."""
+        self._generated, self._downloads = generated, downloads
         self._max_bytes = LOGIN_NODE_BYTES if on_cluster else math.inf
         self.notices: list[str] = []
-        self.user_matrices: list[Matrix] = []
         for name, settings in generated.items():
             _check_generated(name, settings)
-        try:
-            found, skipped = sources.discover(specs, reserved=[*generated, CONTROL])
-            self.notices += [f"{file.subject} is skipped: {file.reason}" for file in skipped]
-            for source in found:
-                self._add(source, downloads)
-        except (ValueError, OSError) as error:
-            raise StudyError(str(error)) from None
+        self._taken = [*generated, CONTROL, *named]
+        self._files: dict[str, list[Matrix]] = {}
+        for name, spec in named.items():
+            if name in (USER, CONTROL, *generated):
+                raise StudyError(f"The name {name} is taken. Give the matrix {spec} another.")
+            self._files[name] = self._read(spec, name)
+        self.user_matrices = self._files[USER] = self._read(specs)
 
     def select(self, name: str, seeds: int) -> list[Matrix]:
         """Returns the matrices that one item of an experiment's `matrices` stands for."""
-        if name == USER:
-            return self.user_matrices
+        if name in self._files:
+            return self._files[name]
         if indexed := re.fullmatch(r"(.+)\[(.*)\]", name):
             whole, stratum = indexed.groups()
             if stratum not in STRATA:
                 raise StudyError(f"{name} names no stratum. {schema.choices(stratum, STRATA)}")
             return [_stratum_of(parent, stratum) for parent in self.select(whole, seeds)]
         if name not in self._generated:
-            known = schema.choices(name, [*self._generated, USER])
-            raise StudyError(f"there is no matrix {name!r} under `generated`. {known}")
+            known = schema.choices(name, [*self._generated, *self._files])
+            raise StudyError(f"there is no {name!r} under `generated` or `matrices`. {known}")
         return [self._generate(name, offset) for offset in range(seeds)]
 
     def _generate(self, name: str, offset: int) -> Matrix:
@@ -106,20 +108,33 @@ class MatrixCatalogue:
         key = f"{name}@{seed}" if offset else name
         return Matrix(key, name, family, size, parameters, seed)
 
-    def _add(self, source: sources.Source, downloads: Path) -> None:
+    def _read(self, spec: sources.Spec, name: str | None = None) -> list[Matrix]:
+        """A single matrix takes `name`. Those of a folder or a list keep their own."""
+        try:
+            found, skipped = sources.discover(spec, reserved=self._taken)
+            self.notices += [f"{file.subject} is skipped: {file.reason}" for file in skipped]
+            if name and len(found) == 1:
+                found = [replace(found[0], name=name)]
+            self._taken += [source.name for source in found]
+            return [matrix for source in found if (matrix := self._of_file(source))]
+        except (ValueError, OSError) as error:
+            raise StudyError(str(error)) from None
+
+    def _of_file(self, source: sources.Source) -> Matrix | None:
         name = source.name
-        if re.split(r"[@\[]", name)[0] in self._generated:  # it looks like a seed, or a stratum
+        stem, *rest = re.split(r"[@\[]", name)
+        if rest and stem in (*self._generated, *self._files):  # it looks like a seed, or a stratum
             name = f"file {name}"
-        download = source.suitesparse
-        file = suitesparse.cache_path(download, downloads) if download else Path(source.location)
+        download, cache = source.suitesparse, self._downloads
+        file = suitesparse.cache_path(download, cache) if download else Path(source.location)
         size = self._size(file)
         matrix = Matrix(name, name, "file", size or Problem(0, 0, 0), {}, file=file)
         if download:
-            self.user_matrices.append(replace(matrix, download=True))
-        elif size and not size.nnz:
+            return replace(matrix, download=True)
+        if size and not size.nnz:
             self.notices.append(f"{file} is skipped: it has no entries to time")
-        else:
-            self.user_matrices.append(replace(matrix, digest=file_digest(file)))
+            return None
+        return replace(matrix, digest=file_digest(file))
 
     def _size(self, file: Path) -> Problem | None:
         """Reads a small file for its size, which rejects an unusable matrix before any job runs."""

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from jsonschema import Draft202012Validator, ValidationError, validators
 
 from spmm_cy import generators
 from spmm_cy.formats import FORMATS
-from spmm_cy.kernels.registry import KERNELS, Knob
+from spmm_cy.kernels.registry import Kernel, Knob
 from spmm_study import StudyError
 from spmm_study.bench.peers import PEERS
 
@@ -44,9 +44,29 @@ def read(name: str) -> Schema:
     return schema
 
 
-def for_study(variants: Iterable[str]) -> Schema:
-    """Returns the study's schema, completed from the registries."""
+def for_declarations() -> Schema:
+    """Returns the schema of what a study declares, which the rest of its schema depends on."""
+    schema, builds = read("study"), read("builds")["properties"]["builds"]
+    own, variant = schema["properties"], builds["additionalProperties"]
+    own["builds"]["propertyNames"] = builds["propertyNames"]
+    targets = dict.fromkeys(variant["propertyNames"]["enum"], variant["additionalProperties"])
+    own["builds"]["additionalProperties"]["properties"] |= targets
+    own["platforms"] = read("config")["properties"]["platforms"]
+    declared = {key: own[key] for key in ("builds", "kernels", "platforms")}
+    return {"properties": declared, "$defs": schema["$defs"]}
+
+
+def for_figures() -> Schema:
+    """Returns the schema of the little that a redraw reads of a study."""
+    experiment = {"type": "object", "properties": {"figure": {"$ref": "#/$defs/figure"}}}
+    experiments = {"type": "object", "additionalProperties": experiment}
+    return {"properties": {"experiments": experiments}, "$defs": read("study")["$defs"]}
+
+
+def for_study(variants: Iterable[str], kernels: Mapping[str, Kernel]) -> Schema:
+    """Returns the schema of the rest of a study, completed from the registries."""
     schema = read("study")
+    schema["properties"] |= {key: {} for key in ("builds", "kernels", "platforms")}
     definitions = schema["$defs"]
     definitions["axes"]["$defs"]["build"]["enum"] = list(variants)
     axes = {name: _one_or_more(value) for name, value in definitions["axes"]["$defs"].items()}
@@ -54,7 +74,7 @@ def for_study(variants: Iterable[str]) -> Schema:
 
     knobs: dict[str, Schema] = {
         name: {knob: _one_or_more(_knob(values)) for knob, values in kernel.knobs.items()}
-        for name, kernel in KERNELS.items()
+        for name, kernel in kernels.items()
     } | {name: {} for name in PEERS}
     knobs["fixed_format"]["format"] = _one_or_more({"enum": [format.name for format in FORMATS]})
     definitions["kernel"]["enum"] = list(knobs)

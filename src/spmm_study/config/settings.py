@@ -1,21 +1,26 @@
-"""Reads the files in config/, merges them, and validates the result."""
+"""Reads the files in config/ and a study's file, merges them, and validates the result."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import yaml
 
 from spmm_study import StudyError
 from spmm_study.config import schema, yaml_errors
+from spmm_study.matrices.suitesparse import PREFIX
 
 Settings = dict[str, Any]
 
 CONFIG = Path("config/config.yaml")
 STUDIES = Path("config/studies")
 BUILDS = Path("config/builds.yaml")
-STUDY_KEYS = ("timing", "calibration", "generated", "experiments")
+STUDY_KEYS = ("timing", "calibration", "counters", "builds", "generated", "experiments")
+PER_INCH = {"mm": 25.4, "cm": 2.54, "in": 1, "pt": 72.27}  # a point is TeX's
+FIGURE_INCHES = 2, 20
 
 
 class Loader(yaml.SafeLoader):  # type: ignore[misc]
@@ -64,7 +69,7 @@ def merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> Settings:
 def check_config(config: Mapping[str, Any], configfiles: Sequence[Path] = ()) -> Settings:
     """Validates Snakemake's config, and returns it in plain types."""
     plain = merge({}, config)
-    typed = (*STUDY_KEYS, "platforms", "redraw")
+    typed = (*STUDY_KEYS, "platforms", "redraw", "figure_width")
     plain |= {key: _typed(plain[key]) for key in typed if key in plain}
     schema.check(plain, schema.read("config"), "the configuration", [CONFIG, *configfiles])
     return plain
@@ -90,28 +95,87 @@ def read_builds() -> Settings:
     return variants
 
 
-def read_study(config: Settings, variants: Settings, configfiles: Sequence[Path] = ()) -> Settings:
-    """Reads the study that the config names, and applies the config's overrides to it."""
-    changes = {key: config[key] for key in STUDY_KEYS if key in config}
-    study = merge(_read_with_ancestors(config["study"]), changes)
-    where = f"the study {config['study']} ({STUDIES / config['study']}.yaml"
-    where += " with the configuration's changes)" if changes else ")"
-    files = [STUDIES / f"{config['study']}.yaml", CONFIG, *configfiles]
-    schema.check(study, schema.for_study(variants), where, files)
-    return study
+@dataclass(frozen=True)
+class StudyFile:
+    """The study that the config names, with its ancestors and the config's changes merged in."""
+
+    settings: Settings
+    where: str
+    files: list[Path]  # in which to look for the line of a mistake
+
+    @classmethod
+    def read(cls, config: Settings, configfiles: Sequence[Path] = ()) -> Self:
+        file = study_file(config["study"])
+        changes = {key: config[key] for key in STUDY_KEYS if key in config}
+        where = f"the study {study_name(config['study'])} ({file}"
+        where += " with the configuration's changes)" if changes else ")"
+        return cls(merge(_read_with_ancestors(file), changes), where, [file, CONFIG, *configfiles])
+
+    def check(self, against: schema.Schema) -> None:
+        schema.check(self.settings, against, self.where, self.files)
 
 
-def _read_with_ancestors(name: object, children: tuple[object, ...] = ()) -> Settings:
-    known = sorted(path.stem for path in STUDIES.glob("*.yaml"))
-    if name not in known:
-        raise StudyError(f"There is no study {name!r} in {STUDIES}. {schema.choices(name, known)}")
-    if name in children:
-        raise StudyError(f"The study {name} extends itself. Remove an `extends` in {STUDIES}.")
-    study = read_yaml(STUDIES / f"{name}.yaml")
-    parent = study.pop("extends", None)
-    return (
-        study if parent is None else merge(_read_with_ancestors(parent, (*children, name)), study)
-    )
+def study_name(study: object) -> str:
+    """Returns the name of its folder of results."""
+    return re.sub(r"[^A-Za-z0-9_-]+", "_", Path(str(study)).stem).lstrip("-") or "_"
+
+
+def study_file(study: object, folder: Path = Path()) -> Path:
+    """Finds a study in config/studies by its name, or by its path from `folder`."""
+    text, known = str(study), sorted(path.stem for path in STUDIES.glob("*.yaml"))
+    if os.sep in text or text.endswith((".yaml", ".yml")):
+        return Path(_from(folder, text))
+    if text not in known:
+        raise StudyError(
+            f"There is no study {study!r} in {STUDIES}. {schema.choices(study, known)} "
+            "Or give the path of your own study's .yaml file."
+        )
+    return STUDIES / f"{text}.yaml"
+
+
+def _read_with_ancestors(file: Path, children: tuple[Path, ...] = ()) -> Settings:
+    if file.resolve() in children:
+        raise StudyError(f"The study {file} extends itself. Remove an `extends`.")
+    study = read_yaml(file)
+    _resolve_paths(study, file.parent)
+    if (parent := study.pop("extends", None)) is None:
+        return study
+    base = _read_with_ancestors(study_file(parent, file.parent), (*children, file.resolve()))
+    return merge(base, study)
+
+
+def _resolve_paths(study: Settings, folder: Path) -> None:
+    """A path is relative to the file that gives it. What is malformed is left to the schema."""
+    matrices, kernels = (_mapping(study.get(key)) for key in ("matrices", "kernels"))
+    for name, path in matrices.items():
+        if isinstance(path, str) and not path.lower().startswith(PREFIX):
+            matrices[name] = _from(folder, path)
+    for name, kernel in kernels.items():
+        kernels[name] = kernel = {"source": kernel} if isinstance(kernel, str) else kernel
+        if isinstance(source := _mapping(kernel).get("source"), str):
+            kernel["source"] = _from(folder, source)
+
+
+def _mapping(value: object) -> Settings:
+    return value if isinstance(value, dict) else {}
+
+
+def _from(folder: Path, path: str) -> str:
+    return str((folder / os.path.expanduser(path)).absolute())  # noqa: PTH111, which never raises
+
+
+def inches(width: str | float | None) -> float | None:
+    """Converts `figure_width`, in which a bare number is in millimetres."""
+    if width is None:
+        return None
+    number, unit = re.split("(?=[a-z]{2}$)", f"{width}" + "mm" * str(width)[-1].isdigit())
+    converted = float(number) / PER_INCH[unit]
+    if not FIGURE_INCHES[0] <= converted <= FIGURE_INCHES[1]:
+        raise StudyError(
+            f"figure_width is {number}{unit}, but a figure is {FIGURE_INCHES[0]} to "
+            f"{FIGURE_INCHES[1]} inches wide. Give its unit too, as in 85mm or 3.4in."
+        )
+    return converted
 
 
 def as_list(value: Any) -> list[Any]:

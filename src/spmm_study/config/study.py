@@ -4,6 +4,7 @@ import contextlib
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,13 @@ from spmm_cy.analysis.problem import Problem
 from spmm_cy.hardware.quotas import memory_limit
 from spmm_cy.hardware.topology import detect
 from spmm_cy.kernels.baselines import PACKAGE
+from spmm_cy.kernels.registry import KERNELS
 from spmm_cy.timing.monitor import RETAKE_BUDGET
 from spmm_study import StudyError, result_files
-from spmm_study.bench.points import PEER, size_of
-from spmm_study.config import estimates, schema, settings
+from spmm_study.bench.own_kernels import OwnKernel, build_name
+from spmm_study.bench.points import size_of
+from spmm_study.config import declarations, estimates, schema, settings
+from spmm_study.config.declarations import BuildSpec
 from spmm_study.config.experiment import Experiment
 from spmm_study.config.matrix_catalogue import Matrix, MatrixCatalogue
 
@@ -48,22 +52,34 @@ class Study:
         self.config = config = settings.check_config(config, configfiles)
         self.on_cluster = on_cluster
         self.folder = results_folder(config)
+        self.name = self.folder.name
+        self.compared: list[str] = config.get("compare") or []
+        self.figure_inches = settings.inches(config.get("figure_width"))
+        self.figures: dict[str, dict[str, Any]] = {}  # of the experiments that have `figure`
         self.platforms: dict[str, Platform] = {}
         self.experiments: dict[str, Experiment] = {}
         self.matrices: dict[str, Matrix] = {}
         self.variants: dict[str, Any] = {}
+        self.builds: dict[str, BuildSpec] = {}  # by the name of its folder
+        self.own_kernels: dict[str, OwnKernel] = {}
         self.calibration, self.retake_budget = "full", RETAKE_BUDGET
         self.downloads = Path(config["suitesparse"]["cache"]).expanduser()
         self.notices: list[str] = []
         if config["redraw"]:
             self._check_there_are_samples()
+            self._read_figures_to_redraw(configfiles)
             return
 
-        self.platforms = {
-            name: self._platform(name) for name in settings.as_list(config["platform"])
-        }
-        self.variants = settings.read_builds()
-        study = settings.read_study(config, self.variants, configfiles)
+        file = settings.StudyFile.read(config, configfiles)
+        study = file.settings
+        file.check(schema.for_declarations())
+        known = config["platforms"] | study.get("platforms", {})
+        self.platforms = {n: _platform(n, known) for n in settings.as_list(config["platform"])}
+        self.own_kernels = declarations.own_kernels(study.get("kernels", {}))
+        self.variants, self.builds = declarations.builds(study.get("builds", {}), self.own_kernels)
+        kernels = KERNELS | {name: own.entry() for name, own in self.own_kernels.items()}
+        file.check(schema.for_study(self.variants, kernels))
+        self.figures = _figures(study)
         self.calibration = study.get("calibration", self.calibration)
         self.retake_budget = study["timing"].get("retake_budget", self.retake_budget)
         specs = settings.as_list(config["matrices"])
@@ -71,16 +87,16 @@ class Study:
             f"The study keeps the matrices that an earlier command gave it: {specs}. "
             "Name others with `--config matrices=PATH`, or none with `--config 'matrices=[]'`."
         )
-        generated = study.get("generated", {})
+        generated, named = study.get("generated", {}), study.get("matrices", {})
         try:
-            catalogue = MatrixCatalogue(generated, specs, self.downloads, on_cluster)
+            catalogue = MatrixCatalogue(generated, specs, self.downloads, on_cluster, named)
         except StudyError as error:
             raise StudyError(f"{error}\n{kept}" if matrices_saved else str(error)) from None
         self.notices = [kept] * (matrices_saved and bool(specs)) + catalogue.notices
         for name, given in study["experiments"].items():
-            experiment, used = Experiment.resolve(
-                name, study["timing"] | given, catalogue, self.variants
-            )
+            given = study["timing"] | {"counters": study.get("counters")} | given
+            experiment, used = Experiment.resolve(name, given, catalogue, self.variants, kernels)
+            experiment.check_figure(self.figures.get(name, {}))
             if not used:
                 self.notices.append(f"The experiment {name} is left out: it has no matrices.")
                 continue
@@ -89,12 +105,22 @@ class Study:
             self.matrices |= {matrix.key: matrix for matrix in [*parents, *used]}
         if any(matrix.key not in self.matrices for matrix in catalogue.user_matrices):
             raise StudyError(
-                f"No experiment of the study {config['study']} takes your matrices. "
+                f"No experiment of the study {self.name} takes your matrices. "
                 "Add `user` to the `matrices` of one."
             )
         for platform in self.platforms:
             for name in self.experiments:
                 self.memory_mb(platform, name)
+
+    @cached_property
+    def counts_events(self) -> bool:
+        """Whether the study chooses counters."""
+        if self.platforms:
+            return any(experiment.counters for experiment in self.experiments.values())
+        sweeps = (result_files.read(file) for file in self.experiment_files("samples"))
+        with contextlib.suppress(ValueError):  # the job that reads a damaged file reports it
+            return any(sweep["provenance"].get("counters") for sweep in sweeps)
+        return False
 
     def memory_mb(self, platform: str, experiment: str) -> int:
         """Returns the memory to reserve for a sweep: its estimate and a margin, within the node."""
@@ -124,13 +150,18 @@ class Study:
         sizes, cores = self._sizes(experiment), self._cores(platform)
         return estimates.minutes(self.experiments[experiment], sizes, cores, self.retake_budget)
 
-    def variants_of(self, experiment: str) -> list[str]:
-        return [name for name in self.experiments[experiment].values("build") if name != PEER]
+    def builds_of(self, *experiments: str) -> list[str]:
+        """Lists the builds that these experiments time, apart from the package."""
+        grids = (grid for name in experiments for grid in self.experiments[name].grids)
+        used = {self.build_of(grid["kernel"], each) for grid in grids for each in grid["build"]}
+        return [name for name in self.builds if name in used]
+
+    def build_of(self, kernel: str, variant: str) -> str:
+        return build_name(variant, kernel) if kernel in self.own_kernels else variant
 
     def calibrated_variants(self) -> list[str]:
-        """Lists the build variants that some experiment times."""
-        used = {variant for name in self.experiments for variant in self.variants_of(name)}
-        return [name for name in self.variants if name in used]
+        """Lists the builds of the papers' kernels that some experiment times."""
+        return [name for name in self.builds_of(*self.experiments) if name in self.variants]
 
     def experiment_names(self) -> list[str]:
         """Lists the study's experiments, and those of platforms that this run does not time."""
@@ -149,7 +180,7 @@ class Study:
         return self._files(["machine.json"], others)
 
     def build_files(self) -> list[str]:
-        variants = [PACKAGE, *self.variants] if self.platforms else []
+        variants = [PACKAGE, *self.builds_of(*self.experiments)]
         found = (sorted(at.glob("builds/*/build.json")) for at in self._other_platforms())
         return self._files([f"builds/{variant}/build.json" for variant in variants], chain(*found))
 
@@ -166,15 +197,6 @@ class Study:
     def _other_platforms(self) -> list[Path]:
         """Lists the folders of platforms that have samples, but that this run does not time."""
         return [at for at in _sampled_platforms(self.folder) if at.name not in self.platforms]
-
-    def _platform(self, name: str) -> Platform:
-        known = self.config["platforms"]
-        if name not in known:
-            raise StudyError(
-                f"There is no platform {name!r}. {schema.choices(name, known)} "
-                f"Or add `{name}: {{}}` under `platforms` in config/config.yaml."
-            )
-        return Platform(name, **known[name] or {})
 
     def _size(self, key: str) -> Problem:
         """Returns a matrix's size. A download or a large file has none until its job reads it."""
@@ -200,9 +222,43 @@ class Study:
             hint = f"Add study={' or study='.join(studies)}" if studies else "Run it without redraw"
             raise StudyError(f"There are no samples in {self.folder} to redraw. {hint}.")
 
+    def _read_figures_to_redraw(self, configfiles: Sequence[Path]) -> None:
+        """Results may have come without their study's file, and are then drawn by default."""
+        try:
+            found = settings.study_file(self.config["study"]).exists()
+        except StudyError:
+            found = False
+        if found:
+            file = settings.StudyFile.read(self.config, configfiles)
+            file.check(schema.for_figures())
+            self.figures = _figures(file.settings)
+
 
 def results_folder(config: Mapping[str, Any]) -> Path:
-    return RESULTS / str(config.get("study"))
+    study = config.get("study")
+    name = settings.study_name(study)
+    shipped = settings.STUDIES / f"{name}.yaml"
+    is_other = shipped.exists() and shipped.resolve() != settings.study_file(study).resolve()
+    if is_other or name == "downloads":
+        raise StudyError(f"{RESULTS / name} is taken. Give the file {study} another name.")
+    return RESULTS / name
+
+
+def _platform(name: str, known: Mapping[str, Any]) -> Platform:
+    if name not in known:
+        raise StudyError(
+            f"There is no platform {name!r}. {schema.choices(name, known)} "
+            f"Or add `{name}: {{}}` under `platforms`, in your study or in config/config.yaml."
+        )
+    return Platform(name, **known[name] or {})
+
+
+def _figures(study: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    return {
+        name: {k: v if k in ("x", "y") else settings.as_list(v) for k, v in given["figure"].items()}
+        for name, given in study.get("experiments", {}).items()
+        if "figure" in given
+    }
 
 
 def _sampled_platforms(study: Path) -> list[Path]:

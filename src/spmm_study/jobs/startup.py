@@ -38,6 +38,9 @@ def check_this_machine(study: Study, rules: Collection[str], cores: int) -> None
         if "build" in rules:
             try:
                 compilers.preflight(platform.compiler, platform.isa)
+                for name in study.builds_of(*study.experiments):
+                    if command := study.builds[name].compiler:
+                        compilers.named(command)
             except compilers.CompilerError as error:
                 raise StudyError(str(error)) from None
 

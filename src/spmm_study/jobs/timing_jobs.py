@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -18,11 +19,12 @@ from spmm_cy.prediction.predict import analyser
 from spmm_cy.timing.monitor import CONTROL_MATRIX
 from spmm_study import result_files
 from spmm_study.bench import sweep
-from spmm_study.bench.points import Point, size_of
+from spmm_study.bench.points import PEER, Point, size_of
 from spmm_study.config import estimates
 from spmm_study.config.experiment import Experiment
-from spmm_study.config.fingerprints import KEY, Fingerprint, SourcesEdited
-from spmm_study.jobs import logs, node
+from spmm_study.config.fingerprints import Fingerprint, SourcesEdited
+from spmm_study.jobs import earlier_samples, logs, node
+from spmm_study.result_files import KEY
 
 Records = dict[str, dict[str, Any]]
 
@@ -76,8 +78,19 @@ def write_samples(
         sizes = {key: size_of(record) for key, record in records.items()}
         estimates.peak_bytes(experiment, sizes, topology.cores, memory_limit())  # or it raises
 
+        digests = fingerprint.points if fingerprint else None
+        planned = _points(experiment, records, topology.cores)
+        wanted = {point: digests.of(point) if digests else repr(point) for point in planned}
+        earlier = earlier_samples.load(output)
+        kept = earlier_samples.digests_in(earlier) & {*wanted.values()}
+        if kept:
+            logs.write(
+                log,
+                f"{experiment.name}: keeps the samples of {len(kept)} of its {len(wanted)} points",
+            )
+
         job = sweep.Sweep(
-            points=_points(experiment, records, topology.cores),
+            points=[point for point, digest in wanted.items() if digest not in kept],
             matrix_files=arrays,
             sizes=sizes,
             build_folders=builds,
@@ -91,6 +104,7 @@ def write_samples(
             retake_budget=retake_budget,
             usual_control=_usual_control(platform, hashes.get(PACKAGE)),
             machine=Machine.load(machine_files[0]) if machine_files else None,
+            counters=experiment.counters,
         )
         outcome = sweep.run_pinned(job, logs.Progress(log, f"{experiment.name} on {platform.name}"))
         quality = outcome.tally.quality()
@@ -101,15 +115,25 @@ def write_samples(
             logs.write(log, "{}: {kind}: {subject}: {reason}".format(experiment.name, **notice))
 
         records[sweep.CONTROL] = _control_record()
-        provenance = {"peers": outcome.peers, "builds": hashes, "quality": quality}
-        content |= {
-            "platform": platform.name,
-            "experiment": experiment.name,
-            "provenance": outcome.provenance | provenance,
-            "matrices": records,
-            "points": [_describe(p, records) | each for p, each in outcome.measured.items()],
-            "notices": notices,
-        }
+        provenance = outcome.provenance | {"peers": outcome.peers, "builds": hashes}
+        provenance |= {"quality": quality, "counters": experiment.counters}
+        provenance["control"] = digests and digests.control
+        timed = [
+            _describe(point, records)
+            | metrics
+            | {"started": provenance["started"]}
+            | {KEY: wanted.get(_as_planned(point))}
+            for point, metrics in outcome.measured.items()
+        ]
+        content |= {"platform": platform.name, "experiment": experiment.name, "matrices": records}
+        content |= earlier_samples.merge(earlier, provenance, timed, [*wanted.values()])
+        content["notices"] = notices
+    earlier_samples.discard(output)
+
+
+def _as_planned(point: Point) -> Point:
+    """A peer's point is timed once for each way of calling it."""
+    return replace(point, knobs=()) if point.build == PEER else point
 
 
 def _usual_control(platform: Path, package: str | None) -> float | None:

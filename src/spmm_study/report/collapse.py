@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from spmm_cy.prediction.risk import collapse_risk
+from spmm_study.report.columns import BURSTINESS
 from spmm_study.report.intervals import wilson
-from spmm_study.report.points import BURSTINESS
 from spmm_study.report.predictions import STRATUM, predicted_points
 from spmm_study.report.results import Results
 

@@ -7,13 +7,12 @@ import pandas as pd
 
 from spmm_cy.kernels.registry import PUBLISHED
 from spmm_study.models.ceilings import Ceilings
-from spmm_study.report import tables
+from spmm_study.report import quality, tables
 from spmm_study.report.intervals import geometric_mean
 from spmm_study.report.peers import OUTCOMES, PEERS, outcome_counts, peers_table
 from spmm_study.report.planner import planner_table
 from spmm_study.report.points import UNSTABLE_SPREAD, fastest
 from spmm_study.report.predictions import scored_points
-from spmm_study.report.quality import quality_table
 from spmm_study.report.results import PlatformResults, listed, plural
 from spmm_study.report.vectorisation import scalar_findings
 
@@ -33,6 +32,7 @@ def findings(results: PlatformResults, claims: pd.DataFrame, scores: pd.DataFram
         *_collapses(scores, results.collapse_threshold),
         *_claims(claims),
         *_omissions(tables.notices(results)),
+        *quality.uncounted(results),
         *_noise(results),
     ]
 
@@ -162,7 +162,7 @@ def _omissions(notices: pd.DataFrame) -> Iterator[str]:
 
 
 def _noise(results: PlatformResults) -> Iterator[str]:
-    jobs, points, drift = quality_table(results), results.points, tables.drift(results)
+    jobs, points, drift = quality.quality_table(results), results.points, tables.drift(results)
     if retaken := jobs.rounds_retaken.sum():
         yield (
             f"{retaken} of {plural(jobs.rounds.sum(), 'round')} were repeated, whole or in part, "
@@ -178,3 +178,10 @@ def _noise(results: PlatformResults) -> Iterator[str]:
             f"The control point drifted by a factor of at most {worst.drift:.2f} within a job "
             f"({worst.experiment}). Compare times within an experiment, not between experiments."
         )
+    for experiment, controls in drift.groupby("experiment", sort=False):
+        if (count := controls.started.nunique()) > 1:
+            yield (
+                f"The points of {experiment} were timed in {count} jobs, between which the control "
+                f"changed by a factor of {controls.seconds.max() / controls.seconds.min():.2f}. "
+                "`--forcerun sweep` interleaves them all afresh."
+            )

@@ -11,6 +11,9 @@ from scipy.special import ndtri
 # With fewer rounds, even their whole range covers the median less than nine times in ten.
 MIN_ROUNDS = 5
 RESAMPLES = 2000
+Z = ndtri(0.975)
+# What two jobs differ by even if each is steady, as a share: their arrays lie in other pages.
+MIN_NOISE = 0.03
 
 
 class Estimate(NamedTuple):
@@ -27,25 +30,52 @@ class Estimate(NamedTuple):
         return cls(float(value), float(min(low, value)), float(max(high, value)))
 
 
-def speedup(baseline: NDArray[np.float64], ours: NDArray[np.float64]) -> Estimate:
-    """The ratio of the median times, with a bootstrap interval.
+def speedup(baseline: Any, ours: Any) -> Estimate:
+    """The ratio of two points' median times, on one machine.
 
-    Both times of a round are resampled together, so drift that slows both cancels.
+    If one job timed both, the interval is a bootstrap's. Both times of a round are resampled
+    together, so drift that slows both cancels.
     """
-    value = float(np.median(baseline) / np.median(ours))
-    rounds = min(len(baseline), len(ours))
+    if pd.notna(ours.started) and baseline.started != ours.started:
+        return between_jobs(baseline, ours)
+    value, rounds = baseline.seconds / ours.seconds, min(baseline.rounds, ours.rounds)
     if rounds < MIN_ROUNDS:
         return Estimate(value)
     drawn = np.random.default_rng(0).integers(rounds, size=(RESAMPLES, rounds))
-    resampled = np.median(baseline[drawn], axis=1) / np.median(ours[drawn], axis=1)
+    resampled = np.median(baseline.samples[drawn], axis=1) / np.median(ours.samples[drawn], axis=1)
     return Estimate(value, *np.quantile(resampled, [0.025, 0.975]))
+
+
+def between_jobs(baseline: Any, ours: Any, noise: float = 0, one_machine: bool = True) -> Estimate:
+    """The ratio of the median times of two points that were not interleaved.
+
+    `noise` is the deviation of such a ratio's logarithm where nothing has changed, if it is known.
+    A change in the control may or may not have reached these points, so the interval covers both.
+    """
+    value = baseline.seconds / ours.seconds
+    errors = (_error_of_median(np.log(point.samples)) for point in (baseline, ours))
+    margin = math.exp(Z * math.hypot(max(noise, MIN_NOISE), *errors))
+    tied = one_machine and baseline.control_recipe == ours.control_recipe
+    drift = (baseline.control_seconds or math.nan) / (ours.control_seconds or math.nan)
+    ends = (value, value / drift) if tied and drift > 0 else (value,)
+    return Estimate(value, min(ends) / margin, max(ends) * margin)
+
+
+def _error_of_median(samples: NDArray[np.float64]) -> float:
+    return robust_deviation(samples - np.median(samples)) * math.sqrt(math.pi / 2 / len(samples))
+
+
+def robust_deviation(residuals: Any) -> float:
+    """Estimates a standard deviation, unmoved by up to a quarter of outliers. A median's own
+    residual is no evidence, and is left out."""
+    sizes = np.abs(residuals[residuals != 0])
+    return float(np.quantile(sizes, 0.75) / ndtri(0.875)) if len(sizes) else 0.0
 
 
 def wilson(events: pd.Series, trials: pd.Series) -> tuple[pd.Series, pd.Series]:
     """The Wilson interval of each share. SciPy has it too, but scipy.stats is slow to import."""
-    z = ndtri(0.975)
-    margin = z * (events * (trials - events) / trials + z * z / 4) ** 0.5
-    low, high = ((events + z * z / 2 + side * margin) / (trials + z * z) for side in (-1, 1))
+    margin = Z * (events * (trials - events) / trials + Z * Z / 4) ** 0.5
+    low, high = ((events + Z * Z / 2 + side * margin) / (trials + Z * Z) for side in (-1, 1))
     return low.where(events > 0, 0.0), high.where(events < trials, 1.0)
 
 

@@ -60,11 +60,11 @@ def _case(tuned: Any, timed: list[Any], results: Results) -> Record:
         row.update(best_peer=best.kernel, best_variant=best.knobs.get("variant"))
         # Any peer that was disturbed may have been the fastest.
         disturbed = any(point.disturbed for point in (tuned, *peers))
-        row |= _comparison(PLANNED, speedup(best.samples, tuned.samples), disturbed)
+        row |= _comparison(PLANNED, speedup(best, tuned), disturbed)
         row["best_seconds"] = best.seconds
     if oneshot and scipy:
         disturbed = scipy.disturbed or oneshot.disturbed
-        row |= _comparison(ONESHOT, speedup(scipy.samples, oneshot.samples), disturbed)
+        row |= _comparison(ONESHOT, speedup(scipy, oneshot), disturbed)
     row["oneshot_seconds"] = oneshot.seconds if oneshot else math.nan
     row["payoff_over_oneshot"] = _payoff(tuned, oneshot)
 

@@ -25,7 +25,7 @@ def planner_table(results: Results) -> pd.DataFrame:
             continue
         plan, best = timed["tuned"], timed["autotuned"]
         row = [*case, plan.seconds, plan.schedule, best.seconds, best.schedule]
-        row += speedup(plan.samples, best.samples)
+        row += speedup(plan, best)
         if papers := [timed[name] for name in PUBLISHED if name in timed]:
             paper = min(papers, key=lambda point: point.seconds)
             row += paper.kernel, paper.settings, paper.seconds, paper.seconds / plan.seconds

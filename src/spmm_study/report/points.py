@@ -1,6 +1,7 @@
 """Raw samples as a frame: a row for each timed point, with its median, spread and rates."""
 
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ import pandas as pd
 from spmm_study.models.ceilings import GIGA
 from spmm_study.models.registry import Record, problem_of
 from spmm_study.models.traffic import sl_bytes, sr_bytes
+from spmm_study.report.columns import IDENTITY, INTERNAL, KNOBS, OF_MATRIX, VALUES
+from spmm_study.result_files import jobs_of
 
 # A point is unstable when the interquartile range of its rounds is above this share of the median.
 UNSTABLE_SPREAD = 0.10
@@ -16,24 +19,7 @@ UNSTABLE_SPREAD = 0.10
 MIN_RUNS = {"seconds_p95": 20, "seconds_p99": 100}
 STATISTICS = {"median": "seconds", "mean": "seconds_mean", "best": "seconds_min"}  # their columns
 
-KNOBS = ["tile", "distance", "hint", "unroll", "window", "block", "split", "variant", "format"]
 PROBE_PARAMETERS = ["working_set_bytes", "huge_pages", "load_mb_per_s"]
-IDENTITY = [
-    *["platform", "experiment", "matrix", "rows", "cols", "nnz", "seed", "dtype"],
-    *["kernel", "build", "isa", "n", "threads", "team", "placement", "binding"],
-]
-BURSTINESS = ["row_cv", "row_skewness", "row_gini"]
-OF_MATRIX = ["rows", "cols", "nnz", "seed", "family", "stratum", *BURSTINESS]
-VALUES = [
-    *["seconds", "gflops", "gbytes_per_s", "gbytes_per_s_sl", "max_abs_error"],
-    *["reference_difference", "checksum", "checksum_spread", "unstable", "spread"],
-    *["seconds_min", "seconds_q1", "seconds_mean", "seconds_q3", "seconds_max", "rounds"],
-    *["repeats", "setup_seconds", "plan_bytes", "busy_cores", "page_faults", "context_switches"],
-    *["cache_misses", "tlb_misses", "counters_reason", "single_runs", "seconds_p50", "seconds_p95"],
-    *["seconds_p99", "finish_spread", "imbalance", *BURSTINESS, "control_seconds"],
-    *["disturbed", "rounds_retaken", "arithmetic", "schedule", "relative_error"],
-]
-INTERNAL = ["knobs", "settings", "samples", "problem", "family", "stratum"]
 COUNTS = [
     *[*KNOBS, *PROBE_PARAMETERS, "seed", "team", "plan_bytes", "domain", "vector_instructions"],
     *["other_threads", "single_runs"],
@@ -43,7 +29,8 @@ COUNTS = [
 def points_frame(timed: Iterable[tuple[Record, Record, Record]]) -> pd.DataFrame:
     """Builds the frame from (sweep, point, matrix) triples, with all its columns even if empty."""
     rows = [_row(*each) for each in timed]
-    columns = [*IDENTITY, *knob_names(row["knobs"] for row in rows), *VALUES, *INTERNAL]
+    knobs, counters = knob_names(row["knobs"] for row in rows), (row["counters"] for row in rows)
+    columns = list(dict.fromkeys([*IDENTITY, *knobs, *VALUES, *chain(*counters), *INTERNAL]))
     frame = pd.DataFrame(rows, columns=columns)
     return whole_numbers(frame).astype({"unstable": bool, "disturbed": bool})
 
@@ -70,6 +57,12 @@ def fastest(points: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     return points.sort_values("seconds", kind="stable").drop_duplicates(by).sort_index()
 
 
+def _control_recipe(sweep: Record, point: Record) -> str:
+    """Controls tie two jobs together only if they ran the same code."""
+    job = next((j for j in jobs_of(sweep) if j.get("started") == point.get("started")), {})
+    return str(job.get("control", ""))
+
+
 def _row(sweep: Record, point: Record, matrix: Record) -> dict[str, Any]:
     samples = np.asarray(point["seconds"], dtype=float)
     low, q1, median, q3, high = np.quantile(samples, [0, 0.25, 0.5, 0.75, 1])
@@ -77,8 +70,12 @@ def _row(sweep: Record, point: Record, matrix: Record) -> dict[str, Any]:
     checksums = point.get("checksums") or [point["checksum"]]
     problem = problem_of(point, matrix)
     return {
+        "started": sweep["provenance"].get("started"),  # an older file is all of one job
+        "counters": {},
+        "control_recipe": _control_recipe(sweep, point),
         **point,
         **point["knobs"],
+        **{name: np.nan if n is None else n for name, n in point.get("counters", {}).items()},
         **{key: sweep[key] for key in ("platform", "experiment")},
         **{key: matrix.get(key) for key in OF_MATRIX},
         "seconds": median,

@@ -9,9 +9,11 @@ import pandas as pd
 from spmm_cy.analysis.problem import Problem
 from spmm_cy.analysis.strata import fixed_strata
 from spmm_cy.hardware.machine import Machine
-from spmm_cy.prediction.forecast import forecast
+from spmm_cy.kernels.registry import KERNELS
+from spmm_cy.prediction.forecast import forecast, prediction_of, work_of
 from spmm_study import result_files
 from spmm_study.models.registry import MODELS, with_learnt_strata
+from spmm_study.models.traffic import modelled_bytes
 from spmm_study.report.points import knob_names, settings_text
 from spmm_study.report.results import Record, Results, matrix_in
 
@@ -52,31 +54,44 @@ def _forecasts(planned: Record, machine: Machine) -> Iterator[Record]:
         found = {key: known[key] for key in [*POINT, "knobs"]}
         found["seconds"] = {name: model(point, matrix, machine) for name, model in MODELS.items()}
         if (problem := profiles.get((matrix["name"], matrix["seed"]))) and problem.profile:
-            lengths, learnt = problem.profile.lengths, problem.profile.strata
             problem = problem.with_operands(point["n"], point["dtype"])
-            run = {key: point[key] for key in ("threads", "kernel", "build", "knobs", "placement")}
             try:
-                prediction = forecast(problem, machine, **run)
+                _add_time_model(found, point, problem, machine)
             except ValueError as why:  # calibration has no costs for it, or it does not apply
                 found["not_covered"] = str(why)
-            else:
-                found[STRATUM] = {name: getattr(prediction, name) for name in DETAILS}
-                fixed = forecast(problem, machine, **run, strata=fixed_strata(lengths))
-                found["seconds"] |= {
-                    STRATUM: prediction.seconds,
-                    FIXED_BOUNDS: fixed.seconds,
-                    LEARNT_BOUNDS: with_learnt_strata(point, problem, learnt, machine),
-                }
         yield found
+
+
+def _add_time_model(found: Record, point: Record, problem: Problem, machine: Machine) -> None:
+    assert problem.profile is not None
+    run = {key: point[key] for key in ("threads", "kernel", "build", "knobs", "placement")}
+    if point["kernel"] not in KERNELS:  # a study's own: nothing is known of it but that it is CSR
+        plain, _ = work_of(problem, machine, point["threads"], "reference")
+        found["traffic"] = modelled_bytes(plain, machine.topology)
+    work, setting = work_of(problem, machine, **run)
+    prediction = prediction_of(work, setting, machine)
+    fixed = forecast(problem, machine, **run, strata=fixed_strata(problem.profile.lengths))
+    found["traffic"] = modelled_bytes(work, machine.topology)
+    found[STRATUM] = {name: getattr(prediction, name) for name in DETAILS}
+    found["seconds"] |= {
+        STRATUM: prediction.seconds,
+        FIXED_BOUNDS: fixed.seconds,
+        LEARNT_BOUNDS: with_learnt_strata(point, problem, problem.profile.strata, machine),
+    }
+
+
+def forecasts_by_point(results: Results) -> dict[int, Record]:
+    """Maps the index in `results.points` of each point that has a forecast to it."""
+    forecasts = {_identity(each): each for each in results.forecasts}
+    points = enumerate(map(_identity, results.points[[*POINT, "knobs"]].to_dict("records")))
+    return {index: forecasts[point] for index, point in points if point in forecasts}
 
 
 def predicted_points(results: Results) -> pd.DataFrame:
     """A row for each measured point and model; `point` is its index in `results.points`."""
-    forecasts = {_identity(each): each for each in results.forecasts}
     found = [
         {"point": index, "model": model, "predicted_seconds": seconds} | each.get(model, {})
-        for index, point in enumerate(results.points[[*POINT, "knobs"]].to_dict("records"))
-        if (each := forecasts.get(_identity(point)))
+        for index, each in forecasts_by_point(results).items()
         for model, seconds in each["seconds"].items()
     ]
     table = pd.DataFrame(found, columns=["point", "model", "predicted_seconds", *DETAILS])

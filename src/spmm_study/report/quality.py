@@ -1,23 +1,25 @@
-"""Which timing jobs stayed disturbed: as a table, and as the warning that leads the report."""
+"""What went wrong in timing jobs: disturbances, and counters that could not be read."""
 
 from collections.abc import Iterator
 
 import pandas as pd
 
 from spmm_study.report.results import Results, plural
+from spmm_study.result_files import jobs_of
 
 COLUMNS = [
     *["platform", "job", "disturbed", "reason", "rounds", "rounds_retaken"],
-    *["disturbed_share", "seconds_kept", "seconds_lost"],
+    *["disturbed_share", "seconds_kept", "seconds_lost", "started"],
 ]
 NOT_RECORDED = {"disturbed": False, "reason": "not recorded"}  # in files of the first release
 
 
 def quality_table(results: Results) -> pd.DataFrame:
     jobs = [(name, "calibration", m.provenance) for name, m in results.machines.items()]
-    jobs += [(s["platform"], s["experiment"], s["provenance"]) for s in results.sweeps]
+    jobs += [(s["platform"], s["experiment"], job) for s in results.sweeps for job in jobs_of(s)]
     rows = [
-        {"platform": platform, "job": job} | provenance.get("quality", NOT_RECORDED)
+        {"platform": platform, "job": job, "started": provenance.get("started")}
+        | provenance.get("quality", NOT_RECORDED)
         for platform, job, provenance in jobs
     ]
     table = pd.DataFrame(rows, columns=COLUMNS)
@@ -34,3 +36,11 @@ def warnings(results: Results) -> Iterator[str]:
                 f"{platform} ({', '.join(disturbed.job)}). Their times are unreliable.{also} "
                 f"The worst is {worst.job}: {worst.reason}. See tables/quality.csv."
             )
+
+
+def uncounted(results: Results) -> Iterator[str]:
+    """Gives each platform's reasons once, though each of its points has them."""
+    for platform, points in results.points.groupby("platform", sort=False):
+        reasons = (why for text in points.counters_reason.dropna() for why in text.split("; "))
+        if causes := "; ".join(dict.fromkeys(reasons)):
+            yield f"Some counters could not be read on {platform}: {causes}."

@@ -12,7 +12,7 @@ from spmm_cy.hardware.machine import Machine
 from spmm_cy.prediction.risk import THRESHOLD
 from spmm_study.report.claims.claim_set import ClaimSet
 from spmm_study.report.points import points_frame
-from spmm_study.result_files import MACHINE, SAMPLES, platform_folder, read
+from spmm_study.result_files import MACHINE, SAMPLES, jobs_of, platform_folder, read
 
 Record = dict[str, Any]
 Paths = Iterable[str | Path]
@@ -136,7 +136,8 @@ class PlatformResults(Results):
     @property
     def peer_notes(self) -> dict[str, str]:
         """Each peer's version and code path."""
-        return {k: v for s in self.sweeps for k, v in s["provenance"].get("peers", {}).items()}
+        jobs = (job for sweep in self.sweeps for job in jobs_of(sweep))
+        return {peer: note for job in jobs for peer, note in job.get("peers", {}).items()}
 
 
 def plural(number: float, noun: str) -> str:

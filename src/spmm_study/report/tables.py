@@ -9,14 +9,16 @@ import pandas as pd
 from spmm_cy.kernels.registry import LIBRARY_KERNELS, PUBLISHED
 from spmm_study.report.claims.verdicts import claims_table
 from spmm_study.report.collapse import collapse_table
+from spmm_study.report.columns import INTERNAL
 from spmm_study.report.peers import peers_table, summary_table
 from spmm_study.report.planner import planner_table
-from spmm_study.report.points import INTERNAL, PROBE_PARAMETERS, fastest, whole_numbers
+from spmm_study.report.points import PROBE_PARAMETERS, fastest, whole_numbers
 from spmm_study.report.predictions import predictions_table
 from spmm_study.report.quality import quality_table
 from spmm_study.report.results import Paths, Results
 from spmm_study.report.scores import scores_table
 from spmm_study.report.spreadsheet import write_csv
+from spmm_study.report.traffic import traffic_table
 from spmm_study.report.vectorisation import vectorisation_table
 
 ROW_STATISTICS = ["row_mean", "row_std", "row_cv", "row_skewness", "row_gini"]
@@ -50,7 +52,8 @@ def calibration(results: Results) -> pd.DataFrame:
 
 def builds(results: Results) -> pd.DataFrame:
     fields = ["compiler", "family", "flags", "isa", "vector_instructions", "hash"]
-    table = pd.DataFrame(results.builds, columns=["platform", "variant", *fields])
+    rows = [build | {"kernel": (build.get("own") or {}).get("name")} for build in results.builds]
+    table = pd.DataFrame(rows, columns=["platform", "variant", *fields, "kernel"])
     return whole_numbers(table.map(joined)).rename(columns={"variant": "build"})
 
 
@@ -91,7 +94,9 @@ def best_kernels(results: Results) -> pd.DataFrame:
 def drift(results: Results) -> pd.DataFrame:
     control = results.controls
     kept = ["platform", "experiment", "binding", "rounds", "seconds", "seconds_min", "seconds_max"]
-    return control[kept].assign(drift=control.seconds_max / control.seconds_min)
+    return control[kept].assign(
+        drift=control.seconds_max / control.seconds_min, started=control.started
+    )
 
 
 def notices(results: Results) -> pd.DataFrame:
@@ -117,6 +122,7 @@ TABLES: dict[str, Callable[[Results], pd.DataFrame]] = {
     "planner": planner_table,
     "predictions": predictions_table,
     "model_scores": scores_table,
+    "traffic": traffic_table,
     "collapse": collapse_table,
     "claims": claims_table,
 }

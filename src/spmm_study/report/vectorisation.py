@@ -43,7 +43,7 @@ def scalar_findings(results: PlatformResults) -> Iterator[str]:
         if not is_simd(build.get("flags", "")):
             continue
         name = build["variant"]
-        own = points[points.build == name]
+        own = points[(points.build == name) & points.kernel.isin(build.get("kernels", ()))]
         if where := _kernels_and_widths(own[own.arithmetic == "scalar"], own):
             yield f"The build {name} allows SIMD, but ran scalar code in {where}."
         if where := _kernels_and_widths(own[(own.arithmetic == "neon") & (own.isa == "sve")], own):

@@ -100,7 +100,7 @@ class Evidence:
 
     def vector_instructions(self, variant: str) -> Any:
         for build in self.results.builds:
-            if build["variant"] == variant:
+            if build["variant"] == variant and not build.get("own"):
                 if build.get("vector_instructions") is None:
                     raise NotMeasured(f"the instructions of build {variant} were not counted")
                 self.method["build"].add(variant)

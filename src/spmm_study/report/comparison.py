@@ -1,0 +1,101 @@
+"""Two or more runs side by side: the speed-up over the first at each point that they share."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from spmm_study.report.intervals import between_jobs, geometric_mean, robust_deviation
+from spmm_study.report.points import knob_names, whole_numbers
+from spmm_study.report.results import Paths, PlatformResults, Results, plural
+
+CHANGED = 1.25  # a kernel whose median point differs by this factor is no evidence of noise
+# Two points are the same if they agree in these, and in their threads.
+SAME = [
+    *["experiment", "matrix", "seed", "rows", "cols", "nnz", "dtype", "kernel", "build"],
+    *["settings", "n", "placement", "binding"],
+]
+VALUES = [
+    *["threads", "baseline", "other", "baseline_threads", "other_threads", "baseline_seconds"],
+    *["other_seconds", "ratio", "ratio_low", "ratio_high", "outcome", "control_ratio", "disturbed"],
+]
+
+
+def load_runs(runs: Mapping[str, Paths]) -> Results:
+    """Returns results in which each run is a platform."""
+    loaded = {name: Results.load(files) for name, files in runs.items()}
+    sweeps = [sweep | {"platform": name} for name, run in loaded.items() for sweep in run.sweeps]
+    return replace(Results.load(), sweeps=sweeps)
+
+
+def comparison_table(results: Results) -> pd.DataFrame:
+    baseline, *others = results.platforms
+    table = pd.concat([_compared(baseline, other) for other in others], ignore_index=True)
+    return whole_numbers(table[[*SAME, *knob_names(results.points.knobs), *VALUES]])
+
+
+def summary(table: pd.DataFrame) -> Iterator[str]:
+    """Says in a few lines what differs, the slowest kernel first."""
+    for (baseline, other), rows in table.groupby(["baseline", "other"], sort=False):
+        differ = rows.outcome.isin(["faster", "slower"])
+        yield f"{other} differs from {baseline} at {differ.sum()} of {plural(len(rows), 'point')}."
+        kernels = rows[rows.kernel.isin(rows.kernel[differ])].groupby("kernel")
+        for kernel, own in sorted(kernels, key=lambda group: geometric_mean(group[1].ratio)):
+            slower, faster = (own.outcome.eq(word).sum() for word in ("slower", "faster"))
+            yield (
+                f"  {kernel}: slower at {slower} and faster at {faster} of {len(own)}, with a "
+                f"speed-up of {geometric_mean(own.ratio):.2f} in the geometric mean"
+            )
+
+
+def _compared(baseline: PlatformResults, other: PlatformResults) -> pd.DataFrame:
+    first, second = _shared(baseline, other)
+    pairs = list(zip(first.itertuples(), second.itertuples(), strict=True))
+    identical = np.array([np.array_equal(a.samples, b.samples) for a, b in pairs])
+    ratio = first.seconds / second.seconds
+
+    one_machine = all(baseline.topology[key] == other.topology[key] for key in ("cpu", "cores"))
+    noise = _noise(first.assign(change=np.log(ratio))[~identical]) if one_machine else 0.0
+    estimates = [between_jobs(a, b, noise, one_machine) for a, b in pairs]
+    _, low, high = np.where(identical, 1.0, np.transpose(estimates))
+
+    outcomes = {"identical": identical, "faster": low > 1, "slower": high < 1}
+    return first.assign(
+        baseline=baseline.name,
+        other=other.name,
+        baseline_threads=first.threads,
+        other_threads=second.threads,
+        baseline_seconds=first.seconds,
+        other_seconds=second.seconds,
+        ratio=ratio,
+        ratio_low=low,
+        ratio_high=high,
+        outcome=np.select(list(outcomes.values()), list(outcomes), "undecided"),
+        control_ratio=first.control_seconds.astype(float) / second.control_seconds.astype(float),
+        disturbed=first.disturbed | second.disturbed,
+    )
+
+
+def _noise(points: pd.DataFrame) -> float:
+    """On one machine, the points of the kernels that have not changed show how far a rerun strays.
+
+    The rounds of a job cannot show that: they share their pages, and their neighbours' load."""
+    usual = points.groupby(["kernel", "build"]).change.transform("median")
+    return robust_deviation((points.change - usual)[usual.abs() < np.log(CHANGED)])
+
+
+def _shared(baseline: PlatformResults, other: PlatformResults) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Returns each run's points, row for row: on equally many threads, or on all of its cores."""
+    keys = (run.points[[*SAME, "threads"]].reset_index() for run in (baseline, other))
+    pairs = pd.merge(*keys, on=SAME)
+    first_cores, second_cores = (run.topology["cores"] for run in (baseline, other))
+    whole = (pairs.threads_x == first_cores) & (pairs.threads_y == second_cores)
+    pairs = pairs[(pairs.threads_x == pairs.threads_y) | whole]
+    if pairs.empty:
+        raise ValueError(
+            f"{baseline.name} and {other.name} share no point. Runs are compared where they agree "
+            "in experiment, matrix and its size, kernel, build, knobs, width and threads."
+        )
+    first, second = baseline.points.loc[pairs.index_x], other.points.loc[pairs.index_y]
+    return first.reset_index(drop=True), second.reset_index(drop=True)
