@@ -21,7 +21,7 @@ from spmm_cy.hardware.topology import Cache
 from spmm_cy.perfmodel import defaults
 from spmm_cy.perfmodel.defaults import uncalibrated
 from spmm_cy.perfmodel.features import ENTRIES, TERMS
-from spmm_cy.planner import autotuning
+from spmm_cy.planner import autotuning, choice
 from spmm_cy.planner.choice import analyse, candidates, choose, choose_within
 from spmm_cy.prediction.predict import problem_of
 
@@ -53,6 +53,14 @@ def format_for(*case, machine=DESKTOP):
 )
 def test_the_format_follows_the_width(machine, formats):
     assert [format_for("uniform", 2000, n, 3, machine=machine) for n in (2, 4, 8, 256)] == formats
+
+
+def test_a_formats_margin_holds_where_every_schedule_is_risky(monkeypatch):
+    strided = replace(problem("uniform", 2000, 2, 3), strided=True)
+    schedule = next(s for s in candidates(strided, DESKTOP) if s.packing is Packing.SHARED)
+    plain = choice._risk(schedule, strided, DESKTOP)
+    monkeypatch.setattr(type(schedule.format), "margin", lambda *_: 2)
+    assert choice._risk(schedule, strided, DESKTOP) == 2 * plain > 2
 
 
 def test_scattered_columns_get_panels_and_a_band_does_not():
