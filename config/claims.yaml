@@ -740,3 +740,119 @@ claims: # a name begins with its paper
     unit: GB/s
     measure: at_peak(gbytes(packed), gflops(packed))
     needs: fx700
+
+# The published points of the figures, by machine: the claims' numbers, at the settings of their
+# series. A setting that the paper does not state is null, or is a list in the series.
+plotted:
+  A64FX:
+    - series: reference
+      label: reference
+      points:
+        - { n: 1, gflops: sr_reference_n1 }
+        - { n: 2, gflops: sr_reference_n2 }
+        - { n: 4, gflops: sr_reference_n4 }
+        - { n: 8, gflops: sr_reference_n8 }
+        - { n: 16, gflops: sr_reference_n16 }
+        - { n: 128, gflops: sr_reference_n128, gbytes_per_s: sr_reference_bandwidth }
+        - { n: 256, gflops: sr_reference_n256 }
+    - series: tile_16
+      label: tiled_prefetch, tile 16
+      points:
+        - { n: 1, gflops: sr_tiled_n1, speedup: sr_robustness_n1 }
+        - { n: 2, gflops: sr_tiled_n2 }
+        - { n: 4, gflops: sr_tiled_n4, speedup: sr_robustness_n4 }
+        - { n: 8, gflops: sr_tiled_n8 }
+        - { n: 16, gflops: sr_tiled_n16 }
+    - series: tile_32
+      label: tiled_prefetch, tile 32
+      points: [{ n: 32, gflops: sr_tile_32, gbytes_per_s: sr_tile_32_bandwidth }]
+    - series: reference # the envelope of SR's figure 1
+      label: predicted peak on banded
+      kernel: null
+      points: [{ gflops: sr_banded_predicted }]
+    - series: banded
+      label: peak on banded
+      points:
+        - { gflops: sr_banded_peak, gbytes_per_s: sr_banded_bandwidth }
+    - series: power_law
+      label: peak on power_law
+      points:
+        - { gflops: sr_power_law_peak, gbytes_per_s: sr_power_law_bandwidth }
+    - series: banded
+      label: '"single-row" rate on banded (threads inferred)'
+      points: [{ threads: 1, gflops: sr_banded_single }]
+    - series: power_law
+      label: '"single-row" rate on power_law (threads inferred)'
+      points: [{ threads: 1, gflops: sr_power_law_single }]
+    - series: scaling_reference
+      label: reference
+      points:
+        - { threads: 1, gflops: sr_reference_t1 }
+        - { threads: 48, gflops: sr_reference_t48, efficiency: sr_reference_efficiency }
+    - series: scaling_tiled
+      label: tiled_prefetch, tile 32
+      points:
+        - { threads: 1, gflops: sr_tiled_t1 }
+        - { threads: 48, gflops: sr_tiled_t48, efficiency: sr_tiled_efficiency }
+    - series: scaling_portable
+      label: portable build
+      n: 64
+      points:
+        - { threads: 1, gflops: sr_portable_t1 }
+        - { threads: 4, gflops: sr_portable_t4 }
+        - { threads: 16, gflops: sr_portable_t16 }
+        - { threads: 48, gflops: sr_portable_t48, efficiency: sr_portable_efficiency }
+    - series: vectorised
+      label: reference, native
+      points: [{ n: 128, gflops: sr_simd, gbytes_per_s: sr_simd_bandwidth }]
+    - series: not_vectorised
+      label: reference, novec
+      points: [{ n: 128, gflops: sr_novec }]
+
+    - series: kblocked
+      label: peak of kblocked
+      points:
+        - { n: 16, gbytes_per_s_sl: sl_kblocked_bandwidth }
+        - { n: 128, gflops: sl_kblocked_peak }
+    - series: root
+      label: best of the root sweep, v1, unroll 8
+      kernel: v1
+      matrix: clustered
+      points: [{ n: 8, gflops: sl_root_best, gbytes_per_s_sl: sl_root_bandwidth }]
+    - series: validation
+      label: best of the validation sweep
+      kernel: null
+      points:
+        - n: 16
+          gflops: sl_validation_best
+          gbytes_per_s_sl: sl_validation_bandwidth
+          seconds: sl_validation_seconds
+    - series: validation
+      label: approximate rate from n = 64 to 256
+      kernel: null
+      points: [{ n: 64, gflops: sl_wide }, { n: 256, gflops: sl_wide }]
+    - series: with_prefetch
+      label: v1 with prefetch
+      points:
+        - { n: 32, gflops: sl_on_n32, gbytes_per_s_sl: sl_on_n32_bandwidth }
+        - { n: 128, gflops: sl_on_n128, gbytes_per_s_sl: sl_on_n128_bandwidth }
+        - { n: 512, gflops: sl_on_n512, gbytes_per_s_sl: sl_on_n512_bandwidth }
+    - series: without_prefetch
+      label: v1 without prefetch
+      points:
+        - { n: 32, gflops: sl_off_n32, gbytes_per_s_sl: sl_off_n32_bandwidth }
+        - { n: 128, gflops: sl_off_n128, gbytes_per_s_sl: sl_off_n128_bandwidth }
+        - { n: 512, gflops: sl_off_n512, gbytes_per_s_sl: sl_off_n512_bandwidth }
+    - series: packed
+      label: best of packed
+      points: [{ gflops: sl_packed, gbytes_per_s_sl: sl_packed_bandwidth }]
+
+  Xeon Gold 6142:
+    - series: scaling_reference
+      label: kernel not stated
+      kernel: null
+      points:
+        - { threads: 1, gflops: sr_xeon_t1 }
+        - { threads: 12, gflops: sr_xeon_t12 }
+        - { threads: 24, gflops: sr_xeon_t24 }
+        - { threads: 48, gflops: sr_xeon_t48, efficiency: sr_xeon_efficiency }

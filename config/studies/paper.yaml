@@ -93,6 +93,7 @@ experiments:
     n: [1, 8, 16, 64, 128]
     threads: [48, all]
     repeatability: true
+    figure: { series: [seed] }
     kernels:
       - reference
       - { kernel: tiled_prefetch, tile: 32, distance: 4 }
@@ -125,6 +126,7 @@ experiments:
     placement: serial
     build: strict
     kernels: [v1, tuned] # v1 is our choice
+    figure: { series: [seed] }
 
   prefetch_ablation:
     matrices: [clustered]

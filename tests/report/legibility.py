@@ -22,3 +22,24 @@ def faults(figure):
     pairs = [(shown[i], shown[j]) for i, j in np.argwhere(overlap)]
     covered = [(a, b) for a, b in pairs if a not in getattr(b, "_children", ())]
     return [f"{shown[i]} is cut" for i in np.flatnonzero(cut)] + [f"{a} on {b}" for a, b in covered]
+
+
+def legend_of(figure):
+    return [_one_line(text) for legend in figure.legends for text in legend.get_texts()]
+
+
+def words_of(figure):
+    """Its titles and notes, outside the panels."""
+    return " ".join(map(_one_line, figure.texts))
+
+
+def title_of(ax):
+    return _one_line(ax.title)
+
+
+def rows_of(ax):
+    return list(map(_one_line, ax.get_yticklabels()))
+
+
+def _one_line(text):
+    return text.get_text().replace("\n", " ")

@@ -74,7 +74,9 @@ def machine(platform, topology):
     )
     for size, rate in (2**14, 100.0), (2**20, 50.0), (2**28, 6.0):
         at = {"working_set_bytes": size}
-        probes += (Probe("read_bandwidth", 1, None, rate, "GB/s", (rate,), at),)
+        for t in sorted({1, topology.cores}):
+            every = {"working_set_bytes": t * size}
+            probes += (Probe("read_bandwidth", t, None, t * rate, "GB/s", (t * rate,), every),)
         probes += (Probe("latency", 1, None, 600 / rate, "ns", (9,), at | {"huge_pages": 1}),)
     for load, wait in (0, 100.0), (4000, 120.0):
         probes += (Probe("loaded_latency", 2, None, wait, "ns", (wait,), {"load_mb_per_s": load}),)
@@ -88,7 +90,7 @@ def write_study(folder, name, platforms, users=(), gflops=plausible_gflops, nois
         at = folder / platform
         for variant in ["package", *study.variants]:
             build = {"variant": variant, "compiler": "gcc 12", "flags": "-O3", "isa": "avx2"}
-            counted = {"vector_instructions": 0 if variant == "novec" else 8}
+            counted = {"vector_instructions": 0 if variant == "novec" else 8, "kernels": [*KERNELS]}
             _write(at / f"builds/{variant}/build.json", build | counted)
         machine(platform, topology).save(at / "machine.json")
         for experiment in study.experiments.values():
@@ -102,9 +104,20 @@ def write_study(folder, name, platforms, users=(), gflops=plausible_gflops, nois
     return load(folder)
 
 
+def inputs_of(figure, folder):
+    """No more than the figure's rule is given."""
+    results = Results.load(
+        samples=_samples(folder, figure.experiments),
+        machines=sorted(folder.glob("*/machine.json")) if "machines" in figure.reads else [],
+    )
+    if "forecasts" in figure.reads:  # the made-up calibration has no costs for the time model
+        results = with_forecasts(results, lambda point: 1 + point["n"] % 5 / 9)
+    return replace(results, claims=CLAIMS) if "claims" in figure.reads else results
+
+
 def load(folder, experiments=("*",)):
     results = Results.load(
-        samples=[f for name in experiments for f in sorted(folder.glob(f"*/samples/{name}.json"))],
+        samples=_samples(folder, experiments),
         machines=sorted(folder.glob("*/machine.json")),
         builds=sorted(folder.glob("*/builds/*/build.json")),
         forecasts=[folder / "forecasts"],
@@ -117,13 +130,19 @@ def with_forecasts(results, slower, spread=1.05):
     forecasts = []
     for point in results.points.to_dict("records"):
         seconds = point["seconds"] * slower(point)
+        loads = point["nnz"] * (8 + 4 * point["n"])
         details = {"low": seconds / spread, "high": seconds * spread, "bottleneck": "memory"}
         forecasts.append(
             {key: point[key] for key in [*POINT, "knobs"]}
             | {"seconds": {"stratum": seconds, "stratum_published": 2 * point["seconds"]}}
             | {"stratum": details | {"gflops": point["gflops"] / slower(point)}}
+            | {"traffic": {"L1": loads, "L2": loads / 2, "memory": loads / 10}}
         )
     return replace(results, forecasts=forecasts)
+
+
+def _samples(folder, experiments):
+    return [file for name in experiments for file in sorted(folder.glob(f"*/samples/{name}.json"))]
 
 
 @cache

@@ -4,7 +4,7 @@ import re
 import subprocess
 
 import pytest
-from report.synthetic import FX700, HOSTILE, LAPTOP, ROOT, load, write_study
+from report.synthetic import HOSTILE, LAPTOP, ROOT, load, write_study
 
 from spmm_cy.timing.monitor import Tally
 from spmm_study.report.claims.verdicts import claims_table
@@ -20,12 +20,10 @@ def sentences(results):
 
 
 @pytest.fixture(scope="module")
-def page(tmp_path_factory):
-    """The smoke study has every kind of experiment that the paper study has, on small grids."""
-    folder = tmp_path_factory.mktemp("page")
-    results = write_study(folder, "smoke", {"laptop": LAPTOP, "fx700": FX700}, HOSTILE)
+def page(smoke_folder, tmp_path_factory):
+    folder, results = tmp_path_factory.mktemp("page"), load(smoke_folder)
     image, path = folder / "simd.png", folder / "report.html"
-    draw_figure("simd", load(folder, ["simd"]), [image])
+    draw_figure("simd", load(smoke_folder, ["simd"]), [image])
     write_page(results, "smoke", [image], [ROOT / "workflow/report/simd.rst"], path)
     return path
 

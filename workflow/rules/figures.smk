@@ -1,10 +1,8 @@
-from spmm_study.report.figures.registry import FIGURES
-
 FIGURE_CODE = code("spmm_study/report/figures/*.py")
-DRAWN = [name for name, each in FIGURES.items() if not each.needs or {*each.needs} & {*EXPERIMENTS}]
 
 
-for figure_name, figure in FIGURES.items():
+# A figure that the study cannot draw keeps its rule, which then says why.
+for figure_name, figure in (FIGURES | DRAWN).items():
 
     rule:
         name:
@@ -27,7 +25,9 @@ for figure_name, figure in FIGURES.items():
         resources:
             **untimed_resources(),
         params:
-            figure=figure_name,
+            figure=figure._asdict(),
+            width=STUDY.figure_inches,
+            kernels=list(STUDY.own_kernels),
             threshold=config["collapse_threshold"],
         message:
             "Drawing {output}"
@@ -42,8 +42,8 @@ rule page:
         builds=build_files(),
         forecasts=rules.predict.output,
         claims=CLAIMS,
-        figures=[f"{RESULTS}/figures/{name}.png" for name in DRAWN],
-        captions=[f"workflow/report/{name}.rst" for name in DRAWN],
+        figures=[f"{RESULTS}/figures/{name}.png" for name in REPORTED],
+        captions=[f"workflow/{caption_of(name)}" for name in REPORTED],
         code=REPORT_CODE + CLAIMS_CODE + code("spmm_study/report/page.html"),
     output:
         report(f"{RESULTS}/report.html", caption="../report/page.rst", category="Findings"),
@@ -56,7 +56,7 @@ rule page:
     resources:
         **untimed_resources(),
     params:
-        study=config["study"],
+        study=STUDY.name,
         threshold=config["collapse_threshold"],
     message:
         "Writing {output}"

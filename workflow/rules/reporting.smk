@@ -1,15 +1,21 @@
 # The functions that the rules of models, tables and figures share.
 
+from spmm_study.report.figures.registry import COMPARE, FIGURES, figures_of
+
+DRAWN = figures_of(EXPERIMENTS, STUDY.figures, STUDY.counts_events)
+REPORTED = [*DRAWN, COMPARE] if STUDY.compared and COMPARE_LAST else list(DRAWN)
+
 
 def report_settings():
-    """What else they depend on: which results there are, the threshold, and the rules."""
+    """What else they depend on: which results there are, the settings, and the rules."""
     files = [*Path("workflow").glob("rules/*.smk"), *Path("workflow").glob("scripts/*.py")]
     rules = [file.read_bytes() for file in sorted(files)]
     results = [*sample_files(), *machine_files(), *build_files()]
     # A file that this run does not make may have been replaced by one with an older date.
     dates = [os.path.getmtime(file) for file in results if file not in FINGERPRINTS]
     given = STUDY.config["matrices"], config["collapse_threshold"]
-    return reruns.mark_report(STUDY.folder, (results, dates, given, rules))
+    figures = DRAWN, REPORTED, STUDY.figure_inches, list(STUDY.own_kernels)
+    return reruns.mark_report(STUDY.folder, (results, dates, given, figures, rules))
 
 
 REPORT_SETTINGS = [report_settings()] if workflow.is_main_process else []
@@ -25,10 +31,14 @@ def table(name):
     return report(f"{RESULTS}/tables/{name}.csv", caption="../report/table.rst", category="Tables")
 
 
+def caption_of(name):
+    return f"report/{name in DRAWN and DRAWN[name].caption or name}.rst"
+
+
 def figure_file(name, suffix):
     return report(
         f"{RESULTS}/figures/{name}.{suffix}",
-        caption=f"../report/{name}.rst",
+        caption=f"../{caption_of(name)}",
         category="Figures",
         labels={"figure": name, "format": suffix},
     )
@@ -41,9 +51,9 @@ def samples_of_figure(name):
                 needed = " or ".join(FIGURES[name].needs)
                 raise StudyError(
                     f"fig_{name} shows the experiment {needed}, which is not in the "
-                    f"study {config['study']}. Choose another with --config study=NAME."
+                    f"study {STUDY.name}. Choose another with --config study=NAME."
                 )
-        return sample_files(FIGURES[name].experiments)
+        return sample_files(DRAWN[name].experiments)
 
     return files
 
@@ -66,6 +76,7 @@ def warn_of_disturbed_jobs():
 
 def report_targets():
     stages = rules.measurement_tables, rules.calibration_table, rules.build_table
-    figures = [f"{RESULTS}/figures/{name}.{suffix}" for name in DRAWN for suffix in ("png", "pdf")]
+    figures = [f"{RESULTS}/figures/{name}.{kind}" for name in REPORTED for kind in ("png", "pdf")]
     others = [file for stage in (*stages, rules.claims_table, rules.page) for file in stage.output]
+    others += [f"{RESULTS}/tables/comparison.csv"] * (COMPARE in REPORTED)
     return figures + others + (list(rules.simulate.output) if SIMULATED else [])

@@ -3,8 +3,11 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from spmm_cy.analysis.problem import Problem
 from spmm_cy.hardware.machine import Machine
+from spmm_cy.hardware.topology import Cache
 from spmm_study.models.traffic import compulsory_bytes, loaded_bytes
 
 GIGA = 1e9
@@ -51,3 +54,26 @@ class Ceilings:
             "loads": loaded_bytes(problem) / self.load_bytes,
             "memory": beyond_cache / max(self.triad_bytes, self.read_bytes),
         }
+
+
+def bandwidths(machine: Machine, threads: int) -> dict[str, float]:
+    """The bytes per second that each level supplies, from L1 to memory.
+
+    A cache's is the best read of a working set twice the size of the cache above it, or larger.
+    A level that no working set reached is left out.
+    """
+    ceilings, topology = Ceilings.of(machine, threads), machine.topology
+    reads = [p for p in machine.probes if p.probe == "read_bandwidth" and p.parameters]
+
+    def capacity(cache: Cache, cores: int) -> int:
+        return cache.size_bytes * math.ceil(cores * topology.l1.shared_by / cache.shared_by)
+
+    found = {"L1": ceilings.load_bytes}
+    for level, above in enumerate(topology.caches[:-1], 2):
+        best: dict[int, float] = {}
+        for read in sorted(reads, key=lambda read: read.threads):
+            if read.parameters["working_set_bytes"] >= 2 * capacity(above, read.threads):
+                best[read.threads] = max(read.value, best.get(read.threads, 0))
+        if best and max(best) >= min(threads, topology.cores):
+            found[f"L{level}"] = GIGA * float(np.interp(threads, [*best], [*best.values()]))
+    return found | {"memory": max(ceilings.triad_bytes, ceilings.read_bytes)}

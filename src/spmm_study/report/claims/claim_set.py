@@ -1,5 +1,6 @@
 """config/claims.yaml as objects."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,9 @@ from typing import Any
 import yaml
 
 TESTS = ["about", "at_least", "at_most", "above", "below"]
+# What a plotted point may have. Each is given as the name of a claim.
+QUANTITIES = ["gflops", "gbytes_per_s", "gbytes_per_s_sl", "seconds", "speedup", "efficiency"]
+LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # ten times as fast, where it is built
 
 
 @dataclass(frozen=True)
@@ -51,10 +55,11 @@ class ClaimSet:
     series: dict[str, dict[str, Any]] = field(default_factory=dict)
     machines: dict[str, str] = field(default_factory=dict)
     rounding: float = 0
+    plotted: list[dict[str, Any]] = field(default_factory=list)  # the published points
 
     @classmethod
     def load(cls, path: str | Path) -> "ClaimSet":
-        data = yaml.safe_load(Path(path).read_text(encoding="utf-8-sig"))
+        data = yaml.load(Path(path).read_text(encoding="utf-8-sig"), LOADER)
         claims = {}
         for name, entry in data["claims"].items():
             try:
@@ -62,7 +67,11 @@ class ClaimSet:
             except (TypeError, ValueError) as error:
                 raise ValueError(f"{path}: claim {name}: {error}") from error
         series = {name: data["papers"][s["paper"]] | s for name, s in data["series"].items()}
-        return cls(claims, data["papers"], series, data["machines"], data["rounding"])
+        try:
+            plotted = list(_plotted(data.get("plotted", {}), series, claims))
+        except KeyError as name:
+            raise ValueError(f"{path}: `plotted` needs {name}, which is not defined") from name
+        return cls(claims, data["papers"], series, data["machines"], data["rounding"], plotted)
 
     def method(self, paper: str, experiment: str) -> dict[str, Any]:
         """Returns how the claims read an experiment: its first series, or the paper's defaults."""
@@ -84,6 +93,19 @@ def agrees(value: float, target: float, test: str, tolerance: float) -> bool:
         "above": value > high,
         "below": value < low,
     }[test]
+
+
+def _plotted(
+    machines: dict[str, Any], series: dict[str, dict[str, Any]], claims: dict[str, Claim]
+) -> Iterator[dict[str, Any]]:
+    """Yields each point with its numbers and settings. A list in its series is no one setting."""
+    for machine, curves in machines.items():
+        for curve in curves:
+            for point in curve["points"]:
+                given = series[curve["series"]] | curve | point
+                settings = {key: each for key, each in given.items() if not isinstance(each, list)}
+                numbers = {key: claims[point[key]].published for key in QUANTITIES if key in point}
+                yield settings | numbers | {"machine": machine, "label": curve["label"]}
 
 
 def _claim(name: str, entry: dict[str, Any], data: dict[str, Any]) -> Claim:

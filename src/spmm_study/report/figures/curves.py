@@ -1,76 +1,89 @@
 """Timed points as lines: one for each configuration of a kernel, with the spread of its rounds."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from spmm_study.models.ceilings import GIGA
-from spmm_study.models.registry import stratum_published
-from spmm_study.report.figures import style
-from spmm_study.report.points import fastest, knob_names
-from spmm_study.report.results import PlatformResults
+from spmm_study.report.columns import RATES
+from spmm_study.report.figures.labels import setting_label
+from spmm_study.report.figures.plot import Plot
+from spmm_study.report.figures.style import Look
+from spmm_study.report.points import STATISTICS, knob_names
 
-CASE = ["matrix", "dtype", "n", "threads", "placement", "binding"]
+CASE = ["matrix", "seed", "dtype", "n", "threads", "placement", "binding"]
+PER_SECOND = [name for name in RATES if name != "seconds"]
+# A level across the panel, with its marker at the end, where it suggests no value of x.
+LEVEL: Look = {"markevery": [1], "clip_on": False}
 
 
 class Curve(NamedTuple):
     label: str
-    line: dict[str, Any]  # keywords of Axes.plot
+    look: Look
     points: pd.DataFrame
 
 
-def curves(points: pd.DataFrame, apart_from: Sequence[str]) -> Iterator[Curve]:
+def varying(points: pd.DataFrame, names: Sequence[str]) -> list[str]:
+    """Each generator has its own first seed, so the seed varies only within a matrix."""
+    seeded = "seed" in names and points.groupby("matrix").seed.nunique().max() > 1
+    return [n for n in names if (seeded if n == "seed" else points[n].nunique(dropna=False) > 1)]
+
+
+def curves(plot: Plot, points: pd.DataFrame, apart_from: Sequence[str | None]) -> list[Curve]:
     """Splits the points by every setting that varies, except those in `apart_from`."""
-
-    def varying(rows: pd.DataFrame, names: list[str]) -> list[str]:
-        return [name for name in names if name not in apart_from and rows[name].nunique() > 1]
-
-    cases = varying(points, CASE)
-    seen: Counter[str] = Counter()
+    runs, found = [platform.name for platform in plot.platforms], []
+    cases = varying(points, [name for name in CASE if name not in apart_from])
     for kernel, own in points.groupby("kernel", sort=False):
-        names = [*varying(own, ["build", *knob_names(own.knobs)]), *cases]
-        for key, curve in own.groupby(["kernel", *names], dropna=False):
-            line = {
-                "color": style.colour(kernel),
-                "marker": style.marker(seen.total()),
-                "linestyle": style.dashes(seen[kernel]),
-            }
-            seen[kernel] += 1
-            yield Curve(", ".join([kernel, *map(style.setting_label, names, key[1:])]), line, curve)
+        names = [name for name in ["build", *knob_names(own.knobs)] if name not in apart_from]
+        names = [*varying(own, names), *cases]
+        for (*key, run), curve in own.groupby([*names, "platform"], dropna=False):
+            settings = list(map(setting_label, names, key))
+            look = plot.looks.of(kernel, tuple(settings), runs.index(run), len(runs))
+            where = f"{setting_label('platform', run)}: " * (len(runs) > 1)
+            found.append(Curve(where + ", ".join([kernel, *settings]), look, curve))
+    return found
 
 
-def draw(ax: Axes, curve: Curve, x: str, y: str = "gflops") -> None:
-    """Plots a rate against x, with interquartile bars. The fastest seed stands for each x."""
-    points = fastest(curve.points, [x]).sort_values(x)
-    xs = points[x].to_numpy(float)
-    ax.plot(xs, points[y].to_numpy(float), label=curve.label, **curve.line)
-    ax.vlines(xs, *quartiles(points, y), color=curve.line["color"], linewidth=0.9)
-
-
-def draw_by_width(ax: Axes, points: pd.DataFrame, y: str = "gflops", max_ticks: int = 12) -> None:
-    for curve in curves(points, ["n"]):
-        draw(ax, curve, "n", y)
-    style.log2_axis(ax, points.n, style.WIDTH_LABEL, max_ticks)
-
-
-def draw_envelope(ax: Axes, results: PlatformResults, points: pd.DataFrame) -> None:
-    """Plots what Stratum-Roofline, as published, predicts at each width."""
-    if results.machine is None:
+def draw(ax: Axes, curve: Curve, x: str, y: str) -> None:
+    """Plots y against x, with interquartile bars. A kernel without the knob x is a level."""
+    points = curve.points
+    xs, ys, (low, high) = floats(points[x]), floats(points[y]), quartiles(points, y)
+    if np.isnan(xs).all():
+        ax.axhline(ys[0], label=curve.label, **curve.look | LEVEL)
         return
-    widths, rates = fastest(points, ["n"]).sort_values("n"), []
-    for point in widths.itertuples():
-        seconds = stratum_published(point._asdict(), results.matrix_of(point), results.machine)
-        rates.append(point.problem.flops / seconds / GIGA if seconds else 0.0)
-    label = "Stratum-Roofline as published"
-    ax.plot(widths.n, rates, "_--", color=style.BLACK, linewidth=0.9, label=label)
+    order = np.argsort(xs)
+    ax.plot(xs[order], ys[order], label=curve.label, **curve.look)
+    draw_spans(ax, (xs, xs), (low, high), curve.look["color"])
 
 
-def quartiles(points: pd.DataFrame, rate: str = "gflops") -> tuple[Any, Any]:
-    amount = (points[rate] * points.seconds).to_numpy(float)
-    return amount / points.seconds_q3.to_numpy(float), amount / points.seconds_q1.to_numpy(float)
+def draw_spans(ax: Axes, xs: tuple[Any, Any], ys: tuple[Any, Any], colour: str) -> None:
+    """Joins each first point to the second, as one broken line: far quicker than `vlines`."""
+    x, y = (np.column_stack([a, b, np.full(np.size(a), np.nan)]).ravel() for a, b in (xs, ys))
+    ax.plot(x, y, color=colour, linewidth=0.7, zorder=1.9)
+
+
+def floats(column: pd.Series) -> Any:
+    return column.to_numpy(float, na_value=np.nan)
+
+
+def quartiles(points: pd.DataFrame, y: str = "gflops") -> tuple[Any, Any]:
+    """Of the rounds. A counter is read once, and has none."""
+    values, seconds = floats(points[y]), floats(points.seconds)
+    q1, q3 = floats(points.seconds_q1), floats(points.seconds_q3)
+    if y == "seconds":
+        return q1, q3
+    if y in [*PER_SECOND, "speedup", "efficiency"]:
+        return values * seconds / q3, values * seconds / q1
+    return values, values
+
+
+def by_statistic(points: pd.DataFrame, statistic: str) -> pd.DataFrame:
+    """Returns the points with that statistic's time and rates in place of the median's."""
+    seconds = points[STATISTICS[statistic]]
+    rates = {rate: points[rate] * (points.seconds / seconds) for rate in PER_SECOND}
+    return points.assign(seconds=seconds, **rates)
 
 
 def on_papers_threads(points: pd.DataFrame, threads: int) -> pd.DataFrame:

@@ -1,51 +1,57 @@
-"""What a figure's function is given: one platform's results, and a subfigure to draw them on."""
+"""What a figure's function is given: results, and a section of the figure to fill with panels.
 
-import textwrap
-from dataclasses import dataclass
+It says what each panel shows. layout.py then places them, for the figure's width.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import SubFigure
+from matplotlib.figure import Figure
 
-from spmm_study.report.figures.style import GREY
-from spmm_study.report.results import PlatformResults
+from spmm_study.report.figures.style import Looks
+from spmm_study.report.results import PlatformResults, Results
 
-MARGIN_INCHES, PANEL_INCHES, LINE_INCHES = 2.5, 1.8, 0.19
+LARGE, SMALL = 22, 16  # the least width of a panel with its ticks, in ems
+
+
+@dataclass
+class Panel:
+    ax: Axes
+    width: float  # the least, without the names of its rows. Panels of one width form a grid
+    height: float = 0  # the least
+    rows: dict[float, str] = field(default_factory=dict)  # names on the y axis, by place
+    values: dict[float, str] = field(default_factory=dict)  # a column of text on the right
+    row_height: float = 1.5
 
 
 @dataclass
 class Plot:
-    results: PlatformResults
-    figure: SubFigure
-    # In inches. Every platform gets the largest that any of them asks for.
-    width: float = 10.0
-    height: float = 3.2
+    figure: Figure
+    width: float  # in ems
+    looks: Looks
+    study: Results  # of all platforms, so that each gets the same axes
+    platforms: Sequence[PlatformResults]  # one, unless they share the panels
+    keys: Mapping[str, Any]  # an experiment's x, y, series and panels
+    drawn: list[Panel] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # printed under the panels
+
+    @property
+    def results(self) -> PlatformResults:
+        return self.platforms[0]
 
     @property
     def points(self) -> pd.DataFrame:
-        return self.results.points
+        return (self.results if len(self.platforms) == 1 else self.study).points
 
-    def widen(self, columns: int, inches: float = PANEL_INCHES) -> None:
-        self.width = max(self.width, MARGIN_INCHES + inches * columns)
+    def panel(self, title: str = "", width: float = LARGE, **options: Any) -> Axes:
+        """Adds a panel. Whatever is drawn on it with a label appears in the figure's legend."""
+        ax = self.figure.add_axes((0, 0, 1, 1), title=title)
+        self.drawn.append(Panel(ax, width, **options))
+        return ax
 
-    def panels(self, columns: int, **options: Any) -> list[Axes]:
-        self.widen(columns)
-        return list(self.figure.subplots(1, max(1, columns), squeeze=False, **options)[0])
-
-    def message(self, why_empty: str) -> None:
-        self.figure.text(0.5, 0.5, why_empty, ha="center", color=GREY)
-
-    def legend(self, below: bool = False) -> None:
-        """Draws one legend for all panels, outside them, where it can hide no data."""
-        entries = {
-            textwrap.fill(label, 44): handle
-            for ax in self.figure.axes
-            for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)
-        }
-        if entries and below:
-            self.figure.legend(entries.values(), entries, loc="outside lower center", ncols=4)
-        elif entries:
-            self.figure.legend(entries.values(), entries, loc="outside right center")
-            lines = sum(1 + label.count("\n") for label in entries)
-            self.height = max(self.height, LINE_INCHES * (lines + 3))
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)

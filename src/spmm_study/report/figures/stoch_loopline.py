@@ -10,87 +10,97 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from spmm_cy.kernels.registry import PUBLISHED
-from spmm_study.report.figures.curves import draw_by_width, on_papers_threads, quartiles
+from spmm_study.report.figures import published
+from spmm_study.report.figures.curves import by_statistic, draw_spans, on_papers_threads, quartiles
+from spmm_study.report.figures.experiment import as_in_the_paper, draw_panels, roles_of
+from spmm_study.report.figures.labels import axis_label
 from spmm_study.report.figures.plot import Plot
-from spmm_study.report.figures.style import BLACK, colour, marker, shared_settings, y_from_zero
-from spmm_study.report.points import STATISTICS, fastest
+from spmm_study.report.figures.style import BLACK
+from spmm_study.report.points import fastest
+from spmm_study.report.results import listed
 
-UNITS = {"gflops": "GFLOP/s", "gbytes_per_s_sl": "effective GB/s"}
-STATISTIC_LABELS = {"best": "best round", "mean": "mean of the rounds", "median": "median"}
+RATES = ["gflops", "gbytes_per_s_sl"]
 
 
 def kblocked(plot: Plot) -> None:
-    for ax, rate, points, method in _both_rates(plot, "kblocked", "kblocked"):
-        if len(points):
-            peak = points.loc[points[rate].idxmax()]
-            ax.plot(peak.n, peak[rate], "o", c=BLACK, ms=11, mfc="none", label="kblocked's peak")
-            title = f"kblocked peaks at n = {peak.n}: {peak[rate]:.3g} {UNITS[rate]}"
-            ax.set_title(f"{title}\n({method})")
-    plot.legend()
+    for ax, rate, points in _both_rates(plot, "kblocked", "kblocked"):
+        peak = points.loc[points[rate].idxmax()]
+        ax.axvline(peak.n, color=BLACK, linewidth=0.7, linestyle="--", label="kblocked's peak")
+        _add_title(ax, f"kblocked peaks at n = {peak.n}: {peak[rate]:.3g} {axis_label(rate)}")
 
 
 def prefetch(plot: Plot) -> None:
-    case = ["matrix", "n"]
-    for ax, rate, points, method in _both_rates(plot, "prefetch_ablation", "v1"):
+    for ax, rate, points in _both_rates(plot, "prefetch_ablation", "v1"):
         on, off = (
-            fastest(points[chosen.fillna(False)], case).set_index(case)[rate]
+            fastest(points[chosen.fillna(False)], ["n"]).set_index("n")[rate]
             for chosen in (points.distance > 0, points.distance == 0)
         )
         if pd.notna(gain := (on - off).mean()):
-            ax.set_title(f"mean gain from prefetching: {gain:+.2f} {UNITS[rate]}\n(v1, {method})")
-    plot.legend()
-
-
-def peaks(plot: Plot) -> None:
-    """Plots each experiment's peaks: one for all the papers' kernels, and one for each other."""
-    plot.height = 3.8
-    (ax,) = plot.panels(1)
-    for index, experiment in enumerate(plot.points.experiment.unique()):
-        for points in _peak_groups(plot, experiment):
-            best = points.loc[points[list(UNITS)].idxmax().unique()]
-            # Where the two rates peak apart, the second peak is the bandwidth's, and is hollow.
-            for hollow, peak in enumerate(best.itertuples()):
-                knobs = "" if peak.kernel in PUBLISHED else peak.settings
-                label = f"{experiment}: {peak.kernel}, {knobs and f'{knobs}, '}n = {peak.n}"
-                (dot,) = ax.plot(peak.gflops, peak.gbytes_per_s_sl, marker(index), label=label)
-                dot.set(color=colour(peak.kernel), ms=7, mfc="white" if hollow else "auto")
-            colours = list(map(colour, best.kernel))
-            ax.hlines(best.gbytes_per_s_sl, *quartiles(best), colors=colours, linewidth=0.8)
-    ax.set(xlabel="GFLOP/s", xlim=(0, 1.05 * ax.get_xlim()[1]))
-    ax.set_title("each experiment's best GFLOP/s (filled) and best GB/s (hollow)")
-    y_from_zero(ax, "effective GB/s")
-    plot.legend()
-
-
-def _peak_groups(plot: Plot, experiment: str) -> Iterator[pd.DataFrame]:
-    method = plot.results.claims.method("SL", experiment)
-    timed = _by_statistic(plot.points[plot.points.experiment == experiment], method["statistic"])
-    timed = on_papers_threads(timed, method["threads"])
-    published = timed[timed.kernel.isin(PUBLISHED)]
-    if len(published):
-        stated = published.unroll.isna() | published.unroll.isin(np.ravel(method.get("unroll", [])))
-        yield published[stated] if "unroll" in method and stated.any() else published
-    for _, own in timed.drop(published.index).groupby(["kernel", "settings"], sort=False):
-        yield own
+            _add_title(ax, f"v1's mean gain from prefetching: {gain:+.2f} {axis_label(rate)}")
 
 
 def _both_rates(
     plot: Plot, experiment: str, kernel: str
-) -> Iterator[tuple[Axes, str, pd.DataFrame, str]]:
-    """Draws each rate against n. Yields its panel, its column, and the kernel's points that the
-    claims read, with their method in words."""
+) -> Iterator[tuple[Axes, str, pd.DataFrame]]:
+    """Draws each rate against n. Yields the panels with the kernel's points that claims read."""
     method = plot.results.claims.method("SL", experiment)
-    points = _by_statistic(plot.points, method["statistic"])
+    points = as_in_the_paper(plot, method["statistic"])
     claimed = on_papers_threads(points[points.kernel == kernel], method["threads"])
-    words = f"{STATISTIC_LABELS[method['statistic']]}, {shared_settings(claimed, ['threads'])}"
-    for ax, rate in zip(plot.panels(2), UNITS, strict=True):
-        draw_by_width(ax, points, rate)
-        y_from_zero(ax, UNITS[rate])
-        yield ax, rate, claimed, words
+    for rate in RATES:
+        for ax, own in draw_panels(plot, points, roles_of(plot.study.points, {"x": "n"}), rate):
+            if len(own := claimed[claimed.index.isin(own.index)]):
+                yield ax, rate, own
 
 
-def _by_statistic(points: pd.DataFrame, statistic: str) -> pd.DataFrame:
-    """Returns the points with that statistic's time and rates in place of the median's."""
-    seconds = points[STATISTICS[statistic]]
-    rates = {rate: points[rate] * points.seconds / seconds for rate in UNITS}
-    return points.assign(seconds=seconds, **rates)
+def _add_title(ax: Axes, line: str) -> None:
+    ax.set_title(f"{ax.get_title()}\n{line}".strip())
+
+
+def peaks(plot: Plot) -> None:
+    """Plots each experiment's peaks: one for all the papers' kernels, and one for each other."""
+    ax, widths = plot.panel(), []
+    for experiment in plot.points.experiment.unique():
+        for points in _peak_groups(plot, experiment):
+            # The two rates may peak in different runs.
+            for _, best in points.loc[points[RATES].idxmax().unique()].groupby("kernel"):
+                kernel, knobs = best.kernel.iloc[0], best.settings.iloc[0]
+                knobs = "" if kernel in PUBLISHED else knobs
+                label = listed(filter(None, [f"{experiment}: {kernel}", knobs]))
+                look, y = plot.looks.dot(kernel, (experiment, knobs)), best[RATES[1]]
+                ax.plot(best.gflops, y, label=label, **look)
+                draw_spans(ax, quartiles(best), (y, y), look["color"])
+                widths.append(f"{label} at n = {' and '.join(map(str, best.n))}")
+    _published_peaks(plot, ax)
+    ax.set(xscale="log", yscale="log", xlabel=axis_label(RATES[0]), ylabel=axis_label(RATES[1]))
+    plot.note(f"Peaks: {'; '.join(widths)}.")
+
+
+def _published_peaks(plot: Plot, ax: Axes) -> None:
+    """The paper states only one rate of some, and those are lines."""
+    stated = published.stated(plot, plot.points, *RATES)
+    for point in stated:
+        own = [each for each in stated if each["experiment"] == point["experiment"]]
+        if any(point.get(rate) == max(each.get(rate, 0) for each in own) for rate in RATES):
+            x, y = map(point.get, RATES)
+            missing = listed(axis_label(rate) for rate in RATES if rate not in point)
+            look = plot.looks.of(point.get("kernel"), (point["experiment"], ""))
+            look |= {"linestyle": "-" if missing else ""}
+            published.mark(plot, ax, x, y, point, look, published.label_of(point, ["n"], missing))
+    if stated and (highest := plot.study.claims.by_name.get("sl_highest_bandwidth")):
+        point = stated[0] | {"label": "highest bandwidth"}
+        label = published.label_of(point, missing=axis_label("gflops"))
+        published.mark(
+            plot, ax, None, highest.published, point, plot.looks.of(None, "highest"), label
+        )
+
+
+def _peak_groups(plot: Plot, experiment: str) -> Iterator[pd.DataFrame]:
+    method = plot.results.claims.method("SL", experiment)
+    timed = by_statistic(plot.points[plot.points.experiment == experiment], method["statistic"])
+    timed = on_papers_threads(timed, method["threads"])
+    papers = timed[timed.kernel.isin(PUBLISHED)]
+    if len(papers):
+        stated = papers.unroll.isna() | papers.unroll.isin(np.ravel(method.get("unroll", [])))
+        yield papers[stated] if "unroll" in method and stated.any() else papers
+    for _, own in timed.drop(papers.index).groupby(["kernel", "settings"], sort=False):
+        yield own

@@ -1,123 +1,121 @@
-"""One style for all figures: colours, markers, labels and axes."""
+"""One style for all figures: fonts, and the look of each kernel and of its settings."""
 
-from collections.abc import Sequence
+import zlib
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
 from typing import Any
 
-import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.font_manager import findfont, get_font
-from matplotlib.ticker import NullLocator
+from matplotlib.path import Path
 
-from spmm_study.report.results import plural
+from spmm_cy.kernels.registry import KERNELS
 
-STYLE: dict[Any, Any] = {
-    "font.size": 8.5,
-    "axes.titlesize": 8.5,
-    "legend.fontsize": 7.5,
-    "legend.frameon": False,
-    "legend.borderpad": 0.8,
-    "legend.handlelength": 2.8,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "axes.titley": 1.0,  # automatic placement is slow
-    "grid.color": "#e6e6e6",
-    "lines.linewidth": 1.3,
-    "lines.markersize": 4,
-    "figure.dpi": 150,
-    "pdf.fonttype": 42,
-    "text.parse_math": False,  # a matrix's name may have dollar signs
-}
+Look = dict[str, Any]  # keywords of Axes.plot
 
-# Okabe and Ito's palette and Paul Tol's muted one, both made for colour-blind readers.
-COLOURS = {
-    "tuned": "#D55E00",
-    "autotuned": "#117733",
-    "tuned_oneshot": "#AA4499",
-    "reference": "#0072B2",
-    "prefetch": "#56B4E9",
-    "tiled": "#E69F00",
-    "tiled_prefetch": "#009E73",
-    "v1": "#332288",
-    "v3": "#CC79A7",
-    "kblocked": "#882255",
-    "packed": "#999933",
-}
 GREY, BLACK, RED = "#777777", "#222222", "#B2182B"
-MARKERS = "osD^v<>PX*"
-DASHES = ["-", "--", ":", "-."]
-
-IN_TITLE = "matrix", "nnz", "n", "threads"
-WIDTH_LABEL = "dense width n (columns)"
+PAGE_INCHES = 10.0
+HOLLOW: Look = {"markerfacecolor": "none", "markeredgewidth": 0.6}  # for points that crowd
 
 
-def colour(kernel: str) -> str:
-    return COLOURS.get(kernel, GREY)
+def rc_params(printed: bool) -> dict[Any, Any]:
+    size = 7 if printed else 8.5
+    return {
+        "font.size": size,
+        "figure.dpi": 300 if printed else 150,
+        "axes.titlesize": size,
+        "axes.titlepad": 0.5 * size,
+        "axes.titley": 1.0,  # automatic placement is slow
+        "axes.linewidth": 0.6,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.grid": True,
+        "axes.axisbelow": True,
+        "grid.color": "#e6e6e6",
+        "grid.linewidth": 0.6,
+        **{f"{xy}tick.major.{key}": 0.35 * size for xy in "xy" for key in ("size", "pad")},
+        "legend.frameon": False,
+        "legend.borderaxespad": 0,
+        "legend.borderpad": 0,
+        "legend.columnspacing": 1,
+        "legend.handlelength": 3.2,
+        "legend.handletextpad": 0.6,
+        "lines.linewidth": 0.14 * size,
+        "lines.markersize": 0.56 * size,
+        "lines.markeredgewidth": 0.12 * size,
+        "pdf.fonttype": 42,
+        "text.hinting": "no_hinting",  # so that a text is as wide in the PNG as in the PDF
+        "text.parse_math": False,  # a matrix's name may have dollar signs
+    }
 
 
-def marker(index: int) -> str:
-    return MARKERS[index % len(MARKERS)]
+# Mostly Okabe and Ito's palette and Paul Tol's, both made for colour-blind readers.
+KNOWN: dict[str | None, tuple[str, Any]] = {
+    "tuned": ("#D55E00", "D"),
+    "autotuned": ("#117733", "*"),
+    "tuned_oneshot": ("#AA4499", "d"),
+    "fixed_format": ("#8C613C", "p"),
+    "reference": ("#0072B2", "o"),
+    "prefetch": ("#56B4E9", "v"),
+    "tiled": ("#E69F00", "s"),
+    "tiled_prefetch": ("#009E73", "^"),
+    "v1": ("#332288", "<"),
+    "v3": ("#CC79A7", ">"),
+    "kblocked": ("#882255", "P"),
+    "packed": ("#999933", "X"),
+    "mkl": ("#004488", "h"),
+    "aocl": ("#BB5566", (4, 1, 0)),
+    "scipy": ("#555555", (6, 1, 0)),
+    "graphblas": ("#44AA99", (3, 1, 0)),
+    None: (BLACK, "H"),  # the paper does not say which
+}
+# For any other kernel.
+COLOURS = ["#EE3377", "#7B3FE4", "#00B8C4", "#5C3D00", "#6DB100", "#C9B400", "#F45BEF"]
+OUTLINES = [
+    [(-1, -1), (1, 1), (1, -1), (-1, 1)],  # a bow tie
+    [(-1, -1), (1, 1), (-1, 1), (1, -1)],  # an hourglass
+    [(-2, -1), (2, -1), (2, 1), (-2, 1)],
+    [(-1, -2), (1, -2), (1, 2), (-1, 2)],
+    [(-1, -1), (1, -1), (-1, 1)],
+    [(-3, -2), (3, -2), (1, 2), (-1, 2)],
+    [(-3, -2), (1, -2), (3, 2), (-1, 2)],
+]
+# For a kernel's settings. The two lengths have no common factor, which gives 42 looks.
+FILLS = ["auto", "white", "black", "#F0E442", "#BBBBBB", "#88CCEE"]
+DASHES = [
+    *["-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)), (0, (2, 3))],
+    *[(0, (8, 1.5)), (0, (3, 1, 1, 1, 1, 1))],
+]
 
 
-def dashes(index: int) -> str:
-    return DASHES[index % len(DASHES)]
+class Looks:
+    """A kernel's colour and marker follow from its name. Its settings differ by fill and dashes."""
+
+    def __init__(self, kernels: Iterable[str]):
+        self._kernels = dict(KNOWN)
+        self._settings: dict[str | None, dict[Hashable, int]] = defaultdict(dict)
+        colours: list[int] = []
+        outlines: list[int] = []
+        for kernel in sorted({*KERNELS, *kernels} - set(KNOWN)):
+            colour, outline = divmod(zlib.crc32(kernel.encode()), len(OUTLINES))
+            corners = OUTLINES[_take(outline, outlines, len(OUTLINES))]
+            marker = Path([*corners, corners[0]], closed=True)
+            self._kernels[kernel] = COLOURS[_take(colour, colours, len(COLOURS))], marker
+
+    def of(self, kernel: str | None, setting: Hashable = None, run: int = 0, runs: int = 1) -> Look:
+        """Where several platforms or runs share the axes, each has its own fill."""
+        (colour, marker), seen = self._kernels[kernel], self._settings[kernel]
+        index = 0 if setting is None else seen.setdefault(setting, len(seen))
+        return {
+            "color": colour,
+            "marker": marker,
+            "markerfacecolor": FILLS[(run if runs > 1 else index) % len(FILLS)],
+            "linestyle": DASHES[(index * runs + run) % len(DASHES)],
+        }
+
+    def dot(self, kernel: str | None, setting: Hashable = None) -> Look:
+        return self.of(kernel, setting) | {"linestyle": ""}
 
 
-def printable(name: str, limit: int = 30) -> str:
-    """Makes a label of a name: escaped where the font has no glyph, and cut if it is long."""
-    font = get_font(findfont("DejaVu Sans"))
-    text = "".join(
-        letter if letter.isprintable() and font.get_char_index(ord(letter)) else ascii(letter)[1:-1]
-        for letter in name
-    )
-    return text if len(text) <= limit else f"{text[: limit // 2]}…{text[1 - limit // 2 :]}"
-
-
-def setting_label(name: str, value: Any) -> str:
-    match name:
-        case "n":
-            return f"n = {value}"
-        case "nnz":
-            return f"{value:,} entries"
-        case "threads":
-            return plural(value, "thread")
-        case "matrix" | "dtype" | "build" | "placement" | "binding" | "variant":
-            return printable(str(value))
-    if isinstance(value, float) and value.is_integer():  # a knob that other kernels lack
-        value = int(value)
-    return f"{name} {value}"
-
-
-def shared_settings(points: pd.DataFrame, names: Sequence[str] = IN_TITLE) -> str:
-    """Describes the settings that all these points share, for a title."""
-    shared = [name for name in names if points[name].nunique() == 1]
-    return ", ".join(setting_label(name, points[name].iloc[0]) for name in shared)
-
-
-def log2_axis(ax: Axes, ticks: Sequence[int], label: str, max_ticks: int = 12) -> None:
-    """Sets a base-2 axis with ticks at the measured values, except where labels would touch."""
-    values = sorted(set(ticks))
-    ax.set_xlabel(label)
-    if not values:
-        return
-    min_step = (values[-1] / values[0]) ** (1 / max_ticks)
-    shown: list[int] = []
-    for value in sorted(values, key=lambda v: (v != values[-1], int(v).bit_count() != 1)):
-        if all(max(value / other, other / value) >= min_step for other in shown):
-            shown.append(value)
-    ax.set_xscale("log", base=2)
-    ax.set_xticks(shown, [str(value) for value in shown])
-    ax.xaxis.set_minor_locator(NullLocator())
-
-
-def decimal_ticks(*axes: Axis) -> None:
-    """Labels a logarithmic axis in decimals. Its default labels need mathtext, which is off."""
-    for axis in axes:
-        axis.set_major_formatter("{x:g}")
-        axis.set_minor_locator(NullLocator())
-
-
-def y_from_zero(ax: Axes, label: str) -> None:
-    ax.set(ylabel=label, ylim=(0, 1.05 * ax.get_ylim()[1]))
+def _take(wanted: int, taken: list[int], count: int) -> int:
+    """Takes the wanted one of `count` places, or else the next of those taken least often."""
+    taken.append(min(((wanted + step) % count for step in range(count)), key=taken.count))
+    return taken[-1]

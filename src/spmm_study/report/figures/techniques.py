@@ -3,16 +3,16 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
-from spmm_study.report.figures import style
+from spmm_study.report.figures.curves import draw_spans, floats
+from spmm_study.report.figures.labels import printable, setting_label
 from spmm_study.report.figures.plot import Plot
-from spmm_study.report.figures.style import BLACK, COLOURS, GREY, marker, printable
+from spmm_study.report.figures.style import BLACK, GREY
 from spmm_study.report.peers import CASE
 from spmm_study.report.points import fastest
 from spmm_study.report.predictions import STRATUM, predicted_points
 
-ROW_INCHES, SPREAD = 0.27, 0.55  # of a matrix's row, and the share of it that its series take
-PALETTE = [COLOURS[name] for name in ("reference", "tiled", "tiled_prefetch", "v3", "v1", "packed")]
-PLAN = "the plan's choice"
+WIDTH, SERIES_HEIGHT = 11, 0.8  # of a panel, and of a series in a matrix's row
+PLAN = "tuned, the plan's choice"
 
 
 def formats(plot: Plot) -> None:
@@ -25,14 +25,10 @@ def formats(plot: Plot) -> None:
 def precision(plot: Plot) -> None:
     points = _with_predictions(plot)
     points = points[points.kernel == "tuned"].assign(series=lambda rows: rows.dtype)
-    same = [name for name in CASE if name != "dtype"]
-    if panels := _speedups(plot, points, "float32", same, extra=1):
-        worst = points.groupby(["series", "matrix"], sort=False).relative_error.max()
-        _draw_series(panels[-1], worst.rename("value").reset_index(), points, "float32")
-        panels[-1].set(xscale="log", xlabel="relative error", title="the worst width")
-        style.decimal_ticks(panels[-1].xaxis)
-        panels[-1].set_xticks([1e-7, 1e-5, 1e-3])
-        plot.legend(below=True)
+    if _speedups(plot, points, "float32", [name for name in CASE if name != "dtype"]):
+        worst = points.groupby(["kernel", "series", "matrix"], sort=False).relative_error.max()
+        ax = _panel(plot, "the worst width", worst.rename("value").reset_index(), points)
+        ax.set(xscale="log", xlabel="relative error")
 
 
 def _with_predictions(plot: Plot) -> pd.DataFrame:
@@ -43,47 +39,39 @@ def _with_predictions(plot: Plot) -> pd.DataFrame:
     return points[points.threads == points.threads.max()]
 
 
-def _speedups(
-    plot: Plot, points: pd.DataFrame, baseline: str, same: list[str], extra: int = 0
-) -> list[Axes]:
-    """Draws a panel for each width, and returns them with `extra` empty ones."""
+def _speedups(plot: Plot, points: pd.DataFrame, baseline: str, same: list[str]) -> bool:
+    """Draws a panel for each width, and returns whether there was any."""
     points = fastest(points, [*same, "series"])
     base = points[points.series == baseline][[*same, "seconds", "predicted"]]
     others = points[points.series != baseline].merge(base, on=same, suffixes=("", "_base"))
     if others.empty:
-        plot.message(f"nothing was timed beside {baseline}")
-        return []
+        plot.note(f"Nothing was timed beside {baseline}.")
     others["value"] = others.seconds_base / others.seconds
     others["expected"] = others.predicted_base / others.predicted
-    matrices, widths = points.matrix.unique(), others.groupby("n")
-    plot.height = 1.9 + ROW_INCHES * len(matrices)
-    panels = plot.panels(len(widths) + extra, sharey=True)
-    ends = others[["value", "expected"]].stack().agg(["min", "max"])
-    for ax, (n, own) in zip(panels, widths, strict=False):
-        _draw_series(ax, own, points, baseline)
-        ax.axvline(1, color=BLACK, linewidth=0.9)
-        ax.set_xscale("log", base=2)
-        ax.set_xticks([1 / 4, 1 / 2, 1, 2, 4, 8])
-        ax.set_xlim(min(ends["min"], 1) / 1.15, max(ends["max"], 2) * 1.15)
-        ax.set(title=style.setting_label("n", n), xlabel=f"speed-up over {baseline}")
-        style.decimal_ticks(ax.xaxis)
-    panels[0].plot([], "|", color=GREY, markersize=7, label="predicted")
-    panels[0].set_yticks(range(len(matrices)), [*map(printable, matrices)])
-    panels[0].set_ylim(len(matrices) - 0.5, -0.5)
-    if not extra:
-        plot.legend(below=True)
-    return panels
+    for n, own in others.groupby("n"):
+        ax = _panel(plot, setting_label("n", n), own, points)
+        ax.axvline(1, color=BLACK, linewidth=0.9, zorder=1)
+        ax.set(xscale="log", xlabel=f"speed-up over {baseline}")
+    for panel in plot.drawn[-1:]:
+        panel.ax.plot([], "|", color=GREY, label="predicted")
+    return len(others) > 0
 
 
-def _draw_series(ax: Axes, rows: pd.DataFrame, points: pd.DataFrame, baseline: str) -> None:
+def _panel(plot: Plot, title: str, rows: pd.DataFrame, points: pd.DataFrame) -> Axes:
     """A series has the same look and the same place in a matrix's row in every panel."""
-    names = sorted(points.series.unique(), key=lambda name: (name == baseline, name == PLAN, name))
+    names = sorted(points.series.unique(), key=lambda name: (name == PLAN, name))
     place = {matrix: row for row, matrix in enumerate(points.matrix.unique())}
-    for name, own in rows.groupby("series"):
-        index = names.index(name)
-        y = own.matrix.map(place) + SPREAD * ((index + 0.5) / len(names) - 0.5)
-        colour = COLOURS["tuned"] if name == PLAN else PALETTE[index % len(PALETTE)]
-        ax.plot(own.value, y, marker(index), color=colour, label=name)
+    labels = dict(enumerate(map(printable, place)))
+    ax = plot.panel(title, WIDTH, rows=labels, row_height=SERIES_HEIGHT * (len(names) + 1))
+    for (kernel, name), own in rows.groupby(["kernel", "series"]):
+        y = floats(own.matrix.map(place)) + (names.index(name) + 1) / (len(names) + 1) - 0.5
+        look = plot.looks.dot(kernel, name)
+        ax.plot(own.value, y, label=name, markersize=5.5, **look)  # large, to show its fill
         if "expected" in own:
-            ax.hlines(y, own.value, own.expected, color=colour, linewidth=0.5)
-            ax.plot(own.expected, y, "|", color=colour, markersize=5)
+            draw_spans(ax, (own.value, own.expected), (y, y), look["color"])
+            ax.plot(own.expected, y, "|", color=look["color"])
+    for row in range(1, len(place)):
+        ax.axhline(row - 0.5, color=GREY, linewidth=0.3)
+    ax.set_ylim(len(place) - 0.5, -0.5)
+    ax.grid(axis="y", visible=False)
+    return ax
