@@ -11,6 +11,9 @@ from contextlib import contextmanager
 for variable in ("OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY"):
     os.environ.pop(variable, None)
 
+# No job has work for OpenBLAS's threads, which would spin on every core whenever one starts.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 # Snakemake puts this path into shell commands unquoted, and a checkout's may have spaces in it.
 if " " in sys.executable:
     folder, sys.executable = os.path.split(sys.executable)

@@ -6,9 +6,9 @@ element at every width, while a wrong row or column of X still gives a wrong res
 bits X is rounded, and that counts as part of the error.
 """
 
+from importlib import import_module
 from typing import Any, NamedTuple
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from scipy.sparse import csr_array
@@ -38,6 +38,11 @@ def _twelve_bit_numbers(count: int, seed: tuple[int, int]) -> Array:
     return np.concatenate(draws)[:count]
 
 
+def _limits(dtype: str) -> Any:
+    """ml_dtypes takes half a second to import, which every job would otherwise pay."""
+    return import_module("ml_dtypes" if dtype == "bfloat16" else "numpy").finfo(dtype)
+
+
 class Reference:
     """The operand X for one A at any width, and the reference result."""
 
@@ -57,7 +62,7 @@ class Reference:
     def dense(self, n: int, dtype: str) -> Array:
         exact = "float32" if dtype in HALF_TYPES else dtype
         X = np.outer(self._column.astype(exact), self._row(n).astype(exact))
-        return X.astype(dtype, copy=False)
+        return X.astype(_limits(dtype).dtype, copy=False)
 
     def check(self, Y: Array, n: int, name: object, x_dtype: DTypeLike | None = None) -> Errors:
         """Compares Y with A @ X, and raises WrongResult if any error is too large."""
@@ -68,7 +73,7 @@ class Reference:
             np.finfo(np.float64 if Y.dtype == np.float64 else np.float32).eps * self._error_per_eps
         )
         if x_dtype.name in HALF_TYPES:  # X and Y are each rounded by half an eps, or underflow
-            limits = ml_dtypes.finfo(x_dtype)  # type: ignore[no-untyped-call]
+            limits = _limits(x_dtype.name)
             bound = (
                 bound + 1.01 * float(limits.eps) * self._sizes + float(limits.smallest_subnormal)
             )

@@ -7,9 +7,10 @@ branches and back costs no cluster hours.
 
 import hashlib
 import os
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
-from fnmatch import fnmatch
+from fnmatch import translate
 from functools import cache
 from pathlib import Path
 
@@ -47,10 +48,8 @@ class SourceFiles:
     always: tuple[str, ...] = ()  # even if excluded
 
     def __contains__(self, name: str) -> bool:
-        def matches(patterns: tuple[str, ...]) -> bool:
-            return any(fnmatch(name, pattern) for pattern in patterns)
-
-        return matches(self.always) or (matches(self.include) and not matches(self.exclude))
+        always, include, exclude = map(_matcher, (self.always, self.include, self.exclude))
+        return bool(always(name) or (include(name) and not exclude(name)))
 
     def digest(self) -> str:
         """Hashes the files as they were when this process first hashed any source."""
@@ -106,6 +105,11 @@ def sweep_sources(kernels: Collection[str]) -> SourceFiles:
 
 def of(value: object) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
+
+
+@cache
+def _matcher(patterns: tuple[str, ...]) -> Callable[[str], object]:
+    return re.compile("|".join(map(translate, patterns)) or "(?!)").match
 
 
 def _files() -> list[tuple[str, Path]]:
