@@ -63,6 +63,15 @@ def test_a_slowed_kernel_is_found_and_no_other(tmp_path, sweeps, kernel):
     assert list(summary(table))[1].startswith(f"  {kernel}: slower at")
 
 
+def test_a_disturbed_point_is_never_called_slower(tmp_path, sweeps):
+    busy = [
+        sweep | {"points": [p | {"disturbed": True} for p in sweep["points"]]}
+        for sweep in sweeps["laptop"]
+    ]
+    slowed = rerun(tmp_path / "b", busy, 2, lambda point: 3 if point["kernel"] == "tiled" else 1)
+    assert "slower" not in set(compared(rerun(tmp_path / "a", sweeps["laptop"], 1), slowed).outcome)
+
+
 def test_machines_share_their_equal_thread_counts_and_all_their_cores(tmp_path, sweeps):
     laptop, fx700 = (
         rerun(tmp_path / name / "local", sweeps[name], 1) for name in ("laptop", "fx700")

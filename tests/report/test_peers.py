@@ -40,6 +40,7 @@ def summary(results):
 
 def timed(samples, started="now", control=1.0):
     facts = {"started": started, "control_seconds": control, "control_recipe": ""}
+    facts |= {"disturbed": False}
     return SimpleNamespace(
         samples=samples, seconds=np.median(samples), rounds=len(samples), **facts
     )

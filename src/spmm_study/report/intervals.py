@@ -58,7 +58,8 @@ def between_jobs(baseline: Any, ours: Any, noise: float = 0, one_machine: bool =
     tied = one_machine and baseline.control_recipe == ours.control_recipe
     drift = (baseline.control_seconds or math.nan) / (ours.control_seconds or math.nan)
     ends = (value, value / drift) if tied and drift > 0 else (value,)
-    return Estimate(value, min(ends) / margin, max(ends) * margin)
+    low = 0 if baseline.disturbed else min(ends) / margin  # it may have been any amount too slow
+    return Estimate(value, low, math.inf if ours.disturbed else max(ends) * margin)
 
 
 def _error_of_median(samples: NDArray[np.float64]) -> float:
