@@ -90,7 +90,7 @@ def write_study(folder, name, platforms, users=(), gflops=plausible_gflops, nois
         at = folder / platform
         for variant in ["package", *study.variants]:
             build = {"variant": variant, "compiler": "gcc 12", "flags": "-O3", "isa": "avx2"}
-            counted = {"vector_instructions": 0 if variant == "novec" else 8, "kernels": [*KERNELS]}
+            counted = {"vector_instructions": 0 if variant == "novec" else 8}
             _write(at / f"builds/{variant}/build.json", build | counted)
         machine(platform, topology).save(at / "machine.json")
         for experiment in study.experiments.values():

@@ -106,5 +106,7 @@ def test_a_simd_build_that_ran_scalar_leads_the_findings(tmp_path):
     results = write_study(tmp_path, "smoke", {"x": LAPTOP}, only=["width"])
     for point in results.sweeps[0]["points"]:
         point["arithmetic"] = "scalar" if (point["kernel"], point["n"]) == ("tiled", 16) else "avx"
+    for build in results.builds:
+        build["kernels"] = {"tiled": {"instructions": {}, "arithmetic": None}}
     first = sentences(results)[0]
     assert "native" in first and "scalar code in tiled at n = 16" in first

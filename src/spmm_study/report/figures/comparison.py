@@ -13,7 +13,7 @@ from spmm_study.report.figures.curves import CASE, draw_spans, varying
 from spmm_study.report.figures.experiment import draw_panels, roles_of
 from spmm_study.report.figures.labels import describe, printable
 from spmm_study.report.figures.model_plots import scatter
-from spmm_study.report.figures.plot import SMALL, Plot
+from spmm_study.report.figures.plot import LARGE, SMALL, Plot
 from spmm_study.report.figures.registry import FigureSpec
 from spmm_study.report.figures.render import draw_figure
 from spmm_study.report.figures.style import BLACK, GREY, RED
@@ -86,6 +86,7 @@ def _by_kernel(plot: Plot, title: str, rows: pd.DataFrame) -> None:
     rows = rows.assign(y=means.index.get_indexer(rows.kernel) + 0.7 * within)
     values = [f"{mean:.2f}, {slower[k]}/{sizes[k]} slower" for k, mean in means.items()]
     ax = _ratios(plot, title, rows, list(means.index), values, 2 * slower > sizes, markersize=2.5)
+    plot.drawn[-1].width = LARGE  # a grid of its own, which no long name of a point narrows
     ax.plot(means, range(len(means)), "|", color=BLACK, ms=9, mew=1.3, label="geometric mean")
 
 
