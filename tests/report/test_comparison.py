@@ -63,6 +63,20 @@ def test_a_slowed_kernel_is_found_and_no_other(tmp_path, sweeps, kernel):
     assert list(summary(table))[1].startswith(f"  {kernel}: slower at")
 
 
+def test_kernels_whose_code_is_the_same_show_the_drift_that_the_control_missed(tmp_path, sweeps):
+    def run(name, seed, slower, recipe):
+        own = [
+            s | {"points": [p | {"recipe": recipe} for p in s["points"]]} for s in sweeps["laptop"]
+        ]
+        return rerun(tmp_path / name, own, seed, lambda point: slower)
+
+    first, again, edited = run("a", 1, 1, "one"), run("b", 2, 1.6, "one"), run("c", 2, 1.6, "two")
+    for file in tmp_path.glob("[bc]/samples/*"):
+        file.write_text(file.read_text().replace('"control_seconds": 1.6', '"control_seconds": 1'))
+    assert different(compared(first, again)).mean() <= 0.1
+    assert different(compared(first, edited)).mean() >= 0.9
+
+
 def test_a_disturbed_point_is_never_called_slower(tmp_path, sweeps):
     busy = [
         sweep | {"points": [p | {"disturbed": True} for p in sweep["points"]]}

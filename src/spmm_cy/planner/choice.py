@@ -99,7 +99,8 @@ def _risk(schedule: Schedule, problem: Problem, machine: Machine) -> float:
     shared = schedule.packing in (Packing.SHARED, Packing.REPLICATED)
     size = (problem.rows + problem.cols) * problem.row_bytes + problem.nnz * (problem.itemsize + 4)
     risky = (small and shared) or (schedule.prefetch_l2 and size <= llc / 2)
-    return schedule.format.margin(problem) * (RISK_MARGIN if risky else 1)
+    margin: float = schedule.format.margin(problem)
+    return margin * (RISK_MARGIN if risky else 1)
 
 
 def _panels(problem: Problem, machine: Machine, needless: bool) -> Iterator[tuple[int, Packing]]:

@@ -20,7 +20,7 @@ SIZES = "rows", "cols", "n"
 # A knob is a key of an experiment's item, and a column of the tables.
 NO_KNOBS = {
     *(*columns.IDENTITY, *columns.VALUES, *columns.INTERNAL, *counters.NAMES),
-    *("matrices", "kernels", "seeds", "figure", "control", "recipe", "model", "level", "ratio"),
+    *("matrices", "kernels", "seeds", "figure", "control", "model", "level", "ratio"),
 }
 
 

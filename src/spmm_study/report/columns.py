@@ -24,6 +24,7 @@ INTERNAL = [
     "family",
     "stratum",
     "counters",
+    "recipe",
     "control_recipe",
 ]
 RATES = ["gflops", "seconds", "gbytes_per_s", "gbytes_per_s_sl"]  # that a figure can plot

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from statistics import median_high, median_low
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from spmm_study.report.intervals import between_jobs, geometric_mean, robust_dev
 from spmm_study.report.points import knob_names, whole_numbers
 from spmm_study.report.results import Paths, PlatformResults, Results, plural
 
-CHANGED = 1.25  # a kernel whose median point differs by this factor is no evidence of noise
+CHANGED = 1.25  # a kernel that changed this much more than another is no evidence of noise
 # Two points are the same if they agree in these, and in their threads.
 SAME = [
     *["experiment", "matrix", "seed", "rows", "cols", "nnz", "dtype", "kernel", "build"],
@@ -54,10 +55,22 @@ def _compared(baseline: PlatformResults, other: PlatformResults) -> pd.DataFrame
     pairs = list(zip(first.itertuples(), second.itertuples(), strict=True))
     identical = np.array([np.array_equal(a.samples, b.samples) for a, b in pairs])
     ratio = first.seconds / second.seconds
+    control = first.control_seconds.astype(float) / second.control_seconds.astype(float)
 
-    one_machine = all(baseline.topology[key] == other.topology[key] for key in ("cpu", "cores"))
-    noise = _noise(first.assign(change=np.log(ratio))[~identical]) if one_machine else 0.0
-    estimates = [between_jobs(a, b, noise, one_machine) for a, b in pairs]
+    drift, noise = pd.Series(0.0, first.index), 0.0
+    if all(baseline.topology[key] == other.topology[key] for key in ("cpu", "cores")):
+        changes = first.assign(
+            change=np.log(ratio),
+            control_change=np.log(control).where(first.control_recipe == second.control_recipe),
+            same_code=first.recipe == second.recipe,
+            other_started=second.started,
+        )[~identical]
+        for _, points in changes.groupby(["experiment", "started", "other_started"], dropna=False):
+            drift[points.index] = _drift(points)
+        noise = _noise(changes.assign(change=changes.change - drift[~identical]))
+    estimates = [
+        between_jobs(*pair, d, noise) for pair, d in zip(pairs, np.exp(drift), strict=True)
+    ]
     _, low, high = np.where(identical, 1.0, np.transpose(estimates))
 
     outcomes = {"identical": identical, "faster": low > 1, "slower": high < 1}
@@ -72,17 +85,26 @@ def _compared(baseline: PlatformResults, other: PlatformResults) -> pd.DataFrame
         ratio_low=low,
         ratio_high=high,
         outcome=np.select(list(outcomes.values()), list(outcomes), "undecided"),
-        control_ratio=first.control_seconds.astype(float) / second.control_seconds.astype(float),
+        control_ratio=control,
         disturbed=first.disturbed | second.disturbed,
     )
 
 
+def _drift(points: pd.DataFrame) -> float:
+    """How the machine itself changed between two jobs, as a logarithm. The control votes, and so
+    does each kernel that is the same code in both. Of two middle votes the smaller counts."""
+    kernels = points[points.same_code].groupby("kernel").change.median()
+    votes = pd.Series([*kernels, points.control_change.median()]).dropna()
+    return float(min(median_low(votes), median_high(votes), key=abs)) if len(votes) else 0.0
+
+
 def _noise(points: pd.DataFrame) -> float:
-    """On one machine, the points of the kernels that have not changed show how far a rerun strays.
+    """The points of the kernels that changed least show how far a rerun strays.
 
     The rounds of a job cannot show that: they share their pages, and their neighbours' load."""
     usual = points.groupby(["kernel", "build"]).change.transform("median")
-    return robust_deviation((points.change - usual)[usual.abs() < np.log(CHANGED)])
+    unchanged = usual.abs() <= usual.abs().min() + np.log(CHANGED)
+    return robust_deviation((points.change - usual)[unchanged])
 
 
 def _shared(baseline: PlatformResults, other: PlatformResults) -> tuple[pd.DataFrame, pd.DataFrame]:

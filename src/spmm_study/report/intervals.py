@@ -37,7 +37,7 @@ def speedup(baseline: Any, ours: Any) -> Estimate:
     together, so drift that slows both cancels.
     """
     if pd.notna(ours.started) and baseline.started != ours.started:
-        return between_jobs(baseline, ours)
+        return between_jobs(baseline, ours, drift=baseline.control_seconds / ours.control_seconds)
     value, rounds = baseline.seconds / ours.seconds, min(baseline.rounds, ours.rounds)
     if rounds < MIN_ROUNDS:
         return Estimate(value)
@@ -46,18 +46,16 @@ def speedup(baseline: Any, ours: Any) -> Estimate:
     return Estimate(value, *np.quantile(resampled, [0.025, 0.975]))
 
 
-def between_jobs(baseline: Any, ours: Any, noise: float = 0, one_machine: bool = True) -> Estimate:
+def between_jobs(baseline: Any, ours: Any, drift: float = 1, noise: float = 0) -> Estimate:
     """The ratio of the median times of two points that were not interleaved.
 
-    `noise` is the deviation of such a ratio's logarithm where nothing has changed, if it is known.
-    A change in the control may or may not have reached these points, so the interval covers both.
+    `drift` is the machine's own speed-up between the jobs. It may or may not have reached these
+    points, so the interval covers both. `noise` is the deviation of a rerun's log ratio.
     """
     value = baseline.seconds / ours.seconds
     errors = (_error_of_median(np.log(point.samples)) for point in (baseline, ours))
     margin = math.exp(Z * math.hypot(max(noise, MIN_NOISE), *errors))
-    tied = one_machine and baseline.control_recipe == ours.control_recipe
-    drift = (baseline.control_seconds or math.nan) / (ours.control_seconds or math.nan)
-    ends = (value, value / drift) if tied and drift > 0 else (value,)
+    ends = value, value / drift
     low = 0 if baseline.disturbed else min(ends) / margin  # it may have been any amount too slow
     return Estimate(value, low, math.inf if ours.disturbed else max(ends) * margin)
 
