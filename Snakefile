@@ -25,7 +25,6 @@ include: "workflow/rules/reporting.smk"
 include: "workflow/rules/models.smk"
 include: "workflow/rules/tables.smk"
 include: "workflow/rules/figures.smk"
-include: "workflow/rules/comparison.smk"
 
 
 onstart:
@@ -33,7 +32,7 @@ onstart:
 
 
 onsuccess:
-    warn_of_disturbed_jobs()
+    warn_of_timing_jobs()
 
 
 rule all:

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from spmm_study.bench.simulation import simulate
 from spmm_study.report import tables
+from spmm_study.report.comparison import comparison_table, load_runs
 from spmm_study.report.results import Results
 from spmm_study.report.spreadsheet import as_text, write_csv
 
@@ -31,8 +32,10 @@ def small(tmp_path):
     return changed
 
 
-def test_the_readme_names_every_column_of_every_table_and_no_other(paper_table):
+def test_the_readme_names_every_column_of_every_table_and_no_other(paper_table, paper_folder):
     found = {name: set(paper_table(name)) for name in tables.TABLES}
+    runs = {name: [paper_folder / name / "samples/simd.json"] for name in ("laptop", "fx700")}
+    found["comparison"] = set(comparison_table(load_runs(runs)))
     found["simulation"] = {"matrix", "seed", *next(simulate(sparse.eye_array(9, format="csr")))}
     sections = re.split(r"^## ", (ROOT / "results/README.md").read_text(), flags=re.M)
     documented = {

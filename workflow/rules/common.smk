@@ -64,7 +64,6 @@ RESULTS = str(STUDY.folder)
 CONDA = "../envs/study.yaml"
 MATRICES = {matrix.stem: matrix for matrix in STUDY.matrices.values()}
 DOWNLOADS = [matrix for matrix in MATRICES.values() if matrix.download]
-COMPARE_LAST = True
 
 
 def one_of(names):

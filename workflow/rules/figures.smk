@@ -1,4 +1,5 @@
 FIGURE_CODE = code("spmm_study/report/figures/*.py")
+FIGURE_CODE += marker("figure-settings", (DRAWN, STUDY.figure_inches, STUDY.kernel_names))
 
 
 # A figure that the study cannot draw keeps its rule, which then says why.
@@ -27,12 +28,38 @@ for figure_name, figure in (FIGURES | DRAWN).items():
         params:
             figure=figure._asdict(),
             width=STUDY.figure_inches,
-            kernels=list(STUDY.own_kernels),
+            kernels=STUDY.kernel_names,
             threshold=config["collapse_threshold"],
         message:
             "Drawing {output}"
         script:
             "../scripts/figure.py"
+
+
+rule fig_compare:
+    input:
+        comparison_inputs,
+        code=REPORT_CODE + FIGURE_CODE,
+    output:
+        figure_file("compare", "png"),
+        figure_file("compare", "pdf"),
+        table("comparison"),
+    log:
+        f"{RESULTS}/logs/fig_compare.log",
+    group:
+        cluster_group("report")
+    conda:
+        CONDA
+    resources:
+        **untimed_resources(),
+    params:
+        runs=lambda _: STUDY.compared,
+        width=STUDY.figure_inches,
+        kernels=STUDY.kernel_names,
+    message:
+        "Writing {output}"
+    script:
+        "../scripts/compare.py"
 
 
 rule page:
@@ -45,6 +72,7 @@ rule page:
         figures=[f"{RESULTS}/figures/{name}.png" for name in REPORTED],
         captions=[f"workflow/{caption_of(name)}" for name in REPORTED],
         code=REPORT_CODE + CLAIMS_CODE + code("spmm_study/report/page.html"),
+        settings=marker("page-settings", REPORTED),
     output:
         report(f"{RESULTS}/report.html", caption="../report/page.rst", category="Findings"),
     log:

@@ -3,7 +3,12 @@
 from spmm_study.report.figures.registry import COMPARE, FIGURES, figures_of
 
 DRAWN = figures_of(EXPERIMENTS, STUDY.figures, STUDY.counts_events)
-REPORTED = [*DRAWN, COMPARE] if STUDY.compared and COMPARE_LAST else list(DRAWN)
+REPORTED = [*DRAWN, COMPARE] if STUDY.compared else list(DRAWN)
+
+
+def marker(name, settings):
+    """An input that is new whenever these settings are."""
+    return [reruns.marker(STUDY.folder / name, settings)] if workflow.is_main_process else []
 
 
 def report_settings():
@@ -14,11 +19,10 @@ def report_settings():
     # A file that this run does not make may have been replaced by one with an older date.
     dates = [os.path.getmtime(file) for file in results if file not in FINGERPRINTS]
     given = STUDY.config["matrices"], config["collapse_threshold"]
-    figures = DRAWN, REPORTED, STUDY.figure_inches, list(STUDY.own_kernels)
-    return reruns.mark_report(STUDY.folder, (results, dates, given, figures, rules))
+    return results, dates, given, rules
 
 
-REPORT_SETTINGS = [report_settings()] if workflow.is_main_process else []
+REPORT_SETTINGS = marker("report-settings", workflow.is_main_process and report_settings())
 
 
 def code(*patterns):
@@ -58,7 +62,19 @@ def samples_of_figure(name):
     return files
 
 
-def warn_of_disturbed_jobs():
+def comparison_inputs(_):
+    """The runs are no inputs, or Snakemake would time them again if they were stale. As a part of
+    the whole study, though, the comparison waits for its sweeps."""
+    if not workflow.is_main_process:
+        return []
+    with mistakes_end_the_run():
+        runs = compared_runs.find(STUDY.compared)
+    dates = [os.path.getmtime(file) for files in runs.values() for file in files]
+    targets = workflow.dag_settings.targets
+    return marker("comparison", (runs, dates)) + sample_files() * (not targets or "all" in targets)
+
+
+def warn_of_timing_jobs():
     """Only the main process reaches the user's terminal."""
     from spmm_study.report import quality
     from spmm_study.report.results import Results
@@ -67,7 +83,11 @@ def warn_of_disturbed_jobs():
         [file for file in files if os.path.exists(file)]
         for files in (sample_files(), machine_files())
     )
-    for warning in quality.warnings(Results.load(*at_hand)):
+    results = Results.load(*at_hand)
+    if STUDY.counts_events and any(job.rule.name == "sweep" for job in workflow.dag.finished_jobs):
+        for reason in quality.uncounted(results):
+            logger.warning(reason)
+    for warning in quality.warnings(results):
         logger.warning(
             f"WARNING: {warning}\nTo time it again on a quiet machine, add `--forcerun calibrate "
             f"sweep`, or `--forcerun {RESULTS}/PLATFORM/samples/JOB.json` for one sweep."

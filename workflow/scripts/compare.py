@@ -10,6 +10,6 @@ with logs.job(snakemake.log[0]) as log:
     results = comparison.load_runs(compared_runs.find(snakemake.params.runs))
     table = comparison.comparison_table(results)
     write_csv(table, csv)
-    draw_comparison(results, figures, snakemake.params.width)
+    draw_comparison(results, figures, snakemake.params.width, snakemake.params.kernels)
     for line in comparison.summary(table):
         logs.write(log, line)

@@ -34,10 +34,10 @@ def mark_stale(fingerprints: Mapping[str, Fingerprint]) -> dict[str, str]:
     return marks
 
 
-def mark_report(study: Path, settings: object) -> str:
+def marker(name: Path, settings: object) -> str:
     """Returns a marker file that changes with `settings`, for tables and figures to depend on."""
-    mark, digest = FOLDER / study / "report-settings", digests.of(settings)
-    if not mark.exists() or mark.read_text() != digest:
-        with replacing(mark) as draft:
+    file, digest = FOLDER / name, digests.of(settings)
+    if not file.exists() or file.read_text() != digest:
+        with replacing(file) as draft:
             draft.write_text(digest)
-    return str(mark)
+    return str(file)

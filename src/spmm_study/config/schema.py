@@ -60,7 +60,10 @@ def for_figures() -> Schema:
     """Returns the schema of the little that a redraw reads of a study."""
     experiment = {"type": "object", "properties": {"figure": {"$ref": "#/$defs/figure"}}}
     experiments = {"type": "object", "additionalProperties": experiment}
-    return {"properties": {"experiments": experiments}, "$defs": read("study")["$defs"]}
+    return {
+        "properties": {"experiments": experiments, "kernels": {"type": "object"}},
+        "$defs": read("study")["$defs"],
+    }
 
 
 def for_study(variants: Iterable[str], kernels: Mapping[str, Kernel]) -> Schema:

@@ -62,6 +62,7 @@ class Study:
         self.variants: dict[str, Any] = {}
         self.builds: dict[str, BuildSpec] = {}  # by the name of its folder
         self.own_kernels: dict[str, OwnKernel] = {}
+        self.kernel_names: list[str] = []  # of those, also for a redraw
         self.calibration, self.retake_budget = "full", RETAKE_BUDGET
         self.downloads = Path(config["suitesparse"]["cache"]).expanduser()
         self.notices: list[str] = []
@@ -79,7 +80,7 @@ class Study:
         self.variants, self.builds = declarations.builds(study.get("builds", {}), self.own_kernels)
         kernels = KERNELS | {name: own.entry() for name, own in self.own_kernels.items()}
         file.check(schema.for_study(self.variants, kernels))
-        self.figures = _figures(study)
+        self._set_figures(study)
         self.calibration = study.get("calibration", self.calibration)
         self.retake_budget = study["timing"].get("retake_budget", self.retake_budget)
         specs = settings.as_list(config["matrices"])
@@ -231,7 +232,14 @@ class Study:
         if found:
             file = settings.StudyFile.read(self.config, configfiles)
             file.check(schema.for_figures())
-            self.figures = _figures(file.settings)
+            self._set_figures(file.settings)
+
+    def _set_figures(self, study: Mapping[str, Any]) -> None:
+        self.kernel_names = list(study.get("kernels", ()))
+        for name, given in study.get("experiments", {}).items():
+            if (keys := given.get("figure")) is not None:
+                lists = {k: settings.as_list(keys[k]) for k in ("series", "panels") if k in keys}
+                self.figures[name] = keys | lists
 
 
 def results_folder(config: Mapping[str, Any]) -> Path:
@@ -251,14 +259,6 @@ def _platform(name: str, known: Mapping[str, Any]) -> Platform:
             f"Or add `{name}: {{}}` under `platforms`, in your study or in config/config.yaml."
         )
     return Platform(name, **known[name] or {})
-
-
-def _figures(study: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-    return {
-        name: {k: v if k in ("x", "y") else settings.as_list(v) for k, v in given["figure"].items()}
-        for name, given in study.get("experiments", {}).items()
-        if "figure" in given
-    }
 
 
 def _sampled_platforms(study: Path) -> list[Path]:

@@ -12,6 +12,7 @@ from spmm_study.report.points import knob_names, whole_numbers
 from spmm_study.report.results import Paths, PlatformResults, Results, plural
 
 CHANGED = 1.25  # a kernel that changed this much more than another is no evidence of noise
+MANY = 0.25  # of a kernel's points; noise makes a few differ
 # Two points are the same if they agree in these, and in their threads.
 SAME = [
     *["experiment", "matrix", "seed", "rows", "cols", "nnz", "dtype", "kernel", "build"],
@@ -19,7 +20,16 @@ SAME = [
 ]
 VALUES = [
     *["threads", "baseline", "other", "baseline_threads", "other_threads", "baseline_seconds"],
-    *["other_seconds", "ratio", "ratio_low", "ratio_high", "outcome", "control_ratio", "disturbed"],
+    *[
+        "other_seconds",
+        "ratio",
+        "ratio_low",
+        "ratio_high",
+        "outcome",
+        "control_ratio",
+        "drift",
+        "disturbed",
+    ],
 ]
 
 
@@ -37,17 +47,19 @@ def comparison_table(results: Results) -> pd.DataFrame:
 
 
 def summary(table: pd.DataFrame) -> Iterator[str]:
-    """Says in a few lines what differs, the slowest kernel first."""
+    """Names the kernel that changed most, and any other that differs at many of its points."""
     for (baseline, other), rows in table.groupby(["baseline", "other"], sort=False):
         differ = rows.outcome.isin(["faster", "slower"])
         yield f"{other} differs from {baseline} at {differ.sum()} of {plural(len(rows), 'point')}."
-        kernels = rows[rows.kernel.isin(rows.kernel[differ])].groupby("kernel")
-        for kernel, own in sorted(kernels, key=lambda group: geometric_mean(group[1].ratio)):
-            slower, faster = (own.outcome.eq(word).sum() for word in ("slower", "faster"))
-            yield (
-                f"  {kernel}: slower at {slower} and faster at {faster} of {len(own)}, with a "
-                f"speed-up of {geometric_mean(own.ratio):.2f} in the geometric mean"
-            )
+        net = (rows.ratio / rows.drift).groupby(rows.kernel).agg(geometric_mean)
+        for rank, kernel in enumerate(np.log(net).abs().sort_values(ascending=False).index):
+            own = rows[rows.kernel == kernel]
+            if differ[own.index].mean() >= MANY or (rank == 0 and net[kernel] != 1):
+                slower, faster = (own.outcome.eq(word).sum() for word in ("slower", "faster"))
+                yield (
+                    f"  {kernel}: slower at {slower} and faster at {faster} of {len(own)}. Its mean "
+                    f"speed-up is {geometric_mean(own.ratio):.2f}, or {net[kernel]:.2f} net of drift."
+                )
 
 
 def _compared(baseline: PlatformResults, other: PlatformResults) -> pd.DataFrame:
@@ -86,6 +98,7 @@ def _compared(baseline: PlatformResults, other: PlatformResults) -> pd.DataFrame
         ratio_high=high,
         outcome=np.select(list(outcomes.values()), list(outcomes), "undecided"),
         control_ratio=control,
+        drift=np.exp(drift),
         disturbed=first.disturbed | second.disturbed,
     )
 

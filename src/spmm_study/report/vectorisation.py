@@ -39,11 +39,9 @@ def is_simd(flags: str) -> bool:
 
 def scalar_findings(results: PlatformResults) -> Iterator[str]:
     points = results.points[results.points.n > 1]
-    for build in results.builds:
-        if not is_simd(build.get("flags", "")):
-            continue
-        name = build["variant"]
-        own = points[(points.build == name) & points.kernel.isin(build.get("kernels", ()))]
+    simd = (build["variant"] for build in results.builds if is_simd(build.get("flags", "")))
+    for name in dict.fromkeys(simd):  # each of a study's own kernels has a further build
+        own = points[points.build == name]
         if where := _kernels_and_widths(own[own.arithmetic == "scalar"], own):
             yield f"The build {name} allows SIMD, but ran scalar code in {where}."
         if where := _kernels_and_widths(own[(own.arithmetic == "neon") & (own.isa == "sve")], own):

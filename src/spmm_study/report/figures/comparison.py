@@ -25,8 +25,9 @@ MAX_ROWS, WORST = 24, 4  # with more points than the first, only so many of the 
 OUTCOMES = {"slower": RED, "faster": BLACK, "undecided": GREY, "identical": GREY}
 
 
-def draw_comparison(results: Results, paths: Paths, width: float | None = None) -> Figure:
-    return draw_figure(FigureSpec("comparison:compare", together=True), results, paths, width)
+def draw_comparison(results: Results, paths: Paths, *how: Any) -> Figure:
+    """Takes the further arguments of `draw_figure`."""
+    return draw_figure(FigureSpec("comparison:compare", together=True), results, paths, *how)
 
 
 def compare(plot: Plot) -> None:
@@ -98,8 +99,17 @@ def _ratios(
     ax = plot.panel(title, SMALL, rows=dict(enumerate(names)), values=dict(enumerate(values)))
     for y in np.flatnonzero(slowed):
         ax.axhspan(y - 0.5, y + 0.5, color=RED, alpha=0.13, linewidth=0)
+    bounds = rows[["ratio_low", "ratio", "ratio_high"]].to_numpy(float)
+    finite = bounds[np.isfinite(bounds) & (bounds > 0)]
+    ends = min(finite.min(), 1), max(finite.max(), 1)
     for outcome, own in rows.groupby("outcome"):
-        draw_spans(ax, (own.ratio_low, own.ratio_high), (own.y, own.y), OUTCOMES[outcome])
+        # A disturbed point's interval has one open end, and is drawn as far as any other goes.
+        draw_spans(
+            ax,
+            (own.ratio_low.clip(*ends), own.ratio_high.clip(*ends)),
+            (own.y, own.y),
+            OUTCOMES[outcome],
+        )
         if own.ratio_low.count():
             ax.lines[-1].set_label(f"95% CI, {outcome}")
     for kernel, own in rows.groupby("kernel"):
