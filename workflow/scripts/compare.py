@@ -1,8 +1,7 @@
-from spmm_study.report.figures.comparison import draw_comparison
-
 from spmm_study.config import compared_runs
 from spmm_study.jobs import logs
 from spmm_study.report import comparison
+from spmm_study.report.figures.comparison import draw_comparison
 from spmm_study.report.spreadsheet import write_csv
 
 with logs.job(snakemake.log[0]) as log:

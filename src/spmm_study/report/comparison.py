@@ -57,8 +57,9 @@ def summary(table: pd.DataFrame) -> Iterator[str]:
             if differ[own.index].mean() >= MANY or (rank == 0 and net[kernel] != 1):
                 slower, faster = (own.outcome.eq(word).sum() for word in ("slower", "faster"))
                 yield (
-                    f"  {kernel}: slower at {slower} and faster at {faster} of {len(own)}. Its mean "
-                    f"speed-up is {geometric_mean(own.ratio):.2f}, or {net[kernel]:.2f} net of drift."
+                    f"  {kernel}: slower at {slower} and faster at {faster} of {len(own)}. "
+                    f"Its mean speed-up is {geometric_mean(own.ratio):.2f}, "
+                    f"or {net[kernel]:.2f} net of the machine's drift."
                 )
 
 
