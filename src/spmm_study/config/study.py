@@ -118,7 +118,8 @@ class Study:
         """Whether the study chooses counters."""
         if self.platforms:
             return any(experiment.counters for experiment in self.experiments.values())
-        sweeps = (result_files.read(file) for file in self.experiment_files("samples"))
+        files = self.experiment_files("samples")
+        sweeps = (result_files.read(file, result_files.SAMPLES) for file in files)
         with contextlib.suppress(ValueError):  # the job that reads a damaged file reports it
             return any(sweep["provenance"].get("counters") for sweep in sweeps)
         return False
