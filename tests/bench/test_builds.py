@@ -1,6 +1,7 @@
 import ctypes
 import json
 import platform
+import re
 import shlex
 import shutil
 import subprocess
@@ -16,7 +17,7 @@ import spmm_cy
 from spmm_cy.core.instruction_sets import ISAS
 from spmm_cy.kernels.baselines import Build
 from spmm_cy.kernels.registry import PAPER_KERNELS, PUBLISHED
-from spmm_study.bench import builds, compilers
+from spmm_study.bench import build_records, builds, compilers
 from spmm_study.bench.compilers import CompilerError
 from spmm_study.bench.kernel_loader import KernelLoader
 from spmm_study.bench.own_kernels import OwnKernel
@@ -109,14 +110,14 @@ def test_the_flags_go_to_the_compiler_and_none_to_the_linker(built, variant):
 def test_each_build_keeps_its_compilers_report_and_its_disassembly(built):
     native, novec = ((built / name / builds.REPORT).read_text() for name in ("native", "novec"))
     assert "optimized: loop vectorized" in native and "loop vectorized" not in novec
-    assert "<spmm_reference>:" in (built / "native" / builds.DISASSEMBLY).read_text()
+    assert "<spmm_reference>:" in (built / "native" / build_records.DISASSEMBLY).read_text()
 
 
 def own_build(folder, file, text, variant="portable", **declared):
     (folder / file).write_text(text)
     own = OwnKernel("mine", str(folder / file), **declared)
     builds.build_variant(variant, VARIANTS[variant], ROOT, folder / "built", own=own)
-    return builds.load(folder / "built")
+    return build_records.load(folder / "built")
 
 
 def multiplies(build, **knobs):
@@ -140,6 +141,9 @@ def test_a_cython_kernels_globals_have_their_values(tmp_path):
         "a * u", "one * a * u"
     )
     assert multiplies(own_build(tmp_path, "mine.pyx", text))
+    assert re.search(
+        r"mine\.pyx:\d+:.*vectorized", (tmp_path / "built" / builds.REPORT).read_text()
+    )
 
 
 @pytest.mark.parametrize(
@@ -203,18 +207,18 @@ def test_wrong_flags_leave_a_message_and_no_build(tmp_path, settings, complaint)
 
 
 def test_the_package_has_the_same_record(built, tmp_path):
-    package = builds.describe_package(tmp_path)
+    package = build_records.describe_package(tmp_path)
     assert package.keys() == record(built / "native").keys()
     assert package["isa"] == spmm_cy.info()["isa"]
     assert {"-O3", "-fopenmp"} <= set(package["flags"].split())
     assert ("-mavx2" in package["flags"]) == (package["isa"] == "avx2")
     check(Build.load(tmp_path), "reference", A, 5)
     with pytest.raises(CompilerError, match="needs altivec"):
-        builds.describe_package(tmp_path, require_isa="altivec")
+        build_records.describe_package(tmp_path, require_isa="altivec")
 
 
 def test_the_packages_hash_covers_the_librarys_kernels_and_the_papers():
-    hashed = {file.parent.name for file in builds._compiled_kernels()}
+    hashed = {file.parent.name for file in build_records._compiled_kernels()}
     assert hashed >= {"core", "kernels"} and "io" not in hashed
 
 

@@ -78,7 +78,7 @@ def test_with_no_other_the_fx700_study_stops_with_a_hint(node):
 
 ON_THE_A64FX = """
 import json, sys, numpy, scipy.sparse, spmm_cy
-from spmm_study.bench.builds import describe_package
+from spmm_study.bench.build_records import describe_package
 X = numpy.arange(15.0).reshape(3, 5)
 assert (spmm_cy.spmm(scipy.sparse.csr_array(2 * numpy.eye(3)), X) == 2 * X).all()
 try:

@@ -20,7 +20,7 @@ from spmm_cy.perfmodel.defaults import this_machine
 from spmm_cy.planner.choice import choose_within, for_machine
 from spmm_cy.planner.explanation import in_brief
 from spmm_cy.prediction.predict import analyser
-from spmm_study.bench import builds, peers
+from spmm_study.bench import build_records, peers
 from spmm_study.bench.bound_kernel import BoundKernel
 from spmm_study.bench.own_kernels import build_name
 from spmm_study.bench.points import PEER, PLANNED, Point
@@ -31,7 +31,7 @@ from spmm_study.bench.verification import Array
 class KernelLoader:
     def __init__(self, build_folders: Mapping[str, Path], machine: Machine | None = None) -> None:
         self._machine = machine  # the calibration that plans are made by
-        self._builds = {name: builds.load(folder) for name, folder in build_folders.items()}
+        self._builds = {name: build_records.load(folder) for name, folder in build_folders.items()}
         self._builds[PACKAGE] = Build.load()
         self._tracer = cache(lambda build: tracer_of(self._builds[build]))
         self._isa = self._builds[PACKAGE].simd_isa()  # the library's own choice

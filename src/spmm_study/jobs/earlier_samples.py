@@ -33,10 +33,6 @@ def load(samples: Path) -> Record:
     return result_files.read(copy, SAMPLES) if copy.exists() else {"provenance": {}, "points": []}
 
 
-def digests_in(earlier: Record) -> set[str]:
-    return {point.get(KEY) for point in earlier["points"]}
-
-
 def merge(earlier: Record, job: Record, timed: list[Record], wanted: Sequence[str]) -> Record:
     """Returns the `points` that have these digests, in their order, and their `provenance`.
 

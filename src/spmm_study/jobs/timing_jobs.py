@@ -82,15 +82,13 @@ def write_samples(
         planned = _points(experiment, records, topology.cores)
         wanted = {point: digests.of(point) if digests else repr(point) for point in planned}
         earlier = earlier_samples.load(output)
-        kept = earlier_samples.digests_in(earlier) & {*wanted.values()}
-        if kept:
-            logs.write(
-                log,
-                f"{experiment.name}: keeps the samples of {len(kept)} of its {len(wanted)} points",
-            )
+        kept = {point.get(KEY) for point in earlier["points"]}
+        new = [point for point in planned if wanted[point] not in kept]
+        if len(new) < len(planned):
+            logs.write(log, f"{experiment.name}: {len(new)} of its {len(planned)} points are new")
 
         job = sweep.Sweep(
-            points=[point for point, digest in wanted.items() if digest not in kept],
+            points=new,
             matrix_files=arrays,
             sizes=sizes,
             build_folders=builds,
