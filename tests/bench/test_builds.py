@@ -6,15 +6,20 @@ import shlex
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.sparse
 import yaml
 from paper_checks import check, ragged
 
 import spmm_cy
+from spmm_cy.analysis.problem import Problem
 from spmm_cy.core.instruction_sets import ISAS
+from spmm_cy.hardware.topology import detect
 from spmm_cy.kernels.baselines import Build
 from spmm_cy.kernels.registry import PAPER_KERNELS, PUBLISHED
 from spmm_study.bench import build_records, builds, compilers
@@ -22,7 +27,9 @@ from spmm_study.bench.compilers import CompilerError
 from spmm_study.bench.kernel_loader import KernelLoader
 from spmm_study.bench.own_kernels import OwnKernel
 from spmm_study.bench.points import Case, Point
+from spmm_study.bench.sweep import Sweep
 from spmm_study.config import digests
+from spmm_study.jobs import logs, timing_jobs
 
 ROOT = Path(__file__).resolve().parents[2]
 VARIANTS = yaml.safe_load((ROOT / "config/builds.yaml").read_text())["builds"]
@@ -150,14 +157,29 @@ def test_a_cython_kernels_globals_have_their_values(tmp_path):
     ("text", "complaint"),
     [
         ("KERNEL spmm_mine(const share s) { oops }", r"mine\.c:2:.*oops"),
-        ("KERNEL spmm_yours(const share s) {}", "defines no function spmm_mine"),
-        ("KERNEL spmm_mine(const share s) { *(volatile int *)8 = 0; }", "Segmentation fault"),
+        ("KERNEL spmm_yours(const share s) {}", "defines no public function spmm_mine"),
+        ("void lost(void); KERNEL spmm_mine(const share s) { lost(); }", "undefined symbol: lost"),
     ],
 )
-def test_a_kernel_that_does_not_compile_or_crashes_is_named(tmp_path, text, complaint):
+def test_a_kernel_that_does_not_compile_or_load_is_named(tmp_path, text, complaint):
     with pytest.raises(CompilerError, match=complaint):
         own_build(tmp_path, "mine.c", f'#include "kernel.h"\n{text}')
     assert not (tmp_path / "built/build.json").exists()
+
+
+def test_a_kernel_that_crashes_is_built_untraced_and_its_sweep_names_the_point(tmp_path):
+    text = "KERNEL spmm_mine(const share s) { if (s.n < 8) *(volatile int *)8 = 0; }"
+    own_build(tmp_path, "mine.c", f'#include "kernel.h"\n{text}')
+    assert not record(tmp_path / "built")["traced"]
+    scipy.sparse.save_npz(tmp_path / "A.npz", A)
+    point = Point(Case("A", "float32", 3, 1, "serial", "close"), "mine", "v")
+    files, sizes = {"A": tmp_path / "A.npz"}, {"A": Problem(*A.shape, A.nnz)}
+    job = Sweep(
+        [point], files, sizes, {"v+mine": tmp_path / "built"}, detect(), 1, 0, 1e9, 1, False
+    )
+    job = replace(job, note=partial(logs.write, tmp_path / "log", echo=False))
+    with pytest.raises(RuntimeError, match=r"Segmentation fault.* verifying mine \(v\) on A.* n=3"):
+        timing_jobs._run(job, logs.Progress(tmp_path / "log", ""))
 
 
 def test_fast_math_leaves_subnormals_alone(built):

@@ -98,10 +98,17 @@ def test_machines_share_their_equal_thread_counts_and_all_their_cores(tmp_path, 
     assert set(itself.outcome) == {"identical"} and not different(itself).any()
 
 
-def test_matrices_of_one_name_and_two_sizes_are_not_compared(tmp_path, sweeps):
+def test_a_run_of_files_alone_is_compared_with_one_that_has_seeds_too(tmp_path, sweeps):
+    files = json.loads(json.dumps(sweeps["laptop"]))
+    files[0]["matrices"]["uniform"] |= {"seed": None, "parameters": {}}
+    assert len(compared(rerun(tmp_path / "a", files[:1], 1), rerun(tmp_path / "b", files, 2))) == 8
+
+
+@pytest.mark.parametrize("change", [{"nnz": 7}, {"parameters": {"half_width": 9}}])
+def test_two_matrices_of_one_name_are_not_compared(tmp_path, sweeps, change):
     larger = json.loads(json.dumps(sweeps["laptop"]))
     for sweep in larger:
-        sweep["matrices"]["uniform"]["nnz"] *= 2
+        sweep["matrices"]["uniform"] |= change
     with pytest.raises(ValueError, match="share no point"):
         compared(rerun(tmp_path / "a", sweeps["laptop"], 1), rerun(tmp_path / "b", larger, 1))
 
@@ -110,17 +117,19 @@ def test_a_run_is_a_folder_its_archive_a_time_or_a_file(tmp_path):
     platform = tmp_path / "study/local"
     days = [platform / f"archive/samples/e.2026010{day}T120000000000Z-abc.json" for day in "123"]
     for file in (*days, platform / "samples/e.json"):
-        result_files.write(file, {})
-    given = tmp_path / "study", platform / "archive", f"{platform}@2026-01-02", days[1]
+        result_files.write(file, dict.fromkeys(result_files.SAMPLES))
+    result_files.write(platform / "machine.json", {})
+    given = tmp_path / "study", platform / "archive", f"{platform}@2026-01-01", days[1]
     assert compared_runs.find(list(map(str, given))) == {
         "study/local": [str(platform / "samples/e.json")],
         "study/local before": [str(days[1])],
-        "study/local@2026-01-02": [str(days[0])],
+        "study/local@2026-01-01": [str(days[0])],
         "study/local@2026-01-02T12:00:00": [str(days[1])],
     }
     for wrong, message in [
         (tmp_path / "none", "does not exist"),
-        (f"{platform}@2025-01-01", "has no samples"),
+        (f"{platform}@2025-01-01", "has no earlier samples"),
+        (platform / "machine.json", "is no intact samples file"),
         (f"{platform}@noon", "is no time"),
     ]:
         with pytest.raises(StudyError, match=message):

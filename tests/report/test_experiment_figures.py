@@ -12,6 +12,7 @@ from spmm_study.report.figures.comparison import draw_comparison
 from spmm_study.report.figures.registry import figures_of
 from spmm_study.report.figures.render import draw_figure
 from spmm_study.report.figures.style import COLOURS, KNOWN, Looks
+from spmm_study.report.quality import mixed_sources
 from spmm_study.report.results import Results
 
 COLUMN = 85 / 25.4
@@ -139,3 +140,31 @@ def test_a_comparison_shades_and_names_the_slowed_kernel(widths, slowed, width):
     assert [rows_of(ratios)[round(shade.get_y() + 0.5)] for shade in ratios.patches] == slowed
     assert sum(text.get_text().startswith("0.50") for text in ratios.texts) == len(slowed)
     assert "95% CI, slower" in legend_of(figure) and faults(figure) == []
+
+
+def test_an_experiment_that_only_has_a_figures_name_still_shows_its_points():
+    results = results_of(sweep(TWO | {"n": [8, 16]}) | {"experiment": "peers"})
+    figure = draw_figure(figures_of(["peers"], {})["peers"], results, [])
+    assert legend_of(figure) == ["mine", "yours"]
+
+
+def test_a_redraw_says_that_a_key_names_nothing():
+    assert any(
+        "entires" in text.get_text() for text in draw(results_of(sweep(TWO)), x="entires").texts
+    )
+
+
+def test_a_kernel_of_two_versions_is_warned_of():
+    def warnings(*digests):
+        build = {"variant": "native", "own": {"name": "mine"}}
+        builds = [
+            build | {"platform": p, "recipe": {"kernel": d}}
+            for p, d in zip("xy", digests, strict=True)
+        ]
+        results = results_of(*(sweep(TWO, platform=name) for name in "xy"))
+        return list(mixed_sources(replace(results, builds=builds)))
+
+    assert (warnings("a", "a"), warnings("a", "b")) == (
+        [],
+        ["The kernel mine is not the same code on x, y."],
+    )

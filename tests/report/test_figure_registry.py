@@ -38,7 +38,7 @@ def test_an_experiment_has_a_figure_of_its_own_name_unless_that_is_taken(experim
 
 
 def test_keys_replace_an_experiments_special_figure_and_no_other():
-    assert figures_of(["width"], {})["width"] == FIGURES["width"]
+    assert figures_of(["width"], {})["width"].function == FIGURES["width"].function
     figures = figures_of(["width"], {"width": {}})
     assert (figures["width"].function, figures["roofline"]) == (GRID, FIGURES["roofline"])
 

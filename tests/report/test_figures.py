@@ -229,7 +229,8 @@ def test_traffic_is_set_against_the_models_or_says_once_why_it_is_not(smoke_fold
 
     figure = draw(counters_reason="no such counter")
     assert words_of(figure).count("no such counter") == 1
-    assert [title_of(ax) for ax in figure.axes[:3]] == ["from L1", "from L2", "from memory"]
+    titles = [f"from {level}, uniform" for level in ("L1", "L2", "memory")]
+    assert [title_of(ax) for ax in figure.axes[:3]] == titles
     figure = draw(counters={"l1_refills": 1000})
     assert [title_of(ax).split(":")[0] for ax in figure.axes] == ["from L2"] * 2
     assert [ax.lines[0].get_ydata()[0] for ax in figure.axes] == [256_000, 64_000]

@@ -66,7 +66,7 @@ def test_findings_follow_the_data(tmp_path):
     assert "worst case is power_law at n = 16: a speed-up of 0.50 over aocl" in text
     assert "fastest kernel is tuned in 87, aocl in 1." in text
     assert "mkl was MKL 2026; on this AMD processor it runs its generic code." in text
-    assert "Nothing was skipped. 0 of" in text
+    assert "No planned point was skipped. 0 of" in text
 
 
 def first_line(results, path):

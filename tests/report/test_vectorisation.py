@@ -28,6 +28,11 @@ def test_only_novec_turns_the_vectoriser_off():
             assert {is_simd(flags) for flags in families.values()} == {variant != "novec"}
 
 
+def test_a_build_that_does_not_optimise_is_not_expected_to_vectorise():
+    flags = "-O0", "-fopenmp", "-O3 -O1", "-O1 -ftree-vectorize"
+    assert list(map(is_simd, flags)) == [False, False, False, True]
+
+
 def test_the_table_has_a_column_for_all_that_a_build_records():
     assert (tuple(disassembly.CLASSES), vectorisation.WIDTHS) == (CLASSES, WIDTHS)
 

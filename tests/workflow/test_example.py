@@ -40,7 +40,9 @@ def test_the_example_runs_grows_and_is_compared_with_its_earlier_self(tmp_path, 
     assert builds["unrolled", "fused"] == builds["native", "fused"] + " -funroll-loops"
     assert {row["kernel"] for row in checkout.table("traffic")} == {row["kernel"] for row in rows}
     assert (checkout.results / "figures/fusing.pdf").exists()
-    assert "fusing" in (checkout.results / "report.html").read_text()
+    page = (checkout.results / "report.html").read_text()
+    assert "fused&#39;s mean speed-up over reference" in page and "Of the papers" not in page
+    assert (checkout.results / "figures/roofline.pdf").exists()
     (first,) = by_job(checkout)
 
     # A wrong kernel fails the sweep, which costs the others nothing.

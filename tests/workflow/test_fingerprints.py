@@ -165,6 +165,14 @@ def point_digests():
     [
         ("fused.c", "KERNEL", "\nKERNEL", "fused", "native+fused unrolled+fused"),
         ("own.h", "", "\n", "fused", "native+fused unrolled+fused"),
+        ("my headers/far.h", "", "\n", "fused", "native+fused unrolled+fused"),
+        (
+            "fused.yaml",
+            "{ entries: [2, 4] }",
+            "{ entries: [4, 2, 8] }",
+            "",
+            "native+fused unrolled+fused",
+        ),
         ("pairs.pyx", "cdef", "\ncdef", "pairs", "native+pairs"),
         ("fused.yaml", "-funroll-loops", "-O2", "unrolled", "unrolled+fused"),
         ("fused.yaml", "seed: 1", "seed: 2", "band", ""),
@@ -175,7 +183,10 @@ def point_digests():
     ],
 )
 def test_an_edit_retimes_only_the_points_that_use_it(here, file, old, new, retimed, remade):
-    here.append("examples/study/own.h", "")
+    (here.root / "examples/study/my headers").mkdir()
+    here.append("examples/study/my headers/far.h", "")
+    here.append("examples/study/own.h", "#include <far.h>\n")
+    here.edit("examples/study/fused.yaml", "builds:", "builds:\n  far: -I 'my headers'")
     here.append("examples/study/fused.c", '#include "own.h"\n')
     points, results = point_digests()
     here.edit(f"examples/study/{file}", old, new)

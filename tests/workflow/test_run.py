@@ -3,6 +3,7 @@
 import os
 import runpy
 import subprocess
+import sys
 import venv
 from pathlib import Path
 
@@ -18,6 +19,7 @@ arrange = launch["arrange"]
     [
         ("fig_width -n", "fig_width -n"),
         ("--config study=smoke fig_width -n", "fig_width --config study=smoke -n"),
+        ("-s ../checkout/Snakefile fig_width -n", "fig_width -n"),
         ("-C a=1 -c 2 --config=b=2", "--config a=1 b=2 -c 2"),
         ("--configfile /my.yaml fig_tile", "fig_tile --configfile /my.yaml"),
         (
@@ -71,6 +73,15 @@ def test_a_snakemake_without_the_study_hands_over_to_run_even_from_a_venv_of_our
     (site,) = tmp_path.glob(".venv-old/lib/python*/site-packages")
     (site / "spmm_cy.py").touch()
     assert subprocess.check_output(command, cwd=tmp_path, text=True) == "run got -c2 fig_width\n"
+
+
+@pytest.mark.workflow
+def test_so_does_one_that_is_called_in_another_folder(tmp_path):
+    root = Checkout.create(tmp_path / "checkout").root
+    (root / "run").write_text('echo "run got $*"')
+    command = [sys.executable, "-m", "snakemake", "-s", "checkout/Snakefile", "-n"]
+    printed = subprocess.check_output(command, cwd=tmp_path, text=True)
+    assert printed == "run got -s checkout/Snakefile -n\n"
 
 
 def test_the_conda_environment_can_import_the_study(tmp_path):

@@ -80,8 +80,7 @@ def test_a_study_elsewhere_finds_its_files_and_its_parent_from_its_own_folder(tm
     for name in ("a", "b"):
         scipy.sparse.save_npz(tmp_path / f"away/data/{name}.npz", scipy.sparse.eye_array(5).tocsr())
     (tmp_path / "away/data/base.yaml").write_text("""
-        timing: {rounds: 1, least_seconds: 0}
-        matrices: {first: a.npz, both: .}
+        matrices: {first: a.npz, both: [a.npz, b.npz]}
         platforms: {laptop: {cores: 1}}
         builds: {o2: -O2 -fopenmp, llvm: {compiler: clang}, more: {extends: llvm, flags: -g}}
     """)
@@ -96,6 +95,15 @@ def test_a_study_elsewhere_finds_its_files_and_its_parent_from_its_own_folder(tm
     for target, family in ("x86_64", "gcc"), ("a64fx", "clang"):
         native, more = (flags_for("", mine.variants[v], target, family) for v in ("native", "more"))
         assert more == [*native, "-g"]
+
+
+def test_a_second_study_of_the_same_name_is_warned_of(tmp_path):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "mine.yaml").write_text("extends: smoke")
+    first, second = (study(f"study: {name}/mine.yaml") for name in "ab")
+    warnings = [[*startup.claim_results(each)] for each in (first, first, second, second)]
+    assert list(map(len, warnings)) == [0, 0, 1, 0] and "a/mine.yaml" in warnings[2][0]
 
 
 def test_a_grid_on_the_command_line_is_numbers_and_not_text():
@@ -139,6 +147,7 @@ def test_a_grid_on_the_command_line_is_numbers_and_not_text():
         ("figure_width: 3.4", "is 3.4mm.* Give its unit too"),
         ("builds: {fast: {extends: nativ}}", "Did you mean native?"),
         ("builds: {fast: {flag: -O3}}", "Did you mean flags?"),
+        ("{builds: {b: -fopenmp-simd}, experiments: {width: {build: b}}}", "b has no OpenMP"),
         ("builds: {package: -O3}", "other than package and peer"),
         ("experiments: {width: {figure: {x: til}}}", "figure.x: .* Did you mean tile?"),
         ("experiments: {width: {figure: {y: cycles}}}", "figure.y: it has no 'cycles'"),

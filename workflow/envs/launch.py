@@ -12,7 +12,8 @@ from pathlib import Path
 
 import yaml
 
-SPELLINGS = {"-C": "--config", "--configfiles": "--configfile"}
+SPELLINGS = {"-C": "--config", "--configfiles": "--configfile", "-s": "--snakefile"}
+KNOWN = "--config", "--configfile", "--profile", "--snakefile"
 
 
 def split(words: list[str]) -> list[list[str]]:
@@ -24,9 +25,7 @@ def split(words: list[str]) -> list[list[str]]:
             continue
         name, *value = word.split("=", 1) if word.startswith("--") else [word]
         name = SPELLINGS.get(name, name)
-        options.append(
-            [name, *value] if name in ("--config", "--configfile", "--profile") else [word]
-        )
+        options.append([name, *value] if name in KNOWN else [word])
     return options
 
 
@@ -72,7 +71,9 @@ def arrange(words: list[str], caller: Path) -> list[str]:
                 targets.append(value)
         if name == "--profile":
             profile_files += [str(file) for file in Path(*values[:1]).glob("settings.yaml")]
-        if name not in ("--config", "--configfile"):
+        if name == "--snakefile":  # this checkout's, from wherever the caller is
+            targets += values[1:]
+        elif name not in ("--config", "--configfile"):
             rest += [name, *values]
     configfiles = ["--configfile", *profile_files, *files] if files else []
     return [*targets, *(["--config", *settings] if settings else []), *configfiles, *rest]
@@ -92,4 +93,5 @@ def check_configfiles(words: list[str]) -> None:
 
 if __name__ == "__main__":
     arguments = arrange(sys.argv[2:], Path(sys.argv[1]))
+    os.environ["SPMM_CY_LAUNCHED"] = "1"
     os.execv(sys.executable, [sys.executable, "-m", "snakemake", *arguments])

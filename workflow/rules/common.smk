@@ -93,6 +93,8 @@ def before_the_first_job():
             rules = {job.rule.name for job in workflow.dag.needrun_jobs()}
             startup.check_this_machine(STUDY, rules, workflow.cores)
     startup.export_to_jobs(STUDY)
+    for warning in startup.claim_results(STUDY) if STUDY.platforms else ():
+        logger.warning(warning)
     for job in workflow.dag.needrun_jobs():
         if job.rule.name == "sweep":
             (samples,) = job.output

@@ -2,7 +2,7 @@
 
 from spmm_study.report.figures.registry import COMPARE, FIGURES, figures_of
 
-DRAWN = figures_of(EXPERIMENTS, STUDY.figures, STUDY.counts_events)
+DRAWN = figures_of(EXPERIMENTS, STUDY.figures, STUDY.counts_events, bool(STUDY.kernel_names))
 REPORTED = [*DRAWN, COMPARE] if STUDY.compared else list(DRAWN)
 
 
@@ -67,11 +67,16 @@ def comparison_inputs(_):
     the whole study, though, the comparison waits for its sweeps."""
     if not workflow.is_main_process:
         return []
-    with mistakes_end_the_run():
-        runs = compared_runs.find(STUDY.compared)
-    dates = [os.path.getmtime(file) for files in runs.values() for file in files]
     targets = workflow.dag_settings.targets
-    return marker("comparison", (runs, dates)) + sample_files() * (not targets or "all" in targets)
+    waits = not targets or "all" in targets
+    here = [
+        run for run in STUDY.compared if STUDY.folder.resolve() in Path(run, "_").resolve().parents
+    ]
+    settled = [run for run in STUDY.compared if not (waits and run in here)]
+    with mistakes_end_the_run():
+        runs = compared_runs.find(settled) if settled or not here else {}
+    dates = {file: os.path.getmtime(file) for files in runs.values() for file in files}
+    return marker("comparison", (STUDY.compared, dates)) + sample_files() * waits
 
 
 def warn_of_timing_jobs():
@@ -81,12 +86,14 @@ def warn_of_timing_jobs():
 
     at_hand = (
         [file for file in files if os.path.exists(file)]
-        for files in (sample_files(), machine_files())
+        for files in (sample_files(), machine_files(), build_files())
     )
     results = Results.load(*at_hand)
     if STUDY.counts_events and any(job.rule.name == "sweep" for job in workflow.dag.finished_jobs):
         for reason in quality.uncounted(results):
             logger.warning(reason)
+    for warning in quality.mixed_sources(results):
+        logger.warning(f"WARNING: {warning}")
     for warning in quality.warnings(results):
         logger.warning(
             f"WARNING: {warning}\nTo time it again on a quiet machine, add `--forcerun calibrate "

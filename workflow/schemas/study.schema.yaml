@@ -44,7 +44,7 @@ properties:
           type: object
           propertyNames: { $ref: "#/$defs/identifier" }
           additionalProperties:
-            description: a whole number as its default, or a list of its choices
+            description: a whole number as its default, or a list of numbers or of words; put on and off in quotes
             anyOf:
               - { $ref: "#/$defs/setting" }
               - { type: array, minItems: 1, items: { $ref: "#/$defs/setting" } }
@@ -52,7 +52,9 @@ properties:
   matrices:
     type: object
     propertyNames: { $ref: "#/$defs/name" }
-    additionalProperties: { description: a path or suitesparse:Group/Name, type: string }
+    additionalProperties:
+      type: array # one path has become a list by now
+      items: { description: a path or suitesparse:Group/Name, type: string }
   generated:
     type: object
     propertyNames: { $ref: "#/$defs/name" }

@@ -26,6 +26,10 @@ PR_SET_PDEATHSIG = 1
 OVERRULING = ("GOMP_CPU_AFFINITY", "KMP_AFFINITY", "OMP_DYNAMIC", "OMP_THREAD_LIMIT")
 
 
+class EndedEarly(RuntimeError):
+    """The process crashed, or was killed."""
+
+
 def call(function: Callable[[], Result], binding: str, cores: int) -> Result:
     """Returns function(), or raises its exception. The function and its outcome must pickle."""
     environment = {name: value for name, value in os.environ.items() if name not in OVERRULING}
@@ -46,7 +50,7 @@ def call(function: Callable[[], Result], binding: str, cores: int) -> Result:
         if status:
             how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
             hint = ", which mostly means that memory ran out" if status == -signal.SIGKILL else ""
-            raise RuntimeError(f"The timing process ended early: {how}{hint}")
+            raise EndedEarly(f"The timing process ended early: {how}{hint}")
         result: Result = pickle.loads(exchange.read_bytes())
     if isinstance(result, Exception):
         raise result

@@ -36,11 +36,16 @@ def describe(
     """Writes the record of the library in `folder`, with `how` it was compiled."""
     listing = _keep_disassembly(compiler.objdump(), folder / LIBRARY, folder)
     runs_here = compiler.arch() == platform.machine() and isa in ISAS
-    survey = partial(_survey, listing, own, folder / LIBRARY, isas, isa, runs_here)
-    try:  # a new kernel may well crash, so it first runs in a process of its own
-        surveyed = pinned.call(survey, "close", 1) if own else survey()
-    except (RuntimeError, OSError) as error:
-        raise CompilerError(f"The build {folder.name} compiles, but cannot run. {error}") from None
+    if own and f"<spmm_{own.name}{f'_{isas[-1]}' * own.simd}>:" not in listing:
+        function = f"FOR_ISA(spmm_{own.name})" if own.simd else f"spmm_{own.name}"
+        raise CompilerError(f"{own.source} defines no public function {function}.")
+    survey = partial(_survey, listing, own, folder / LIBRARY, isas, isa)
+    try:  # a study's own kernel may crash, if only at a width that it was not written for
+        surveyed = pinned.call(partial(survey, runs_here), "close", 1) if own else survey(runs_here)
+    except pinned.EndedEarly:
+        surveyed = survey(False)
+    except OSError as error:
+        raise CompilerError(f"The build {folder.name} compiles, but cannot load: {error}") from None
     return _write_record(
         folder,
         **how,
@@ -99,9 +104,6 @@ def _survey(
     listing: str, own: OwnKernel | None, library: Path, isas: list[str], isa: str, runs_here: bool
 ) -> dict[str, Any]:
     kernels = kernels_of(own)
-    if own and f"<spmm_{own.name}{f'_{isas[-1]}' * own.simd}>:" not in listing:
-        function = f"FOR_ISA(spmm_{own.name})" if own.simd else f"spmm_{own.name}"
-        raise CompilerError(f"{own.source} defines no function {function}.")
     if not runs_here:
         return _vectorisation(listing, kernels, isas[-1], None)
     build = Build(vectorisation.load_copy(library), isas, isa, False, library, kernels)

@@ -1,5 +1,6 @@
 """The study's builds: the papers' kernels, or one of its own, compiled with a variant's flags."""
 
+import re
 import shlex
 import subprocess
 import sys
@@ -24,6 +25,7 @@ REPORT_FLAGS = {
     "gcc": ["-fopt-info-vec-optimized-missed"],
     "clang": [f"-Rpass{kind}=loop-vectorize" for kind in ("", "-missed", "-analysis")],
 }
+OPENMP = re.compile(r"-fopenmp(?!-)")  # -fopenmp-simd has no threads
 CYTHON_DIRECTIVES = "language_level=3,boundscheck=False,wraparound=False,cdivision=True"
 
 # What a compiler defines when its flags allow an instruction set. Slowest first.
@@ -51,7 +53,7 @@ def flags_for(variant: str, settings: Settings, target: str, family: str) -> lis
 
 
 def uses_openmp(settings: Settings) -> bool:
-    return any("-fopenmp" in flags for target in settings.values() for flags in target.values())
+    return any(OPENMP.search(flags) for target in settings.values() for flags in target.values())
 
 
 def build_variant(
@@ -96,7 +98,7 @@ def build_variant(
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        said = [_run(command, scratch, variant) for command in commands]
+        said = [_run(command, scratch, folder.name) for command in commands]
         Path(scratch, LIBRARY).replace(folder / LIBRARY)
     (folder / REPORT).write_text("".join(said), errors="replace")
 
@@ -123,7 +125,14 @@ def _own_source(own: OwnKernel, package: Path) -> tuple[list[list[str]], dict[st
     """Returns the commands that make its C file, and the arguments that compile that."""
     near = Path(own.source).parent
     if own.source.endswith(".c"):
-        return [], {own.name: [own.source, f"-I{package}/kernels/papers", f"-I{package}/core/simd"]}
+        return [], {
+            own.name: [
+                own.source,
+                f"-I{near}",
+                f"-I{package}/kernels/papers",
+                f"-I{package}/core/simd",
+            ]
+        }
     cython = [sys.executable, "-m", "cython", own.source, "--module-name", CYTHON_MODULE]
     cython.append("--line-directives")  # so that the compiler's report names the .pyx file's lines
     cython += ["-X", CYTHON_DIRECTIVES, f"-I{near}", f"-I{package.parent}", "-o", f"{own.name}.c"]
@@ -131,10 +140,10 @@ def _own_source(own: OwnKernel, package: Path) -> tuple[list[list[str]], dict[st
     return [cython], {own.name: [f"{own.name}.c", *(f"-I{folder}" for folder in headers)]}
 
 
-def _run(command: list[str], folder: str, variant: str) -> str:
+def _run(command: list[str], folder: str, build: str) -> str:
     """Returns the command and what it said."""
     result = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
     said = f"$ {shlex.join(command)}\n{result.stderr}\n"
     if result.returncode:
-        raise CompilerError(f"The build {variant} failed. Check its source and flags.\n{said}")
+        raise CompilerError(f"The build {build} failed. Check its source and flags.\n{said}")
     return said

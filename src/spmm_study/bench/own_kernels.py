@@ -15,7 +15,7 @@ from spmm_cy.kernels.registry import Kernel, Knob
 CYTHON_MODULE = "own_kernel"
 
 # The files that a source names: C's #include, and Cython's include, extern from and cimport.
-INCLUDED = re.compile(rb"""\b(?:include|extern\s+from)\s*["']([^"'\n]+)["']""")
+INCLUDED = re.compile(rb"""\b(?:include|extern\s+from)\s*["'<]([^"'>\n]+)["'>]""")
 CIMPORTED = re.compile(rb"^\s*(?:from\s+([\w.]+)\s+cimport|cimport\s+([\w.]+))", re.MULTILINE)
 
 
@@ -28,6 +28,7 @@ class OwnKernel:
     knobs: dict[str, Any] = field(default_factory=dict)  # each a default, or a list of choices
     simd: bool = False
     scratch: list[str | int] = field(default_factory=list)  # the factors of its four-byte words
+    include: list[str] = field(default_factory=list)  # folders that the study's flags search
 
     def entry(self) -> Kernel:
         """Returns it as the registry would describe it."""
@@ -38,8 +39,9 @@ class OwnKernel:
         return Kernel(self.name, "own", knobs, self.simd, self._scratch_words)
 
     def digest(self) -> str:
-        """Hashes its declaration, its source and the files that this includes, but no path."""
-        digest = hashlib.sha256(ascii((self.knobs, self.simd, self.scratch)).encode())
+        """Hashes its source, the files that this includes and how it is called, but no path."""
+        words = {k: v.choices for k, v in self.entry().knobs.items() if isinstance(v.default, str)}
+        digest = hashlib.sha256(ascii((*self.knobs, words, self.simd, self.scratch)).encode())
         files = [Path(self.source).resolve()]
         for file in files:  # which grows
             text = file.read_bytes()
@@ -47,8 +49,9 @@ class OwnKernel:
             modules = (b"".join(each).replace(b".", b"/") for each in CIMPORTED.findall(text))
             names = *INCLUDED.findall(text), *(module + b".pxd" for module in modules)
             for name in (name.decode(errors="replace") for name in names):
-                near = {(at.parent / name).resolve() for at in (file, files[0])}
-                files += sorted(each for each in near if each.is_file() and each not in files)
+                for folder in [file.parent, files[0].parent, *map(Path, self.include)]:
+                    found = (folder / name).resolve()
+                    files += [found] * (found.is_file() and found not in files)
         return digest.hexdigest()
 
     def _scratch_words(self, **sizes: int) -> int:

@@ -49,6 +49,7 @@ class Sweep:
     usual_control: float | None = None  # the control's seconds in the platform's earlier sweeps
     machine: Machine | None = None  # the calibration that plans are made by
     counters: Sequence[str] = ()
+    note: Callable[[str], object] = str  # is told what runs next, in case that crashes
 
 
 @dataclass(frozen=True)
@@ -147,6 +148,7 @@ class Runner:
                 bound.callback(trial.kernel.close)
                 trials.append(trial)
                 self._step()
+            self.sweep.note(f"timing {len(trials)} points")
             turns = [*trials, self.control]
             for _ in range(self.sweep.rounds):
                 self._round(self.order.sample(turns, len(turns)))
@@ -173,6 +175,7 @@ class Runner:
         hand_over(OPENMP)
         A, X, Y = place(A, reference.dense(case.n, case.dtype), case.placement, case.threads)
         for point in points:
+            self.sweep.note(f"verifying {point}")
             Y.fill(np.nan)  # or a kernel that skips rows would pass on its predecessor's result
             _hand_over_to(point)
             start = time.perf_counter()

@@ -36,6 +36,10 @@ def _run(text: str) -> tuple[Path, str, list[Path]]:
     """Returns its platform's folder, what sets it apart from that folder's samples, and files."""
     path, when = Path(text).expanduser().resolve(), ""
     if path.is_file():
+        try:
+            result_files.read(path, result_files.SAMPLES)
+        except ValueError:
+            raise StudyError(f"In compare: {text} is no intact samples file. {FORMS}") from None
         stamp = re.search(r"\.(\d{8}T\d{6})", path.name)
         when = f"@{datetime.fromisoformat(stamp[1]).isoformat()}" if stamp else ""
         return result_files.platform_folder(path), when, [path]
@@ -50,7 +54,7 @@ def _run(text: str) -> tuple[Path, str, list[Path]]:
         path = _platform(path)
         files = list(result_files.find(path, "samples").values())
     if not files:
-        cause = "has no samples" if path.exists() else "does not exist"
+        cause = f"has no {'earlier ' * bool(when)}samples" if path.exists() else "does not exist"
         raise StudyError(f"In compare: {text} {cause}. {FORMS}")
     return path, when, files
 
@@ -67,7 +71,7 @@ def _platform(folder: Path) -> Path:
 
 def _as_of(platform: Path, time: str) -> list[Path]:
     try:
-        moment = datetime.fromisoformat(time)
+        moment = datetime.fromisoformat(time if ":" in time else f"{time}T23:59:59")
     except ValueError:
         raise StudyError(f"In compare: {time!r} is no time such as 2026-03-31T14:00.") from None
     last = f"{moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC):%Y%m%dT%H%M%S}"

@@ -32,8 +32,12 @@ class BuildSpec:
     kernel: OwnKernel | None = None  # by default, the papers'
 
 
-def own_kernels(declared: Mapping[str, Any]) -> dict[str, OwnKernel]:
-    kernels = {name: OwnKernel(name, **fields) for name, fields in declared.items()}
+def own_kernels(
+    declared: Mapping[str, Any], variants: Mapping[str, BuildSpec]
+) -> dict[str, OwnKernel]:
+    flags = (f for each in variants.values() for t in each.flags.values() for f in t.values())
+    include = sorted({word[2:] for f in flags for word in shlex.split(f) if word.startswith("-I")})
+    kernels = {name: OwnKernel(name, include=include, **given) for name, given in declared.items()}
     for name, kernel in kernels.items():
         where = f"In the kernel {name}"
         if name in (*KERNELS, *PEERS):
@@ -53,19 +57,22 @@ def own_kernels(declared: Mapping[str, Any]) -> dict[str, OwnKernel]:
     return kernels
 
 
-def builds(
-    declared: Mapping[str, Any], kernels: Mapping[str, OwnKernel]
-) -> tuple[dict[str, Settings], dict[str, BuildSpec]]:
-    """Returns the flags of each variant, and every build that the study could make."""
+def variants(declared: Mapping[str, Any]) -> dict[str, BuildSpec]:
     specs = {name: BuildSpec(name, flags) for name, flags in settings.read_builds().items()}
     for name, given in declared.items():
         specs[name] = _variant(name, {"flags": given} if isinstance(given, str) else given, specs)
-    own = {
+    return specs
+
+
+def builds(
+    variants: dict[str, BuildSpec], kernels: Mapping[str, OwnKernel]
+) -> dict[str, BuildSpec]:
+    """Returns every build that the study could make."""
+    return variants | {
         build_name(variant, name): replace(spec, kernel=kernel)
-        for variant, spec in specs.items()
+        for variant, spec in variants.items()
         for name, kernel in kernels.items()
     }
-    return {name: spec.flags for name, spec in specs.items()}, specs | own
 
 
 def _variant(name: str, given: Mapping[str, Any], known: Mapping[str, BuildSpec]) -> BuildSpec:

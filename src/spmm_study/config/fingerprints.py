@@ -106,7 +106,7 @@ def _add_platform(study: Study, platform: Platform, found: dict[str, Fingerprint
     build = {name: f"{at}/builds/{name}/build.json" for name in flags}
     found[build[PACKAGE]] = _of(digests.BUILD, flags=None, **node)
     for name, spec in specs:
-        source = {"kernel": own[spec.kernel.name]} if spec.kernel else {}
+        source = {"kernel": own[k.name], "knobs": k.knobs} if (k := spec.kernel) else {}
         made = _of(
             digests.OWN_BUILD if source else digests.BUILD, flags=flags[name], **node | source
         )

@@ -69,7 +69,7 @@ class MatrixCatalogue:
         specs: list[str],
         downloads: Path,
         on_cluster: bool = False,
-        named: Mapping[str, str] = MappingProxyType({}),
+        named: Mapping[str, list[str]] = MappingProxyType({}),
     ) -> None:
         """`named` are the study's own files and folders, and `specs` those of the config."""
         self._generated, self._downloads = generated, downloads
@@ -81,7 +81,7 @@ class MatrixCatalogue:
         self._files: dict[str, list[Matrix]] = {}
         for name, spec in named.items():
             if name in (USER, CONTROL, *generated):
-                raise StudyError(f"The name {name} is taken. Give the matrix {spec} another.")
+                raise StudyError(f"The name {name} is taken. Give that matrix another.")
             self._files[name] = self._read(spec, name)
         self.user_matrices = self._files[USER] = self._read(specs)
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,8 @@ CONFIG = Path("config/config.yaml")
 STUDIES = Path("config/studies")
 BUILDS = Path("config/builds.yaml")
 STUDY_KEYS = ("timing", "calibration", "counters", "builds", "generated", "experiments")
+TIMING = {"rounds": 5, "least_seconds": 0.02}  # unless a study has its own
+INCLUDE = re.compile(r"""(?<!\S)-I\s*(?:'([^']+)'|"([^"]+)"|([^\s'"]+))""")
 PER_INCH = {"mm": 25.4, "cm": 2.54, "in": 1, "pt": 72.27}  # a point is TeX's
 FIGURE_INCHES = 2, 20
 
@@ -109,7 +112,8 @@ class StudyFile:
         changes = {key: config[key] for key in STUDY_KEYS if key in config}
         where = f"the study {study_name(config['study'])} ({file}"
         where += " with the configuration's changes)" if changes else ")"
-        return cls(merge(_read_with_ancestors(file), changes), where, [file, CONFIG, *configfiles])
+        study = merge({"timing": TIMING}, _read_with_ancestors(file))
+        return cls(merge(study, changes), where, [file, CONFIG, *configfiles])
 
     def check(self, against: schema.Schema) -> None:
         schema.check(self.settings, against, self.where, self.files)
@@ -117,7 +121,7 @@ class StudyFile:
 
 def study_name(study: object) -> str:
     """Returns the name of its folder of results."""
-    return re.sub(r"[^A-Za-z0-9_-]+", "_", Path(str(study)).stem).lstrip("-") or "_"
+    return re.sub(r"[^\w-]+", "_", Path(str(study)).stem).lstrip("-") or "_"
 
 
 def study_file(study: object, folder: Path = Path()) -> Path:
@@ -147,13 +151,26 @@ def _read_with_ancestors(file: Path, children: tuple[Path, ...] = ()) -> Setting
 def _resolve_paths(study: Settings, folder: Path) -> None:
     """A path is relative to the file that gives it. What is malformed is left to the schema."""
     matrices, kernels = (_mapping(study.get(key)) for key in ("matrices", "kernels"))
-    for name, path in matrices.items():
-        if isinstance(path, str) and not path.lower().startswith(PREFIX):
-            matrices[name] = _from(folder, path)
+    for name, paths in matrices.items():
+        if paths is not None:
+            matrices[name] = [
+                _from(folder, p) if isinstance(p, str) and not p.lower().startswith(PREFIX) else p
+                for p in as_list(paths)
+            ]
+    if "builds" in study:
+        study["builds"] = _with_absolute_includes(study["builds"], folder)
     for name, kernel in kernels.items():
         kernels[name] = kernel = {"source": kernel} if isinstance(kernel, str) else kernel
         if isinstance(source := _mapping(kernel).get("source"), str):
             kernel["source"] = _from(folder, source)
+
+
+def _with_absolute_includes(flags: Any, folder: Path) -> Any:
+    if isinstance(flags, dict):
+        return {key: _with_absolute_includes(each, folder) for key, each in flags.items()}
+    if not isinstance(flags, str):
+        return flags
+    return INCLUDE.sub(lambda m: shlex.quote(f"-I{_from(folder, m[1] or m[2] or m[3])}"), flags)
 
 
 def _mapping(value: object) -> Settings:

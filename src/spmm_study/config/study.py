@@ -76,8 +76,10 @@ class Study:
         file.check(schema.for_declarations())
         known = config["platforms"] | study.get("platforms", {})
         self.platforms = {n: _platform(n, known) for n in settings.as_list(config["platform"])}
-        self.own_kernels = declarations.own_kernels(study.get("kernels", {}))
-        self.variants, self.builds = declarations.builds(study.get("builds", {}), self.own_kernels)
+        variants = declarations.variants(study.get("builds", {}))
+        self.variants = {name: variant.flags for name, variant in variants.items()}
+        self.own_kernels = declarations.own_kernels(study.get("kernels", {}), variants)
+        self.builds = declarations.builds(variants, self.own_kernels)
         kernels = KERNELS | {name: own.entry() for name, own in self.own_kernels.items()}
         file.check(schema.for_study(self.variants, kernels))
         self._set_figures(study)

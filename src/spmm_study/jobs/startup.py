@@ -1,13 +1,14 @@
 """The last checks, made once Snakemake knows that it has jobs to run."""
 
+import contextlib
 import fcntl
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from spmm_study import StudyError
+from spmm_study import StudyError, result_files
 from spmm_study.bench import compilers
-from spmm_study.config import fingerprints
+from spmm_study.config import fingerprints, settings
 from spmm_study.config.study import Study
 from spmm_study.jobs import node
 
@@ -43,6 +44,20 @@ def check_this_machine(study: Study, rules: Collection[str], cores: int) -> None
                         compilers.named(command)
             except compilers.CompilerError as error:
                 raise StudyError(str(error)) from None
+
+
+def claim_results(study: Study) -> Iterator[str]:
+    """Notes whose results these are, and says so if they were another file's of the same name."""
+    note, file = study.folder / "study.json", settings.study_file(study.config["study"])
+    if file.is_absolute():  # one of config/studies has its name to itself
+        with contextlib.suppress(OSError, ValueError):
+            earlier = Path(result_files.read(note, ["file"])["file"])
+            if earlier.exists() and not earlier.samefile(file):
+                yield (
+                    f"WARNING: {study.folder} held the results of {earlier}, whose samples stay in "
+                    "its archive. Rename one of the two files to keep their results apart."
+                )
+        result_files.write(note, {"file": str(file)})
 
 
 def export_to_jobs(study: Study) -> None:

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -16,6 +17,7 @@ from spmm_cy.hardware.machine import Machine
 from spmm_cy.hardware.quotas import memory_limit
 from spmm_cy.kernels.baselines import PACKAGE, RECORD
 from spmm_cy.prediction.predict import analyser
+from spmm_cy.timing import pinned
 from spmm_cy.timing.monitor import CONTROL_MATRIX
 from spmm_study import result_files
 from spmm_study.bench import sweep
@@ -81,7 +83,7 @@ def write_samples(
         digests = fingerprint.points if fingerprint else None
         planned = _points(experiment, records, topology.cores)
         wanted = {point: digests.of(point) if digests else repr(point) for point in planned}
-        earlier = earlier_samples.load(output)
+        earlier = earlier_samples.load(output, wanted.values())
         kept = {point.get(KEY) for point in earlier["points"]}
         new = [point for point in planned if wanted[point] not in kept]
         if len(new) < len(planned):
@@ -103,8 +105,9 @@ def write_samples(
             usual_control=_usual_control(platform, hashes.get(PACKAGE)),
             machine=Machine.load(machine_files[0]) if machine_files else None,
             counters=experiment.counters,
+            note=partial(logs.write, log, echo=False),
         )
-        outcome = sweep.run_pinned(job, logs.Progress(log, f"{experiment.name} on {platform.name}"))
+        outcome = _run(job, logs.Progress(log, f"{experiment.name} on {platform.name}"))
         quality = outcome.tally.quality()
         if quality["disturbed"]:
             logs.write(log, f"{experiment.name} was DISTURBED: {quality['reason']}")
@@ -127,6 +130,14 @@ def write_samples(
         content |= earlier_samples.merge(earlier, provenance, timed, [*wanted.values()])
         content["notices"] = notices
     earlier_samples.discard(output)
+
+
+def _run(job: sweep.Sweep, progress: logs.Progress) -> sweep.Outcome:
+    try:
+        return sweep.run_pinned(job, progress)
+    except pinned.EndedEarly as error:
+        last = progress.log.read_text().strip().rpartition("\n")[2]
+        raise RuntimeError(f"{error}. Its last step: {last or 'none'}") from None
 
 
 def _as_planned(point: Point) -> Point:

@@ -26,5 +26,6 @@ INTERNAL = [
     "counters",
     "recipe",
     "control_recipe",
+    "pattern",
 ]
 RATES = ["gflops", "seconds", "gbytes_per_s", "gbytes_per_s_sl"]  # that a figure can plot

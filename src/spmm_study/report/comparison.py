@@ -11,7 +11,7 @@ from spmm_study.report.intervals import between_jobs, geometric_mean, robust_dev
 from spmm_study.report.points import knob_names, whole_numbers
 from spmm_study.report.results import Paths, PlatformResults, Results, plural
 
-CHANGED = 1.25  # a kernel that changed this much more than another is no evidence of noise
+CHANGED = 1.25  # in the mean of a kernel; more than noise explains
 MANY = 0.25  # of a kernel's points; noise makes a few differ
 # Two points are the same if they agree in these, and in their threads.
 SAME = [
@@ -47,14 +47,17 @@ def comparison_table(results: Results) -> pd.DataFrame:
 
 
 def summary(table: pd.DataFrame) -> Iterator[str]:
-    """Names the kernel that changed most, and any other that differs at many of its points."""
+    """Names each kernel that differs at many of its points, or by much in the mean."""
     for (baseline, other), rows in table.groupby(["baseline", "other"], sort=False):
         differ = rows.outcome.isin(["faster", "slower"])
-        yield f"{other} differs from {baseline} at {differ.sum()} of {plural(len(rows), 'point')}."
+        shared = plural(len(rows), "shared point")
+        yield f"{other} differs from {baseline} at {differ.sum()} of {shared}."
+        if disturbed := (rows.disturbed & (rows.outcome == "undecided")).sum():
+            yield f"  {disturbed} were disturbed, and so may differ unseen."
         net = (rows.ratio / rows.drift).groupby(rows.kernel).agg(geometric_mean)
-        for rank, kernel in enumerate(np.log(net).abs().sort_values(ascending=False).index):
+        for kernel, change in np.log(net).abs().sort_values(ascending=False).items():
             own = rows[rows.kernel == kernel]
-            if differ[own.index].mean() >= MANY or (rank == 0 and net[kernel] != 1):
+            if differ[own.index].mean() >= MANY or (change > np.log(CHANGED) and not disturbed):
                 slower, faster = (own.outcome.eq(word).sum() for word in ("slower", "faster"))
                 yield (
                     f"  {kernel}: slower at {slower} and faster at {faster} of {len(own)}. "
@@ -123,15 +126,19 @@ def _noise(points: pd.DataFrame) -> float:
 
 def _shared(baseline: PlatformResults, other: PlatformResults) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Returns each run's points, row for row: on equally many threads, or on all of its cores."""
-    keys = (run.points[[*SAME, "threads"]].reset_index() for run in (baseline, other))
-    pairs = pd.merge(*keys, on=SAME)
+    same = [*SAME, "pattern"]
+    keys = (
+        run.points[same].astype({"seed": float}).join(run.points.threads)
+        for run in (baseline, other)
+    )
+    pairs = pd.merge(*(each.reset_index() for each in keys), on=same)
     first_cores, second_cores = (run.topology["cores"] for run in (baseline, other))
     whole = (pairs.threads_x == first_cores) & (pairs.threads_y == second_cores)
     pairs = pairs[(pairs.threads_x == pairs.threads_y) | whole]
     if pairs.empty:
         raise ValueError(
             f"{baseline.name} and {other.name} share no point. Runs are compared where they agree "
-            "in experiment, matrix and its size, kernel, build, knobs, width and threads."
+            "in experiment, matrix and its content, kernel, build, knobs, width and threads."
         )
     first, second = baseline.points.loc[pairs.index_x], other.points.loc[pairs.index_y]
     return first.reset_index(drop=True), second.reset_index(drop=True)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from spmm_cy.kernels.registry import PUBLISHED
+from spmm_cy.kernels.registry import LIBRARY_KERNELS, PUBLISHED
 from spmm_study.models.ceilings import Ceilings
 from spmm_study.report import quality, tables
 from spmm_study.report.intervals import geometric_mean
-from spmm_study.report.peers import OUTCOMES, PEERS, outcome_counts, peers_table
+from spmm_study.report.peers import CASE, OUTCOMES, PEERS, outcome_counts, peers_table
 from spmm_study.report.planner import planner_table
 from spmm_study.report.points import UNSTABLE_SPREAD, fastest
 from spmm_study.report.predictions import scored_points
@@ -25,12 +25,13 @@ def findings(results: PlatformResults, claims: pd.DataFrame, scores: pd.DataFram
     return [
         *scalar_findings(results),
         *_speedups(peers_table(results), results.peer_notes),
+        *_own_kernels(results.points),
         *_fastest_kernels(results.points),
         *_ceilings(results),
         *_plans(planner_table(results)),
         *_models(scored_points(results)),
         *_collapses(scores, results.collapse_threshold),
-        *_claims(claims),
+        *(_claims(claims) if results.repeats_a_paper else ()),
         *_omissions(tables.notices(results)),
         *quality.uncounted(results),
         *_noise(results),
@@ -55,6 +56,16 @@ def _speedups(table: pd.DataFrame, notes: dict[str, str]) -> Iterator[str]:
             )
     if table.mkl_seconds.count() and "mkl" in notes:  # its code path qualifies every ratio above
         yield f"The peer mkl was {notes['mkl'].rstrip('.')}."
+
+
+def _own_kernels(points: pd.DataFrame) -> Iterator[str]:
+    reference = fastest(points[points.kernel == "reference"], CASE)[[*CASE, "seconds"]]
+    own = points[~points.kernel.isin([*PUBLISHED, *LIBRARY_KERNELS, *PEERS])]
+    own = own.merge(reference, on=CASE, suffixes=("", "_reference"))
+    for (experiment, kernel), timed in own.groupby(["experiment", "kernel"], sort=False):
+        ratios = (timed.seconds_reference / timed.seconds).groupby([timed.build, timed.settings])
+        words = (f"{geometric_mean(r):.2f} ({listed(filter(None, how))})" for how, r in ratios)
+        yield f"In {experiment}, {kernel}'s mean speed-up over reference is {listed(words)}."
 
 
 def _fastest_kernels(points: pd.DataFrame) -> Iterator[str]:
@@ -158,7 +169,7 @@ def _omissions(notices: pd.DataFrame) -> Iterator[str]:
         more = f" and {len(skipped) - 3} more" if len(skipped) > 3 else ""
         yield f"Left out: {'; '.join(skipped[:3])}{more}. The notices give the reasons."
     elif notices.empty:
-        yield "Nothing was skipped."
+        yield "No planned point was skipped."
 
 
 def _noise(results: PlatformResults) -> Iterator[str]:

@@ -29,7 +29,7 @@ def write_page(
     notices = tables.notices(results).groupby(["platform", "kind", "subject", "reason"], sort=False)
     page = jinja.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
         study=study,
-        warnings=quality.warnings(results),
+        warnings=[*quality.warnings(results), *quality.mixed_sources(results)],
         platforms=list(map(_platform, results.platforms)),
         figures=[_figure(Path(a), Path(b)) for a, b in zip(figures, captions, strict=True)],
         notices=notices.experiment.agg(", ".join).reset_index(),
@@ -50,6 +50,7 @@ def _platform(results: PlatformResults) -> Record:
         "scores": list(scores[scores.kernel.isna()].groupby("experiment", sort=False)),
         "collapses": risky.sort_values("risk_observed", ascending=False, kind="stable"),
         "claims": [(verdict, claims[claims.verdict == verdict]) for verdict in VERDICTS],
+        "repeats_a_paper": results.repeats_a_paper,
         "hardware": _hardware(results.topology) | results.peer_notes,
         "quality": quality.quality_table(results),
         "vectorisation": vectorisation_table(results),

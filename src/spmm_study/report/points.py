@@ -78,6 +78,10 @@ def _row(sweep: Record, point: Record, matrix: Record) -> dict[str, Any]:
         **{name: np.nan if n is None else n for name, n in point.get("counters", {}).items()},
         **{key: sweep[key] for key in ("platform", "experiment")},
         **{key: matrix.get(key) for key in OF_MATRIX},
+        # Two machines may round a generator's numbers differently, so its parameters identify it.
+        "pattern": str(
+            sorted((matrix.get("parameters") or {}).items()) or matrix.get("content_hash")
+        ),
         "seconds": median,
         "gflops": problem.flops / median / GIGA,
         "gbytes_per_s": sr_bytes(problem) / median / GIGA,

@@ -1,11 +1,12 @@
-"""What went wrong in timing jobs: disturbances, and counters that could not be read."""
+"""What went wrong in timing jobs: disturbances, unread counters, and kernels of two versions."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import pandas as pd
 
-from spmm_study.report.results import Results, plural
-from spmm_study.result_files import jobs_of
+from spmm_study.report.results import Results, listed, plural
+from spmm_study.result_files import KEY, jobs_of
 
 COLUMNS = [
     *["platform", "job", "disturbed", "reason", "rounds", "rounds_retaken"],
@@ -44,3 +45,15 @@ def uncounted(results: Results) -> Iterator[str]:
         reasons = (why for text in points.counters_reason.dropna() for why in text.split("; "))
         if causes := "; ".join(dict.fromkeys(reasons)):
             yield f"Some counters could not be read on {platform}: {causes}."
+
+
+def mixed_sources(results: Results) -> Iterator[str]:
+    """A study's own kernel may have been edited since another platform timed it."""
+    versions: dict[str, dict[str, str]] = defaultdict(dict)
+    timed = set(results.points[["platform", "build", "kernel"]].itertuples(index=False, name=None))
+    for build in (build for build in results.builds if build.get("own") and KEY in build):
+        if (build["platform"], build["variant"], build["own"]["name"]) in timed:
+            versions[build["own"]["name"]][build["platform"]] = build[KEY]["kernel"]
+    for kernel, by_platform in versions.items():
+        if len(set(by_platform.values())) > 1:
+            yield f"The kernel {kernel} is not the same code on {listed(by_platform)}."

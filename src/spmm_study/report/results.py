@@ -134,6 +134,11 @@ class PlatformResults(Results):
         return f"{self.name}: {self.topology['cpu']}, {plural(self.topology['cores'], 'core')}"
 
     @property
+    def repeats_a_paper(self) -> bool:
+        claimed = {series["experiment"] for series in self.claims.series.values()}
+        return any(sweep["experiment"] in claimed for sweep in self.sweeps)
+
+    @property
     def peer_notes(self) -> dict[str, str]:
         """Each peer's version and code path."""
         jobs = (job for sweep in self.sweeps for job in jobs_of(sweep))

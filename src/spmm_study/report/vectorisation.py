@@ -34,7 +34,8 @@ def vectorisation_table(results: Results) -> pd.DataFrame:
 def is_simd(flags: str) -> bool:
     """Returns whether the flags leave the vectoriser on. The last flag that sets it counts."""
     switches = [flag for flag in flags.split() if flag in VECTORISER_ON | VECTORISER_OFF]
-    return not switches or switches[-1] in VECTORISER_ON
+    levels = [flag for flag in flags.split() if flag.startswith("-O")] or ["-O0"]
+    return switches[-1] in VECTORISER_ON if switches else levels[-1] not in ("-O0", "-O1", "-Og")
 
 
 def scalar_findings(results: PlatformResults) -> Iterator[str]:

@@ -22,7 +22,7 @@ from spmm_study.report.points import knob_names
 from spmm_study.report.results import Paths, Results, listed
 
 MAX_ROWS, WORST = 24, 4  # with more points than the first, only so many of the slowest are named
-OUTCOMES = {"slower": RED, "faster": BLACK, "undecided": GREY, "identical": GREY}
+OUTCOMES = {"slower": RED, "faster": BLACK, "undecided": GREY}
 
 
 def draw_comparison(results: Results, paths: Paths, *how: Any) -> Figure:
@@ -85,7 +85,14 @@ def _by_kernel(plot: Plot, title: str, rows: pd.DataFrame) -> None:
     sizes = kernels.size()[means.index]
     within = (kernels.ratio.rank(method="first") - 0.5) / kernels.ratio.transform("size") - 0.5
     rows = rows.assign(y=means.index.get_indexer(rows.kernel) + 0.7 * within)
-    values = [f"{mean:.2f}, {slower[k]}/{sizes[k]} slower" for k, mean in means.items()]
+    faster = (rows.outcome == "faster").groupby(rows.kernel).sum()
+    counts = {
+        k: f"{faster[k]}/{sizes[k]} faster"
+        if faster[k] > slower[k]
+        else f"{slower[k]}/{sizes[k]} slower"
+        for k in means.index
+    }
+    values = [f"{mean:.2f}, {counts[k]}" for k, mean in means.items()]
     ax = _ratios(plot, title, rows, list(means.index), values, 2 * slower > sizes, markersize=2.5)
     plot.drawn[-1].width = LARGE  # a grid of its own, which no long name of a point narrows
     ax.plot(means, range(len(means)), "|", color=BLACK, ms=9, mew=1.3, label="geometric mean")
@@ -102,7 +109,7 @@ def _ratios(
     bounds = rows[["ratio_low", "ratio", "ratio_high"]].to_numpy(float)
     finite = bounds[np.isfinite(bounds) & (bounds > 0)]
     ends = min(finite.min(), 1), max(finite.max(), 1)
-    for outcome, own in rows.groupby("outcome"):
+    for outcome, own in rows[rows.outcome != "identical"].groupby("outcome"):
         # A disturbed point's interval has one open end, and is drawn as far as any other goes.
         draw_spans(
             ax,

@@ -50,6 +50,9 @@ def grid(plot: Plot) -> list[Drawn]:
     if missing.any():
         reasons = listed(points.counters_reason[missing].dropna().unique()) or "it was not counted"
         plot.note(printable(f"{missing.sum()} of {len(points)} points have no {y}: {reasons}", 400))
+    named = [plot.keys.get("x"), *plot.keys.get("series", ()), *plot.keys.get("panels", ())]
+    if unknown := [name for name in named if name and name not in points]:  # a redraw checks none
+        plot.note(f"No point has {printable(listed(unknown), 100)}, which `figure` names.")
     return draw_panels(plot, points[~missing], roles_of(plot.study.points, plot.keys), y)
 
 

@@ -20,6 +20,7 @@ class FigureSpec(NamedTuple):
     keys: Mapping[str, Any] = {}  # as under an experiment's `figure`
     together: bool = False  # the platforms share its panels
     caption: str = ""  # in workflow/report, if not under the figure's own name
+    or_grid: bool = False  # the experiment's own figure stands in, if this one has nothing to show
 
     @property
     def experiments(self) -> list[str]:
@@ -55,10 +56,15 @@ COMPARE = "compare"  # has a rule of its own
 
 
 def figures_of(
-    experiments: Sequence[str], keys: Mapping[str, Mapping[str, Any]], counts_events: bool = False
+    experiments: Sequence[str],
+    keys: Mapping[str, Mapping[str, Any]],
+    counts_events: bool = False,
+    own_kernels: bool = False,
 ) -> dict[str, FigureSpec]:
     """A study's figures: those above that it has the experiments for, and one for each other."""
     figures = {k: v for k, v in FIGURES.items() if not v.needs or {*v.needs} & {*experiments}}
+    if own_kernels and "roofline" not in [*figures, *experiments]:
+        figures["roofline"] = FIGURES["roofline"]._replace(needs=experiments, also=())
     if counts_events:
         figures["traffic"] = FigureSpec("traffic:traffic", experiments, reads=["forecasts"])
     others = {COMPARE, "traffic"} if counts_events else {COMPARE}
@@ -70,4 +76,6 @@ def figures_of(
         if name not in figures or experiment in keys:
             own = keys.get(experiment, {})
             figures[name] = FigureSpec(GRID, [experiment], keys=own, caption="experiment")
+        else:
+            figures[name] = figures[name]._replace(or_grid=figures[name].function != GRID)
     return figures

@@ -10,6 +10,7 @@ import matplotlib
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+from spmm_study.report.figures.experiment import grid
 from spmm_study.report.figures.labels import printable, shared_settings
 from spmm_study.report.figures.layout import Layout, em_inches
 from spmm_study.report.figures.plot import Plot
@@ -55,6 +56,8 @@ def draw_figure(
                 plot.note(f"Not measured on {listed(map(printable, missing))}.")
             if len(missing) < len(plot.platforms):
                 draw(plot)
+                if not plot.drawn and spec.or_grid and plot.points.experiment.nunique() == 1:
+                    grid(plot)
         _lay_out(Layout(figure, ems), plots, titled=not width)
         dpi = min(figure.dpi, MAX_PIXELS / figure.get_figheight())
         for path in map(Path, paths):

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from spmm_cy.kernels.registry import LIBRARY_KERNELS, PUBLISHED
 from spmm_study.models.ceilings import GIGA, Ceilings, bandwidths
 from spmm_study.report.figures import published
 from spmm_study.report.figures.curves import draw_spans, on_papers_threads, quartiles
@@ -40,7 +41,8 @@ def roofline(plot: Plot) -> None:
     # The paper's count is of every load, so of the caches only L1's roof bounds it.
     by_paper = plot.panel("by SR's byte count", height=HEIGHT)
     _roofs(by_paper, peak, {"L1": roofs["L1"], "memory": roofs["memory"], ONE_THREAD: triad})
-    _published(plot, by_paper)
+    if plot.results.repeats_a_paper:
+        _published(plot, by_paper)
     by_model = plot.panel("by the model's traffic at the level that binds", height=HEIGHT)
     _roofs(by_model, peak, roofs)
     for point, look in zip(best.itertuples(), looks, strict=True):
@@ -72,13 +74,14 @@ def roof_shares(results: PlatformResults, points: pd.DataFrame) -> pd.DataFrame:
 
 
 def _peaks(plot: Plot) -> pd.DataFrame:
-    """Of each kernel that the paper plots, and of `tuned`, on the paper's matrices.
+    """Of each kernel that the paper plots, of `tuned` and of a study's own.
 
     As in the claims, each experiment has its own peak: two jobs' times were not interleaved.
     """
     shown = on_papers_threads(plot.points, plot.results.claims.papers["SR"]["threads"])
-    shown = shown[shown.kernel.isin(["reference", "tiled_prefetch", "tuned"])]
-    if (generated := shown.family != "file").any():
+    own = ~shown.kernel.isin([*PUBLISHED, *LIBRARY_KERNELS]) & (shown.build != "peer")
+    shown = shown[own | shown.kernel.isin(["reference", "tiled_prefetch", "tuned"])]
+    if (generated := shown.family != "file").any() and not own.any():  # the paper's matrices
         shown = shown[generated]
     shown = shown[shown.stratum.isna() & (shown.nnz > 0)].sort_values("gflops", ascending=False)
     each = ["kernel", "matrix", "experiment", "build"]

@@ -8,6 +8,8 @@ from spmm_study.report.figures.style import HOLLOW
 from spmm_study.report.results import listed
 from spmm_study.report.traffic import LEVELS, traffic_table
 
+MAX_MATRICES = 4  # that get panels of their own
+
 
 def traffic(plot: Plot) -> None:
     table = traffic_table(plot.results).dropna(subset="model_bytes")
@@ -19,8 +21,10 @@ def traffic(plot: Plot) -> None:
         reasons = listed(plot.points.counters_reason.dropna().unique())
         why = printable(reasons, 400).rstrip(".") or "no counter of traffic was chosen"
         plot.note(f"No traffic was measured ({why}), so this is the model's alone.")
-    for level in (level for level in LEVELS if level in set(table.level)):
-        own = table[table.level == level]
+    apart = not counted and table.matrix.nunique() <= MAX_MATRICES
+    table["place"] = table.level.map(LEVELS.index)
+    for _, own in table.groupby(["matrix", "place"] if apart else "place"):
+        level = own.level.iloc[0] + f", {printable(own.matrix.iloc[0])}" * apart
         rows = own[(own.model_bytes > 0) & (own.measured_bytes != 0)]
         if len(rows) < len(own):
             plot.note(f"{level}: {len(own) - len(rows)} of {len(own)} points are 0, off the axes.")
