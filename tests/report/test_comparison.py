@@ -27,6 +27,7 @@ def rerun(folder, sweeps, seed, slower=lambda point: 1, drift=1.0, control="same
     for sweep in json.loads(json.dumps(sweeps)):
         sweep["provenance"]["control"] = control
         for point in sweep["points"]:
+            point.setdefault("recipe", f"{control} {slower(point) == 1}")
             factor = drift * slower(point) * rng.lognormal(0, 0.08)
             point["seconds"] = [s * factor * rng.lognormal(0, 0.02) for s in point["seconds"]]
             point["control_seconds"] = drift * slower(point | {"kernel": "reference"})
@@ -75,6 +76,20 @@ def test_kernels_whose_code_is_the_same_show_the_drift_that_the_control_missed(t
         file.write_text(file.read_text().replace('"control_seconds": 1.6', '"control_seconds": 1'))
     assert different(compared(first, again)).mean() <= 0.1
     assert different(compared(first, edited)).mean() >= 0.9
+
+
+def test_a_kernel_that_was_timed_alone_is_found_though_the_control_swung(tmp_path, sweeps):
+    rerun(tmp_path / "a", sweeps["laptop"], 1)
+    rerun(tmp_path / "b", sweeps["laptop"], 2, lambda p: {"tiled": 2.8}.get(p["kernel"], 2.2))
+    before, after = (result_files.read(tmp_path / name / "samples/width.json") for name in "ab")
+    after["points"] = [p for p in after["points"] if p["kernel"] == "tiled"]
+    after["points"] += [p for p in before["points"] if p["kernel"] != "tiled"]
+    result_files.write(tmp_path / "c/samples/width.json", after)
+    table = compared(str(tmp_path / "a"), str(tmp_path / "c"))
+    assert {*zip(table.kernel == "tiled", table.outcome, strict=True)} == {
+        (True, "slower"),
+        (False, "identical"),
+    }
 
 
 def test_a_disturbed_point_is_never_called_slower(tmp_path, sweeps):

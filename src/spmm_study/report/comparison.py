@@ -6,12 +6,15 @@ from statistics import median_high, median_low
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
-from spmm_study.report.intervals import between_jobs, geometric_mean, robust_deviation
+from spmm_study.report.intervals import Z, between_jobs, geometric_mean, robust_deviation
 from spmm_study.report.points import knob_names, whole_numbers
 from spmm_study.report.results import Paths, PlatformResults, Results, plural
 
 CHANGED = 1.25  # in the mean of a kernel; more than noise explains
+# The control streams from memory, and swings about twice as far as most points do, in logarithms.
+CONTROL_WEIGHT = 0.5
 MANY = 0.25  # of a kernel's points; noise makes a few differ
 # Two points are the same if they agree in these, and in their threads.
 SAME = [
@@ -111,7 +114,7 @@ def _drift(points: pd.DataFrame) -> float:
     """How the machine itself changed between two jobs, as a logarithm. The control votes, and so
     does each kernel that is the same code in both. Of two middle votes the smaller counts."""
     kernels = points[points.same_code].groupby("kernel").change.median()
-    votes = pd.Series([*kernels, points.control_change.median()]).dropna()
+    votes = pd.Series([*kernels, CONTROL_WEIGHT * points.control_change.median()]).dropna()
     return float(min(median_low(votes), median_high(votes), key=abs)) if len(votes) else 0.0
 
 
@@ -121,7 +124,9 @@ def _noise(points: pd.DataFrame) -> float:
     The rounds of a job cannot show that: they share their pages, and their neighbours' load."""
     usual = points.groupby(["kernel", "build"]).change.transform("median")
     unchanged = usual.abs() <= usual.abs().min() + np.log(CHANGED)
-    return robust_deviation((points.change - usual)[unchanged])
+    residuals = (points.change - usual.mask(points.same_code, 0))[unchanged]
+    # Few points leave it uncertain. A quantile gets about half of what they could tell.
+    return robust_deviation(residuals) * float(stdtrit(max(len(residuals) / 2, 4), 0.975) / Z)
 
 
 def _shared(baseline: PlatformResults, other: PlatformResults) -> tuple[pd.DataFrame, pd.DataFrame]:
