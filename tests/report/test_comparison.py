@@ -92,6 +92,25 @@ def test_a_kernel_that_was_timed_alone_is_found_though_the_control_swung(tmp_pat
     }
 
 
+def test_a_rerun_in_which_the_widest_cases_lost_their_cache_differs_at_few_points(tmp_path, sweeps):
+    runs = [rerun(tmp_path / name, sweeps["laptop"], seed) for seed, name in enumerate("ab")]
+    samples = result_files.read(file := tmp_path / "b/samples/width.json")
+    for point in samples["points"]:
+        point["seconds"] = [s * (1.7 if point["n"] == 256 else 1) for s in point["seconds"]]
+    result_files.write(file, samples)
+    assert different(compared(*runs)).mean() <= 0.1
+
+
+def test_a_kernel_that_slowed_without_an_edit_is_found(tmp_path, sweeps):
+    first = rerun(tmp_path / "a", sweeps["laptop"], 1)
+    samples = result_files.read(tmp_path / "a/samples/width.json")
+    for point in (point for point in samples["points"] if point["kernel"] == "tiled"):
+        point["seconds"] = [1.2 * seconds for seconds in point["seconds"]]
+    result_files.write(tmp_path / "b/samples/width.json", samples)
+    table = compared(first, str(tmp_path / "b"))
+    assert list(table.outcome == "slower") == list(table.kernel == "tiled")
+
+
 def test_a_disturbed_point_is_never_called_slower(tmp_path, sweeps):
     busy = [
         sweep | {"points": [p | {"disturbed": True} for p in sweep["points"]]}

@@ -124,9 +124,14 @@ def _noise(points: pd.DataFrame) -> float:
     The rounds of a job cannot show that: they share their pages, and their neighbours' load."""
     usual = points.groupby(["kernel", "build"]).change.transform("median")
     unchanged = usual.abs() <= usual.abs().min() + np.log(CHANGED)
-    residuals = (points.change - usual.mask(points.same_code, 0))[unchanged]
+    # Where the code is the same, a kernel's small shift is noise too, and so are its outliers, as
+    # when a neighbour takes the LLC. That takes a second kernel to compare it with.
+    same = points.same_code & (usual.abs() <= np.log(CHANGED))
+    same &= points.kernel[same].nunique() > 1
+    residuals = points.change - usual.mask(same, 0)
+    deviation = max(robust_deviation(residuals[unchanged]), robust_deviation(residuals[same], 0.9))
     # Few points leave it uncertain. A quantile gets about half of what they could tell.
-    return robust_deviation(residuals) * float(stdtrit(max(len(residuals) / 2, 4), 0.975) / Z)
+    return deviation * float(stdtrit(max(unchanged.sum() / 2, 4), 0.975) / Z)
 
 
 def _shared(baseline: PlatformResults, other: PlatformResults) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -64,11 +64,11 @@ def _error_of_median(samples: NDArray[np.float64]) -> float:
     return robust_deviation(samples - np.median(samples)) * math.sqrt(math.pi / 2 / len(samples))
 
 
-def robust_deviation(residuals: Any) -> float:
-    """Estimates a standard deviation, unmoved by up to a quarter of outliers. A median's own
-    residual is no evidence, and is left out."""
+def robust_deviation(residuals: Any, share: float = 0.75) -> float:
+    """Estimates a standard deviation from the range that holds this share of the residuals.
+    A median's own residual is no evidence, and is left out."""
     sizes = np.abs(residuals[residuals != 0])
-    return float(np.quantile(sizes, 0.75) / ndtri(0.875)) if len(sizes) else 0.0
+    return float(np.quantile(sizes, share) / ndtri((1 + share) / 2)) if len(sizes) else 0.0
 
 
 def wilson(events: pd.Series, trials: pd.Series) -> tuple[pd.Series, pd.Series]:
