@@ -22,7 +22,7 @@ LAYERS = {
         "formats",
         "planner",
         "api",
-        "prediction product",
+        "prediction product torch",
         "calibration",
         "__init__",
         "cli",

@@ -6,10 +6,21 @@ from .hardware import quotas as _threads  # noqa: F401
 # isort: split
 from .api.oneshot import spmm
 from .api.plans import Plan, plan
+from .api.sddmm import sddmm
 from .calibration import calibrate
 from .core.runtime import info
 from .hardware.machine import Machine
 from .io import read_matrix
 from .prediction.predict import predict
 
-__all__ = ["Machine", "Plan", "calibrate", "info", "plan", "predict", "read_matrix", "spmm"]
+__all__ = [
+    "Machine",
+    "Plan",
+    "calibrate",
+    "info",
+    "plan",
+    "predict",
+    "read_matrix",
+    "sddmm",
+    "spmm",
+]

@@ -1,5 +1,5 @@
-"""The kernels' bodies take the stored types, the accumulator and the reduction as parameters. The
-library builds only sums in the type of A, so these tests compile other variants."""
+"""The kernels' bodies take the stored types, the accumulator and the reduction as parameters. These
+tests compile variants that the library does not build."""
 
 import ctypes
 import subprocess
@@ -17,7 +17,7 @@ SOURCES = CORE / "kernels/csr.c", CORE / "kernels/pack.c", SELL / "kernel.c", SE
 ONLY_ADD = [CORE / "kernels/scatter.c", SELL / "gather_kernel.c"]
 ONLY_ADD += sorted({*SELL.parent.glob("*/kernel.c")} - {SELL / "kernel.c"})
 ISA = ["-DSPMM_ISA_avx2", "-mavx2", "-mfma"] if "avx2" in spmm_cy.info()["isas"] else []
-REDUCTIONS = {"sum": CORE / "kernels/reductions/sum.h", "max": HERE / "max.h"}
+REDUCTIONS = {name: CORE / f"kernels/reductions/{name}.h" for name in ("sum", "max")}
 
 
 def compile_variant(a, x, y, accumulator, reduction, *arguments):

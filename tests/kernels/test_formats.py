@@ -1,12 +1,12 @@
 """Every registered format and each kind of schedule, on every instruction set, against float64."""
 
 import itertools
-import os
 
 import ml_dtypes
 import numpy as np
 import pytest
 from guard_page import guarded
+from kernel_operands import EMULATED, dense, matrix, ragged, stacked
 from scipy import sparse
 
 import spmm_cy
@@ -16,8 +16,8 @@ from spmm_cy.formats import FORMATS
 from spmm_cy.formats.blocked_sell import BlockedSell
 from spmm_cy.formats.row_band_coo import RowBandCoo
 
-EMULATED = os.environ.get("SPMM_CY_TEST_EMULATED") == "1"
-ISAS = [spmm_cy.info()["isa"]] if os.environ.get("SPMM_CY_ISA") else spmm_cy.info()["isas"]
+pytestmark = pytest.mark.usefixtures("isa")
+
 WIDTHS = [*range(1, 131), 255, 256, 257, 511, 512, 513, 600]  # 512: a tile of the longest SVE
 BUILDERS = {format.name: format.build for format in FORMATS}
 BUILDERS["row-band COO"] = RowBandCoo(band_rows=7).build  # these matrices then have many bands
@@ -37,46 +37,6 @@ def lanes_for(A, vectors):
     return max(16, vectors * _core.vector_bytes()) // A.values.itemsize
 
 
-@pytest.fixture(autouse=True, params=ISAS)
-def isa(request):
-    before = _core.current_isa()
-    _core.use_isa(request.param)
-    yield
-    _core.use_isa(before)
-
-
-@pytest.fixture(params=[np.float32, np.float64])
-def dtype(request):
-    return request.param
-
-
-def matrix(lengths, cols, dtype, seed=0):
-    """Its columns are unsorted and may repeat, and the last is used."""
-    rng = np.random.default_rng(seed)
-    indptr = np.r_[0, np.cumsum(lengths)].astype(np.int32)
-    indices = rng.integers(cols, size=indptr[-1], dtype=np.int32)
-    indices[-1:] = cols - 1
-    values = rng.uniform(-1, 1, indptr[-1]).astype(dtype)
-    return sparse.csr_array((values, indices, indptr), shape=(len(lengths), cols))
-
-
-def ragged(dtype, cols=23):
-    """Rows of each small length, runs of equal ones, empty ones, and one far longer. Then come
-    sorted rows that share columns in every pattern of three, and some that share all."""
-    A = matrix([0, *range(18), 0, 0, *[3] * 9, 150, 0, 5], cols, dtype)
-    used = np.arange(1, cols + 1) >> np.arange(3)[:, None] & 1
-    shared = sparse.csr_array(np.r_[used, used[[0, 0, 0, 1, 1]]].astype(dtype))
-    shared.data *= np.linspace(-1, 1, shared.nnz)
-    return stacked(A, shared)
-
-
-def stacked(*parts):
-    """Unlike SciPy's vstack, it leaves the entries as they are."""
-    values, indices = (np.concatenate([getattr(A, k) for A in parts]) for k in ("data", "indices"))
-    indptr = np.cumsum(np.concatenate([[0], *(np.diff(A.indptr) for A in parts)]), dtype=np.int32)
-    return sparse.csr_array((values, indices, indptr), shape=(len(indptr) - 1, parts[0].shape[1]))
-
-
 def build(A, kind):
     index = np.int64 if "64-bit" in kind else np.int32
     arrays = A.indptr.astype(index), A.indices.astype(index), A.data
@@ -88,10 +48,6 @@ def build(A, kind):
 def widths(storage, wanted):
     """Or all that it takes, if those are few."""
     return wanted if storage.max_width >= max(wanted) else range(1, storage.max_width + 1)
-
-
-def dense(rows, n, dtype, seed=1):
-    return guarded(np.random.default_rng(seed).uniform(-1, 1, (rows, n)).astype(dtype))
 
 
 def multiply(storage, X, Y, alpha=1.0, beta=0.0, threads=1, **knobs):

@@ -16,7 +16,9 @@ MAX_WIDENED = 4  # columns; a narrower X of 16 bits is converted, since only flo
 
 @dataclass(frozen=True)
 class Problem:
-    """Y = A @ X, for an A of `rows` x `cols` with `nnz` entries, and an X of `n` columns."""
+    """Y = A @ X, for an A of `rows` x `cols` with `nnz` entries, and an X of `n` columns.
+
+    A complex product counts as a real one of twice the width."""
 
     rows: int
     cols: int
@@ -27,6 +29,7 @@ class Problem:
     profile: Profile | None = None  # None for a one-shot product, which has no time to analyse A
     analyses: Mapping[str, Any] = field(default_factory=dict)  # see Format.analyse
     half: bool = False  # X, and perhaps Y, is stored in 16 bits
+    needs_csr_kernel: bool = False  # A is complex, or the reduction is not a sum
 
     @property
     def itemsize(self) -> int:

@@ -8,6 +8,8 @@ from ..core import _core
 from ..core._core import Schedule, Storage
 from ..core.sparse import PIECE, Array, Csr
 
+COMBINE: dict[str, np.ufunc] = {"sum": np.add, "max": np.maximum, "min": np.minimum}
+
 
 class LongRows:
     """The rows that a format's kernel skips, cut into pieces that are multiplied as rows of their
@@ -56,13 +58,35 @@ class LongRows:
         beta: float,
         threads: int,
         schedule: Schedule,
+        reduce: str = "sum",
+        argmax: Array | None = None,
     ) -> int:
         """Like `rest.multiply`, for a storage that skips these rows."""
-        dtype = self.csr.values.dtype
+        if Y.dtype == _core.BFLOAT16_BITS:  # NumPy cannot round to it
+            return 0
+        dtype = self.csr.values.real.dtype
         old = Y[self.rows].astype(dtype, copy=False) if beta else 0  # Y may have only 16 bits
-        if used := rest.multiply(X, Y, alpha, beta, threads, schedule):
-            sums = np.empty((self.pieces.rows, *X.shape[1:]), dtype)
-            self.pieces.multiply(X, sums, alpha, 0.0, threads, schedule)
+        if used := rest.multiply(X, Y, alpha, beta, threads, schedule, reduce, argmax):
+            parts = np.empty((self.pieces.rows, *X.shape[1:]), dtype)
+            places = None if argmax is None else np.empty(parts.shape, argmax.dtype)
+            of_pieces = "sum" if reduce == "mean" else reduce
+            self.pieces.multiply(X, parts, 1.0, 0.0, threads, schedule, of_pieces, places)
             with np.errstate(all="ignore"):  # Inf and NaN pass in silence, as in any other row
-                Y[self.rows] = beta * old + np.add.reduceat(sums, self._bounds)[::2]
+                new = COMBINE[of_pieces].reduceat(parts, self._bounds)[::2]
+                if reduce == "mean":
+                    new = (new.T / (self.ends - self.starts).astype(dtype)).T
+                Y[self.rows] = beta * old + alpha * new
+            if argmax is not None and places is not None:
+                argmax[self.rows] = self._winners(parts if reduce == "max" else -parts, places)
         return used
+
+    def _winners(self, parts: Array, places: Array) -> list[Array]:
+        """Returns the argmax of each long row, given the maximum and the argmax of each piece."""
+        winners = []
+        for own, at in zip(
+            *(np.split(a, self._bounds)[1::2] for a in (parts, places)), strict=True
+        ):
+            piece = own.argmax(axis=0)
+            place = np.take_along_axis(at, piece[None], axis=0)[0]
+            winners.append(np.where(place < 0, place, PIECE * piece + place))
+        return winners

@@ -1,7 +1,9 @@
 """The matrix that a plan holds, in each number type and orientation that it has been asked for."""
 
 import copy
+from itertools import count
 from typing import Any, Self
+from weakref import WeakValueDictionary
 
 from ..core import _core
 from ..core._core import KERNEL_TYPES
@@ -19,6 +21,10 @@ Schedules = dict[Key, Choices]
 
 SAMPLE_WIDTHS = 1, 16, 256  # what `explain` shows before the plan has seen any width
 
+# The living caches by their numbers, which is all that an operator of PyTorch can be given.
+CACHES: "WeakValueDictionary[int, MatrixCache]" = WeakValueDictionary()
+_numbers = count(2)  # torch.compile takes 0 and 1 for constants
+
 
 class MatrixCache:
     """Holds immutable values: an update makes a new cache, which inherits the schedules.
@@ -35,6 +41,8 @@ class MatrixCache:
         calibration: Machine | None,
     ) -> None:
         self.shape, self.dtype, self.nnz = csr.shape, csr.values.dtype, len(csr.indices)
+        self.is_complex = self.dtype.kind == "c"
+        self._enrol()
         self.n, self.tune, self.max_bytes = n, tune, max_bytes
         self.calibration, self._machine = calibration, this_machine(calibration)
         self.copies: dict[Key, PackedMatrix] = {}
@@ -56,9 +64,14 @@ class MatrixCache:
                 "bytes: spmm needs no copy"
             )
 
+    def _enrol(self) -> None:
+        self.number = next(_numbers)
+        CACHES[self.number] = self
+
     def with_values(self, values: Array) -> Self:
         with self._lock:
             new, own = copy.copy(self), (self.dtype, False)
+            new._enrol()
             new._lock, new.fast_path, new._too_large = Lock(), [{}, {}], self._too_large.copy()
             new._scipy_only = self._scipy_only and self._scipy_only._replace(values=values.copy())
             csr = self.csr()._replace(values=values) if self.copies.keys() - {own} else None
@@ -87,6 +100,12 @@ class MatrixCache:
         with self._lock:
             return self._scipy_only or self.copies[self.dtype, False].csr()
 
+    def kept_csr(self, key: Key) -> Csr:
+        """Returns that copy of A as CSR, and keeps it for the next time, as it would any format."""
+        with self._lock:
+            packed = self._packed(key)
+            return packed.kept_csr(self._room()) if packed else _converted(self.csr(), key)
+
     def schedules(self) -> Schedules:
         known = dict(self._inherited)
         with self._lock:
@@ -95,28 +114,37 @@ class MatrixCache:
         return known
 
     def multiply(
-        self, key: Key, threads: int, X: Array, Y: Array, alpha: float, beta: float
+        self,
+        key: Key,
+        threads: int,
+        X: Array,
+        Y: Array,
+        alpha: float,
+        beta: float,
+        reduce: str = "sum",
+        argmax: Array | None = None,
     ) -> int:
         """Returns the threads used, or 0 if the kernels cannot take X or Y."""
         dtype, is_transposed = key
         with self._lock:
             packed = self._packed(key)
-            multiply = packed and packed.multiplier(width_of(X), threads, self._room())
+            multiply = packed and packed.multiplier(width_of(X, reduce), self._room())
             if packed and dtype == self.dtype:
                 self.fast_path[is_transposed] = packed.fast_path
         if multiply:
-            return multiply(X, Y, alpha, beta)
+            return multiply(X, Y, alpha, beta, threads, reduce=reduce, argmax=argmax)
         csr = _converted(self.csr(), (dtype, False))
-        if is_transposed:
+        if is_transposed and reduce == "sum":
             as_csc = Coo(csr.indices, csr.indptr, True, csr.values)
             return multiply_coo(as_csc, threads, X, Y, alpha, beta)
-        return multiply_csr(csr, threads, X, Y, alpha, beta)
+        csr = transposed(csr, threads) if is_transposed else csr
+        return multiply_csr(csr, threads, X, Y, alpha, beta, reduce, argmax)
 
     def prepare(self, width: Width) -> _core.Schedule:
         """Builds what the matrix, in its own type, needs for that width."""
         with self._lock:
             packed = self.copies[self.dtype, False]
-            packed.multiplier(width, 0, self._room())
+            packed.multiplier(width, self._room())
             return packed.schedules[width]
 
     def threads(self, key: Key, n: int, threads: int) -> int:

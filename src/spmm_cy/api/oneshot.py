@@ -19,12 +19,15 @@ from .operands import (
     DType,
     Width,
     as_dense,
+    check_reduce,
     for_scipy,
     product_type,
+    reduced_type,
     run_kernels,
     scale_into,
     stacked,
     thread_count,
+    values_type,
     width_of,
 )
 
@@ -39,6 +42,7 @@ def spmm(
     alpha: complex = 1.0,
     beta: complex = 0.0,
     threads: int | None = None,
+    reduce: str = "sum",
 ) -> Array:
     """`alpha * (A @ X) + beta * out`, with SciPy's shapes and types.
 
@@ -55,50 +59,70 @@ def spmm(
         With `beta=0`, what `out` held is not read, so it may be NaN.
     threads : int, optional
         The most to use; by default `info()["threads"]`. It changes no bit of the result.
+    reduce : {"sum", "mean", "max", "min"}
+        How the terms `A[i, j] * X[j]` of a row's stored entries are combined. As in PyTorch, an
+        empty row gives 0, and a NaN among the terms gives NaN.
 
     Raises
     ------
     ValueError, TypeError
         If the operands do not fit, or A's arrays are broken. Nothing has been written then.
     """
-    if out is None and type(beta) is float and beta == 0:
+    if reduce != "sum":
+        check_reduce(reduce)
+    elif out is None and type(beta) is float and beta == 0:
         Y = _core.multiply_scipy(A, X, alpha, threads, _schedule)
         if Y is not None:
             return Y
     if getattr(A, "ndim", None) == 1 and hasattr(A, "tocoo"):  # a sparse vector is one row
-        Y = spmm(as_row(A), X, threads=threads)
+        Y = spmm(as_row(A), X, threads=threads, reduce=reduce)
         return scale_into(out, Y.take(0, axis=max(Y.ndim - 2, 0)), alpha, beta)
 
     rows, cols = shape_of(A)
     X, max_threads = as_dense(X, cols), thread_count(threads)
     if X.ndim > 2:
-        return scale_into(out, stacked(partial(spmm, A, threads=threads), X), alpha, beta)
-    dtype = product_type(A.dtype, X.dtype)
+        product = partial(spmm, A, threads=threads, reduce=reduce)
+        return scale_into(out, stacked(product, X), alpha, beta)
+    dtype = reduced_type(product_type(A.dtype, X.dtype), reduce)
     if dtype not in KERNEL_TYPES:
         return scale_into(out, checked_csr(A).to_scipy() @ for_scipy(X), alpha, beta)
 
+    own = partial(_unaliased, dtype=values_type(A.dtype, dtype), out=out)
     row_bytes = width_of(X).n * dtype.itemsize
-    if A.format in ("csc", "coo") and _core.scatter_pays(np.size(A.data), row_bytes):
-        multiply = partial(_multiply_or_refuse, A, _unaliased(to_coo(A), dtype, out), max_threads)
+    if (
+        A.format in ("csc", "coo")
+        and reduce == "sum"
+        and _core.scatter_pays(np.size(A.data), row_bytes)
+    ):
+        multiply = partial(_multiply_or_refuse, A, own(to_coo(A)), max_threads)
     else:
-        multiply = partial(
-            multiply_csr, _unaliased(to_csr(A, max_threads), dtype, out), max_threads
-        )
+        multiply = partial(multiply_csr, own(to_csr(A, max_threads)), max_threads, reduce=reduce)
     return run_kernels(multiply, rows, X, dtype, out, alpha, beta)
 
 
-def multiply_csr(csr: Csr, threads: int, X: Array, Y: Array, alpha: float, beta: float) -> int:
+def multiply_csr(
+    csr: Csr,
+    threads: int,
+    X: Array,
+    Y: Array,
+    alpha: float,
+    beta: float,
+    reduce: str = "sum",
+    argmax: Array | None = None,
+) -> int:
     if X.itemsize == 2 and csr.indices.itemsize == 8:  # no such kernel is compiled
         return 0
-    n, strided, half = width_of(X)
-    schedule, limit = _schedule(*csr.shape, len(csr.indices), n, csr.values.dtype, strided, half)
+    n, strided, half, _ = width_of(X)
+    dtype = csr.values.real.dtype
+    schedule, limit = _schedule(*csr.shape, len(csr.indices), n, dtype, strided, half)
     storage = _core.CsrStorage(*csr, limit)
     longest = storage.check(threads)
     if longest < 0:
         csr.refuse()
-    if longest > limit:
-        return LongRows.of(csr, limit).multiply(storage, X, Y, alpha, beta, threads, schedule)
-    return storage.multiply(X, Y, alpha, beta, threads, schedule)
+    run = (
+        partial(LongRows.of(csr, limit).multiply, storage) if longest > limit else storage.multiply
+    )
+    return run(X, Y, alpha, beta, threads, schedule, reduce, argmax)
 
 
 def multiply_coo(coo: Coo, threads: int, X: Array, Y: Array, alpha: float, beta: float) -> int:
@@ -112,7 +136,7 @@ def _multiply_or_refuse(
     A: Any, coo: Coo, threads: int, X: Array, Y: Array, alpha: float, beta: float
 ) -> int:
     used = multiply_coo(coo, threads, X, Y, alpha, beta)
-    if not used and X.dtype == Y.dtype == coo.values.dtype and Y.flags.c_contiguous:
+    if not used and X.dtype == Y.dtype == coo.values.real.dtype and Y.flags.c_contiguous:
         to_csr(A, threads).check()  # raises an error that names the fault, if A has one
     return used
 

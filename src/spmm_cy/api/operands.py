@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from numbers import Number
 from typing import Any, NamedTuple
 
@@ -27,6 +27,7 @@ class Width(NamedTuple):
     n: int
     strided: bool = False  # its rows are not contiguous
     half: bool = False
+    reduced: bool = False  # by anything but a sum
 
 
 def as_dense(X: Any, cols: int) -> Array:
@@ -43,9 +44,14 @@ def as_dense(X: Any, cols: int) -> Array:
     return X  # type: ignore[no-any-return]
 
 
-def width_of(X: Array) -> Width:
+def width_of(X: Array, reduce: str = "sum") -> Width:
     n = X.shape[1] if X.ndim == 2 else 1
-    return Width(n, n > 1 and X.strides[1] != X.itemsize, X.itemsize == 2)
+    return Width(n, n > 1 and X.strides[1] != X.itemsize, X.itemsize == 2, reduce != "sum")
+
+
+def as_reals(X: Array) -> Array:
+    """Views a complex operand as the kernels take it: a real one of twice the width."""
+    return (X if X.ndim == 2 else X[:, None]).view(X.real.dtype)
 
 
 @cache
@@ -73,6 +79,29 @@ def product_type(a_dtype: DType, x_dtype: DType) -> DType:
         raise TypeError(f"a matrix of {a_dtype} cannot multiply one of {x_dtype}")
     dtype = np.result_type(a_dtype, x_dtype)
     return FLOAT32 if dtype == FLOAT16 else dtype
+
+
+@cache
+def reduced_type(dtype: DType, reduce: str) -> DType:
+    """Returns the result's type. Only a sum may be of integers."""
+    if reduce == "sum":
+        return dtype
+    dtype = np.result_type(dtype, FLOAT32)
+    if dtype not in _core.KERNEL_TYPES or (dtype.kind == "c" and reduce != "mean"):
+        raise TypeError(f"reduce={reduce!r} does not take products of {dtype}")
+    return dtype
+
+
+@cache
+def values_type(a_dtype: DType, dtype: DType) -> DType:
+    """Returns the type in which the kernels take A for such a product. A real A stays real."""
+    return dtype if a_dtype.kind == "c" else np.finfo(dtype).dtype
+
+
+def check_reduce(reduce: Any) -> None:
+    if not (isinstance(reduce, str) and reduce in _core.REDUCTIONS):
+        names = ", ".join(map(repr, _core.REDUCTIONS))
+        raise ValueError(f"reduce must be one of {names}, not {reduce!r}")
 
 
 def as_values(values: Array, dtype: DType) -> Array:
@@ -130,6 +159,8 @@ def run_kernels(
     real = check_scalars(alpha, beta, out)
     if real and out is not None:
         check_out(out, (rows, *X.shape[1:]), dtype)
+    if dtype.kind == "c":
+        multiply = partial(_multiply_complex, multiply)
     for x in _forms_of(X, dtype):
         if real and out is not None and out.dtype in (dtype, x.dtype):  # noqa: SIM102
             if multiply(x, np.asarray(out), float(alpha), float(beta)):
@@ -138,6 +169,13 @@ def run_kernels(
         if multiply(x, Y, float(alpha) if real else 1.0, 0.0):
             return scale_into(out, Y, 1 if real else alpha, beta)
     raise RuntimeError(f"the kernels refused an X of {X.dtype}, with strides {X.strides}")
+
+
+def _multiply_complex(multiply: Multiply, X: Array, Y: Array, alpha: float, beta: float) -> int:
+    if Y.size and width_of(Y).strided:
+        return 0
+    X = np.ascontiguousarray(X) if width_of(X).strided else X
+    return multiply(as_reals(X), as_reals(Y), alpha, beta)
 
 
 def _forms_of(X: Array, dtype: DType) -> Iterator[Array]:

@@ -1,7 +1,7 @@
 """A matrix of one number type, in the formats and with the schedules that its widths need."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Self
@@ -18,7 +18,7 @@ from ..planner.choice import analyse, analysed_for_width, candidates, choose, fo
 from ..planner.explanation import explain
 from .conversion import INT32
 from .long_rows import LongRows
-from .operands import DType, Multiply, Width
+from .operands import DType, Width
 
 # Widths and their schedules, as a pickle holds them.
 Choices = Mapping[tuple[int, ...], tuple[object, ...]]
@@ -45,6 +45,8 @@ class PackedMatrix:
     ) -> None:
         self._limit = max_row_length(csr.shape[0], len(csr.indices), machine.topology.all_cpus)
         storage = for_machine(CsrStorage(*csr, self._limit), machine)
+        self._dtype = csr.values.dtype
+        self._is_complex = self._dtype.kind == "c"
         self._storages: dict[Format, Storage] = {CSR: storage}
         self._problem, self._machine = analyse(storage), machine
         has_long_rows = self._problem.profile and self._problem.profile.longest_row > self._limit
@@ -58,7 +60,7 @@ class PackedMatrix:
         self.fast_path: dict[int, tuple[Storage, Schedule, DType]] = {}
         if n is not None:
             room = None if room is None else room - self.nbytes
-            format = self.schedule(Width(n), room).format
+            format = self.schedule(Width(n * (1 + self._is_complex)), room).format
             self._keep(format, self._stored_as(format), room)
 
     def place(self, borrowed: bool) -> None:
@@ -95,18 +97,23 @@ class PackedMatrix:
         if CSR in self._storages:
             return Csr(*storage.arrays(), storage.cols)
         # The compiled builders trust these types, which a format in Python may not keep.
-        typed = zip(storage.arrays(), (INT32, INT32, self._problem.dtype), strict=True)
+        typed = zip(storage.arrays(), (INT32, INT32, self._dtype), strict=True)
         indptr, indices, values = (np.require(array, dtype, ["C", "A"]) for array, dtype in typed)
         csr = Csr(indptr, indices, values, storage.cols)
         if self.long_rows and storage.skips_long_rows:
             self.long_rows.restore(csr)
         return csr
 
+    def kept_csr(self, room: int | None) -> Csr:
+        self._keep(CSR, self._stored_as(CSR), room)
+        return self.csr()
+
     def choices(self) -> Choices:
         return {_key(width): _pickled(schedule) for width, schedule in self.schedules.items()}
 
     def problem(self, width: Width) -> Problem:
         problem = replace(self._problem, n=max(width.n, 1), strided=width.strided, half=width.half)
+        problem = replace(problem, needs_csr_kernel=problem.needs_csr_kernel or width.reduced)
         problem = analysed_for_width(problem, self._machine, self._source)
         if problem.analyses is not self._problem.analyses:
             self._problem = replace(self._problem, analyses=problem.analyses)
@@ -120,18 +127,19 @@ class PackedMatrix:
     def explain(self, width: Width, room: int | None) -> str:
         return explain(self.schedule(width, room), self.problem(width), self._machine)
 
-    def multiplier(self, width: Width, threads: int, room: int | None) -> Multiply:
-        """Returns the product for this width. It needs no lock, and keeps its storage alive."""
+    def multiplier(self, width: Width, room: int | None) -> Callable[..., int]:
+        """Returns `Storage.multiply` with this width's schedule. It needs no lock, and keeps its
+        storage alive."""
         schedule = self.schedule(width, room)
         storage = self._stored_as(schedule.format)
         self._keep(schedule.format, storage, room)
         long_rows = self.long_rows if storage.skips_long_rows else None
-        if width.n and not width.strided and not long_rows:
+        if width.n and not (width.strided or width.reduced or long_rows or self._is_complex):
             entry = storage, schedule, self._problem.dtype
             self.fast_path[-width.n if width.half else width.n] = entry
 
         run = partial(long_rows.multiply, storage) if long_rows else storage.multiply
-        return lambda X, Y, alpha, beta: run(X, Y, alpha, beta, threads, schedule)
+        return partial(run, schedule=schedule)
 
     def _choose(self, width: Width, room: int | None) -> Schedule:
         problem, machine = self.problem(width), self._machine
@@ -189,8 +197,8 @@ class PackedMatrix:
 
 
 def _key(width: Width) -> tuple[int, ...]:
-    """Earlier releases have no third field, and pass over the keys that do."""
-    return width[: 2 + width.half]
+    """Earlier releases have fewer fields, and pass over the keys that use the later ones."""
+    return width[: 4 if width.reduced else 2 + width.half]
 
 
 def _pickled(s: Schedule) -> tuple[object, ...]:

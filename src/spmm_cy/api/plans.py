@@ -24,13 +24,16 @@ from .operands import (
     FLOAT32,
     as_dense,
     as_values,
+    check_reduce,
     for_scipy,
     positive_integer,
     product_type,
+    reduced_type,
     run_kernels,
     scale_into,
     stacked,
     thread_count,
+    values_type,
     width_of,
 )
 
@@ -124,21 +127,26 @@ class Plan(Scalable):
         alpha: complex = 1.0,
         beta: complex = 0.0,
         threads: int | None = None,
+        reduce: str = "sum",
     ) -> Array:
         """`alpha * (A @ X) + beta * out`; the arguments are those of `spmm`."""
         cache = self._state.cache
-        Y = _core.multiply_planned(cache.fast_path[self._transposed], X, out, alpha, beta, threads)
-        if Y is not None:
-            return Y
+        if reduce == "sum":
+            by_width = cache.fast_path[self._transposed]
+            if (Y := _core.multiply_planned(by_width, X, out, alpha, beta, threads)) is not None:
+                return Y
 
+        check_reduce(reduce)
         X, max_threads = as_dense(X, self.shape[1]), thread_count(threads)
         if X.ndim > 2:
-            return scale_into(out, stacked(partial(self.matmul, threads=threads), X), alpha, beta)
-        dtype = product_type(cache.dtype, X.dtype)
+            product = partial(self.matmul, threads=threads, reduce=reduce)
+            return scale_into(out, stacked(product, X), alpha, beta)
+        dtype = reduced_type(product_type(cache.dtype, X.dtype), reduce)
         if dtype not in KERNEL_TYPES:
             A = cache.csr().to_scipy()
             return scale_into(out, (A.T if self._transposed else A) @ for_scipy(X), alpha, beta)
-        multiply = partial(cache.multiply, (dtype, self._transposed), max_threads)
+        key = values_type(cache.dtype, dtype), self._transposed
+        multiply = partial(cache.multiply, key, max_threads, reduce=reduce)
         return run_kernels(multiply, self.shape[0], X, dtype, out, alpha, beta)
 
     def update_values(self, values: Any) -> None:
@@ -192,7 +200,9 @@ class Plan(Scalable):
             return f"{lines[0]}\nSciPy's own loops multiply this type, in CSR, on one thread."
         if dtype != cache.dtype:
             lines.append("SciPy's own loops multiply it by integers. By floats:")
-        width = None if n is None else positive_integer(n, "n")
+        if dtype.kind == "c":
+            lines.append("Each complex column of X counts as two real ones below.")
+        width = None if n is None else self._real_width(n)
         return "\n".join([*lines, *cache.explain((dtype, self._transposed), width)])
 
     def tocsr(self) -> sparse.csr_array:
@@ -220,8 +230,11 @@ class Plan(Scalable):
         dtype = product_type(self.dtype, FLOAT32)
         if dtype not in KERNEL_TYPES:
             return 1
-        key, width = (dtype, self._transposed), positive_integer(n, "n")
-        return self._state.cache.threads(key, width, thread_count(threads))
+        key = dtype, self._transposed
+        return self._state.cache.threads(key, self._real_width(n), thread_count(threads))
+
+    def _real_width(self, n: int) -> int:
+        return positive_integer(n, "n") * (2 if self.dtype.kind == "c" else 1)
 
     def __matmul__(self, X: Any) -> Any:
         return super().__matmul__(X) if isinstance(X, LinearOperator) else self.matmul(X)

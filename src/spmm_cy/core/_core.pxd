@@ -34,7 +34,9 @@ cdef class Storage:
     cdef allocate(self, name, dtype, starts, source=*)
     cdef padded(self, name, dtype, starts, int count)
     cdef placed(self, name, array, starts)
-    cpdef int multiply(self, X, Y, double alpha, double beta, int64_t threads, schedule) except -1
+    cpdef int multiply(
+        self, X, Y, double alpha, double beta, int64_t threads, schedule, reduce=*, argmax=*
+    ) except -1
 
 
 cdef class CsrStorage(Storage):

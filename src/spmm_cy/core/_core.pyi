@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 _Array = NDArray[Any]
 
 KERNEL_TYPES: tuple[np.dtype[Any], ...]
+REDUCTIONS: tuple[str, ...]
+BFLOAT16_BITS: np.dtype[Any]
 MAX_SPARE_BYTES: int
 compiler: str
 isa_flags: dict[str, str]
@@ -48,7 +50,15 @@ class Storage:
     def placing_threads(self, threads: int) -> int: ...
     def placement(self) -> list[tuple[int, Sequence[int]]]: ...
     def multiply(
-        self, X: _Array, Y: _Array, alpha: float, beta: float, threads: int, schedule: Schedule
+        self,
+        X: _Array,
+        Y: _Array,
+        alpha: float,
+        beta: float,
+        threads: int,
+        schedule: Schedule,
+        reduce: str = ...,
+        argmax: _Array | None = ...,
     ) -> int: ...
     @property
     def nbytes(self) -> int: ...
@@ -96,6 +106,10 @@ def transpose(
 def sort_short_rows(A: CsrStorage, threads: int) -> None: ...
 def scatter_pays(nnz: int, row_bytes: int) -> bool: ...
 def scatter(A: Any, threads: int, X: _Array, Y: _Array, alpha: float, beta: float) -> int: ...
+def sddmm(
+    A: CsrStorage, U: _Array, V: _Array, threads: int, argmax: _Array | None = ...
+) -> None: ...
+def scatter_winners(A: CsrStorage, Y: _Array, X: _Array, threads: int, argmax: _Array) -> None: ...
 def victims(threads_by_domain: Sequence[int], me: int) -> list[int]: ...
 def loops_of(
     storage: Storage, schedule: Schedule, n: int, threads_by_domain: Sequence[int]

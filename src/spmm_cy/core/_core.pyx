@@ -8,7 +8,8 @@ from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
 
 from spmm_cy.core.operands cimport (
-    BLOCK_ENTRIES, Coo, Dense, Pack, ScatterKernels, Span, copy_value, is_set, set_flag
+    BLOCK_ENTRIES, MAX, MEAN, MIN, SUM, Coo, Dense, Pack, Reduction, ScatterKernels, Span,
+    copy_value, is_set, set_flag,
 )
 
 from collections import deque
@@ -26,5 +27,6 @@ include "binding/storage.pxi"
 include "binding/csr.pxi"
 include "binding/transpose.pxi"
 include "binding/scatter.pxi"
+include "binding/sddmm.pxi"
 include "binding/fast_path.pxi"
 include "binding/replay.pxi"

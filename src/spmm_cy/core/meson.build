@@ -20,14 +20,21 @@ elif host_machine.cpu_family() == 'aarch64'
 endif
 
 # Each variant of the kernels: the types that A, X and Y are stored in (types.h), the accumulator's
-# type, and the reduction (kernels/reductions/).
-variants = {
-  'f32': {'A': 'float32', 'X': 'float32', 'Y': 'float32', 'acc': 'float32', 'reduction': 'sum'},
-  'f64': {'A': 'float64', 'X': 'float64', 'Y': 'float64', 'acc': 'float64', 'reduction': 'sum'},
-}
+# type, the reduction (kernels/reductions/), and the files of kernels/ that are compiled for it.
+# Those with `formats` are compiled for the formats' kernels too.
+variants = {}
+foreach bits, complex : {'32': 'complex64', '64': 'complex128'}
+  real = 'float' + bits
+  sum = {'A': real, 'X': real, 'Y': real, 'acc': real, 'reduction': 'sum'}
+  variants += {
+    'f' + bits: sum + {'kernels': ['csr', 'scatter', 'sddmm', 'pack'], 'formats': true},
+    'c' + bits: sum + {'kernels': ['csr', 'scatter'], 'A': complex},
+    'max' + bits: sum + {'kernels': ['csr', 'sddmm'], 'reduction': 'max'},
+  }
+endforeach
 foreach name, half : {'f16': 'float16', 'bf16': 'bfloat16'}
-  variants += {f'@name@_f32': variants['f32'] + {'X': half}}
-  variants += {name: variants['f32'] + {'X': half, 'Y': half}}
+  variants += {f'@name@_f32': variants['f32'] + {'kernels': ['csr', 'pack'], 'X': half}}
+  variants += {name: variants['f32'] + {'kernels': ['csr'], 'X': half, 'Y': half}}
 endforeach
 
 openmp = dependency('openmp', language: 'c', required: false)
@@ -56,13 +63,14 @@ foreach isa, flags : isas
     args += ['-DSPMM_A=' + variant['A'], '-DSPMM_X=' + variant['X'], '-DSPMM_Y=' + variant['Y']]
     args += ['-DSPMM_' + variant['acc'].to_upper()]
     args += ['-DSPMM_REDUCTION=<kernels/reductions/' + variant['reduction'] + '.h>']
-    compilations += {f'@name@_@isa@': args}
+    args += variant['A'].startswith('complex') ? ['-DSPMM_COMPLEX'] : []
+    compilations += {f'@name@_@isa@': variant + {'args': args}}
     each_compilation += f' f(@name@_@isa@, __VA_ARGS__)'
   endforeach
 endforeach
 stored_types = []
 foreach name, variant : variants
-  stored_types += ', '.join(variant['A'], variant['X'], variant['Y'])
+  stored_types += ', '.join(variant['A'], variant['X'], variant['Y'], variant['reduction'])
 endforeach
 built = configuration_data({'FOR_EACH_ISA(f)': each_isa, 'VARIANT_COUNT': stored_types.length()})
 built.set_quoted('FLAGS', recorded_flags)
@@ -72,15 +80,15 @@ configure_file(output: 'built.h', configuration: built)
 
 core_headers = include_directories('.')
 in_core = {'include_directories': core_headers, 'gnu_symbol_visibility': 'hidden'}
-by_index = files('kernels/csr.c', 'kernels/scatter.c')
 kernels = []
-foreach name, args : compilations
-  by_bits = {'32': by_index + files('kernels/pack.c'), '64': by_index}
-  if name.contains('f16') # which are rare with 64-bit indices, and slow to compile
-    by_bits = {'32': files('kernels/csr.c', 'kernels/pack.c')}
-  endif
-  foreach bits, sources : by_bits
-    c_args = args + ['-DSPMM_INDEX' + bits]
+foreach name, compilation : compilations
+  # A 16-bit X is rare with 64-bit indices, and slow to compile.
+  foreach bits : compilation['X'].endswith('16') ? ['32'] : ['32', '64']
+    sources = []
+    foreach kernel : compilation['kernels']
+      sources += kernel == 'pack' and bits == '64' ? [] : f'kernels/@kernel@.c'
+    endforeach
+    c_args = compilation['args'] + ['-DSPMM_INDEX' + bits]
     kernels += static_library(f'core_@name@_i@bits@', sources, c_args: c_args, kwargs: in_core)
   endforeach
 endforeach

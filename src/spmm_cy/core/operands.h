@@ -4,6 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* How the products a * x of a row become one number. Only the CSR kernel does more than sum. */
+typedef enum { REDUCE_sum, REDUCE_mean, REDUCE_max, REDUCE_min } Reduction;
+
 /* The dense side of y = alpha * A @ x + beta * y: n columns, in rows ldx and ldy numbers apart. */
 typedef struct {
     const void *x;
@@ -15,6 +18,9 @@ typedef struct {
     bool prefetch_l2;   /* into L2, not L1 */
     bool stream;        /* use non-temporal stores; y's rows then start at multiples of 16 bytes */
     void *scratch;      /* the thread's own, if the format asks for any */
+    Reduction reduce;
+    void *argmax;       /* or NULL. For each element of y, the place in its row of the entry that is
+                           the maximum or minimum, or -1. It has y's layout, in integers as wide */
 } Dense;
 
 /* CSR as SciPy has it, with 32-bit or 64-bit indices. Every other format is built from it. */
@@ -69,7 +75,8 @@ typedef void Pack(void *panel, int64_t ld, const void *x, int64_t row_stride,
 /* Building a format moves values as bits, whatever their type. */
 static inline void copy_value(void *target, int64_t to, const void *source, int64_t at, int size) {
     if (size == 4) ((int32_t *)target)[to] = ((const int32_t *)source)[at];
-    else ((int64_t *)target)[to] = ((const int64_t *)source)[at];
+    else if (size == 8) ((int64_t *)target)[to] = ((const int64_t *)source)[at];
+    else __builtin_memcpy((char *)target + 16 * to, (const char *)source + 16 * at, 16);
 }
 
 /* For a flag that several tasks may set. */

@@ -4,6 +4,12 @@ from libc.stdint cimport int32_t, int64_t
 
 
 cdef extern from "operands.h" nogil:
+    ctypedef enum Reduction:
+        SUM "REDUCE_sum"
+        MEAN "REDUCE_mean"
+        MAX "REDUCE_max"
+        MIN "REDUCE_min"
+
     ctypedef struct Dense:
         const void *x
         void *y
@@ -13,6 +19,8 @@ cdef extern from "operands.h" nogil:
         bint prefetch_l2
         bint stream
         void *scratch
+        Reduction reduce
+        void *argmax
 
     ctypedef struct Csr:
         const void *indptr

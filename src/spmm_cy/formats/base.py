@@ -19,6 +19,7 @@ class Format(ABC):
     supersedes: tuple[type["Format"], ...] = ()  # formats that are not considered where it applies
     calibrated_as: str | None = None  # the key of a format whose costs serve where it has none
     takes_halves = False  # its kernel reads an X of float16 or bfloat16
+    runs_csr_kernel = False  # which alone takes complex values, and reductions other than a sum
 
     def analyse(self, A: CsrStorage) -> dict[str, Any]:
         """Looks at A once, for all widths. It returns JSON data, which joins `problem.analyses`."""

@@ -18,6 +18,7 @@ class CsrFormat(Format):
     name, key = "CSR", "rows"
     summary = "a row at a time, with its accumulators in registers"
     takes_halves = True
+    runs_csr_kernel = True
 
     def applies(self, problem: Problem, machine: Machine, panel: int) -> bool:
         return True

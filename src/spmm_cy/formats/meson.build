@@ -13,11 +13,11 @@ foreach binding : run_command(py, '-c', glob, '*/_*.pyx', here, check: true).std
 
   takes_halves = import('fs').read(format / '__init__.py').contains('takes_halves = True')
   kernels = []
-  foreach name, args : compilations
-    if name.contains('f16') and not takes_halves
-      continue
+  foreach name, compilation : compilations
+    if compilation.get('formats', false) and (takes_halves or not compilation['X'].endswith('16'))
+      settings = in_core + {'c_args': compilation['args']}
+      kernels += static_library(f'@format@_@name@', sources['kernel'], kwargs: settings)
     endif
-    kernels += static_library(f'@format@_@name@', sources['kernel'], c_args: args, kwargs: in_core)
   endforeach
   py.extension_module(
     '_' + format,

@@ -27,14 +27,16 @@ def for_machine(A: CsrStorage, machine: Machine) -> CsrStorage:
 def analyse(A: CsrStorage, for_formats: bool = True) -> Problem:
     """Returns what the planner and the time model need to know about a matrix, at any width."""
     profile = Profile.of(A.indptr, A.indices, A.cols, A.longest_row())
-    formats = FORMATS if for_formats and A.indices.itemsize == 4 else ()
+    dtype, is_complex = A.values.real.dtype, A.values.dtype.kind == "c"
+    problem = Problem(A.rows, A.cols, A.nnz, 1, dtype, False, profile, needs_csr_kernel=is_complex)
+    formats = _formats_for(problem) if for_formats and A.indices.itemsize == 4 else []
     analyses = {name: found for format in formats for name, found in format.analyse(A).items()}
-    return Problem(A.rows, A.cols, A.nnz, 1, A.values.dtype, False, profile, analyses)
+    return replace(problem, analyses=analyses)
 
 
 def analysed_for_width(problem: Problem, machine: Machine, A: Callable[[], CsrStorage]) -> Problem:
     """Adds what only some widths need to know. That changes no choice at any other width."""
-    for format in FORMATS if _is_convertible(problem) else ():
+    for format in _formats_for(problem):
         if found := format.analyse_further(A, problem, machine):
             problem = replace(problem, analyses={**problem.analyses, **found})
     return problem
@@ -72,6 +74,7 @@ def candidates(problem: Problem, machine: Machine, needless: bool = False) -> It
 
 def _formats_for(problem: Problem) -> list[Format]:
     formats = FORMATS if _is_convertible(problem) else [CSR]
+    formats = [f for f in formats if f.runs_csr_kernel or not problem.needs_csr_kernel]
     return [format for format in formats if format.takes_halves or not problem.half]
 
 

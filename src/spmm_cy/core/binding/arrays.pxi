@@ -58,3 +58,12 @@ cdef bint view_operands(int variant, X, Y, View *x, View *y) except -1:
         return True
     apart = x.rows == 0 or y.high <= x.low or x.high <= y.low
     return apart and y.column_stride == 1 and y.row_stride >= y.columns
+
+
+cdef void *argmax_of(argmax, const View *y) except? NULL:
+    """Returns the address of an array that is laid out as Y is, or NULL for None."""
+    if argmax is None:
+        return NULL
+    if (argmax.size, argmax.itemsize) != (y.rows * y.columns, y.itemsize):
+        raise ValueError("argmax does not have the result's shape and item size")
+    return address(argmax)

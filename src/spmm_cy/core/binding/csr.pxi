@@ -3,7 +3,8 @@
 cdef class CsrStorage(Storage):
     """Wraps the caller's arrays, which must be contiguous, aligned, and of one index type.
 
-    Values of any type can be checked, but only those of KERNEL_TYPES can be multiplied."""
+    Values of any type can be checked, but only those of KERNEL_TYPES can be multiplied. Complex
+    values multiply real X and Y of an even width, whose columns are real and imaginary parts."""
 
     def __init__(
         self, indptr, indices, values, int64_t cols, int64_t max_row_length=INT64_MAX,
@@ -18,8 +19,7 @@ cdef class CsrStorage(Storage):
         )
         if row_order is not None:
             self.csr.row_order = <int32_t *>address(row_order)
-        cdef int tag = tag_of(values)
-        self.isa, self.variant = chosen_isa, find_variant(tag, tag, tag)
+        self.isa, self.variant = chosen_isa, variant_of(tag_of(values))
         self.max_width, self.skips_long_rows = INT64_MAX, max_row_length < INT64_MAX
 
         cdef bint wide_index = indices.itemsize == 8

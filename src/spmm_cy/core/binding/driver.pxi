@@ -53,7 +53,7 @@ cdef void adapt_to_operands(Job *job, int lanes) noexcept:
             job.packing = DIRECT  # as good as packed already
 
     d.stream = (
-        d.stream and d.alpha == 1 and d.beta == 0
+        d.stream and d.alpha == 1 and d.beta == 0 and d.reduce == SUM
         and (<uintptr_t>d.y | d.ldy * job.y_size) % 16 == 0
         and d.n % lanes == 0 and job.panel % lanes == 0
     )
@@ -154,6 +154,8 @@ cdef void multiply_task(void *shared, int64_t task, int thread) noexcept nogil:
     cdef Dense dense = job.dense
     dense.n = min(job.panel, dense.n - column)
     dense.y = <char *>dense.y + column * job.y_size
+    if dense.argmax:
+        dense.argmax = <char *>dense.argmax + column * job.y_size
     if job.packing == DIRECT:
         dense.x = <const char *>dense.x + column * job.x_size
     else:

@@ -14,7 +14,7 @@ cdef int64_t plain_width(X, out, alpha, beta, threads) except -1:
         return 0
     cdef View x
     cdef int tag = tag_of(X)
-    if tag < 0 or not view_dense(X, tag, &x) or x.column_stride != 1:
+    if tag < 0 or tag >= TAG_complex64 or not view_dense(X, tag, &x) or x.column_stride != 1:
         return 0
     return x.columns
 

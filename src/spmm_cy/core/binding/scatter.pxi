@@ -135,13 +135,13 @@ cpdef int scatter(A, int64_t max_threads, X, Y, double alpha, double beta) excep
     cdef const CsrChecks **table = csr_checks64_table if wide_index else csr_checks32_table
     if compressed:
         transpose.indptr, transpose.rows, transpose.nnz = job.A.col, x.rows, job.A.nnz
-        if table[compiled].longest_row(&transpose) < 0 or col[0] != 0:
+        if table[compilation(chosen_isa, 0)].longest_row(&transpose) < 0 or col[0] != 0:
             return 0
         job.A.indptr, job.A.nnz = job.A.col, col[x.rows]
     job.dense = Dense(
         x=x.start, y=y.start, n=x.columns, ldx=x.row_stride, ldy=y.row_stride, alpha=alpha,
         beta=beta, prefetch=(x.rows + y.rows) * x.columns * job.itemsize > CACHED_BYTES,
-        stream=False, prefetch_l2=False,
+        stream=False, prefetch_l2=False, scratch=NULL, reduce=SUM, argmax=NULL,
     )
 
     cdef int64_t work = work_of(job.A.nnz + y.rows, x.columns * x.itemsize)

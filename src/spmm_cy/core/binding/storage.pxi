@@ -22,7 +22,7 @@ cdef class Storage:
         self.isa, self.variant, self.max_width = source.isa, source.variant, INT64_MAX
 
     cdef int lanes(self) noexcept:
-        return lanes_table[compilation(self.isa, self.variant)]()
+        return lanes_table[compilation(self.isa, packing_variant(self.variant))]()
 
     cdef void bind(self, Multiply **table, const void *matrix, int64_t units, work=None) except *:
         """`work` holds the work before each unit, and in all, unless the units are equal."""
@@ -89,19 +89,25 @@ cdef class Storage:
         self.extents = (self.extents or {}) | {name: (array.itemsize, starts)}
         return array
 
-    cpdef int multiply(self, X, Y, double alpha, double beta, int64_t threads, schedule) except -1:
+    cpdef int multiply(
+        self, X, Y, double alpha, double beta, int64_t threads, schedule, reduce="sum", argmax=None
+    ) except -1:
         """Sets Y = alpha * A @ X + beta * Y, and returns the threads used. It does nothing and
-        returns 0 if the operands overlap, or have the wrong types, shapes or strides."""
+        returns 0 if the operands overlap, or have the wrong types, shapes or strides. Only a
+        CsrStorage takes another reduction, and `argmax` needs a contiguous Y: see operands.h."""
         global jobs_started
         cdef Job job
         cdef View x, y
+        cdef Reduction reduction = SUM if reduce == "sum" else reductions[reduce]
         cdef int variant = self.variant
-        if not view_operands(variant, X, Y, &x, &y):
-            if self.kernel.table == NULL:
+        if reduction != SUM or not view_operands(variant, X, Y, &x, &y):
+            if self.kernel.table == NULL or (reduction != SUM and not isinstance(self, CsrStorage)):
                 return 0
-            variant = find_variant(variants[variant].a, tag_of(X), tag_of(Y))
+            variant = find_variant(variants[variant].a, tag_of(X), tag_of(Y), reduction)
             if not view_operands(variant, X, Y, &x, &y):
                 return 0
+        if argmax is not None and y.row_stride != y.columns:
+            return 0
         if x.rows != self.cols or y.rows != self.rows or x.columns > self.max_width:
             return 0
         if y.rows == 0 or y.columns == 0:
@@ -112,7 +118,7 @@ cdef class Storage:
             return 1
 
         cdef Schedule how = <Schedule?>schedule
-        cdef int64_t sum_size = number_types[variants[variant].a].size
+        cdef int64_t sum_size = max(x.itemsize, 4)  # sums of 16-bit numbers are float32
         cdef int isa = self.isa
         if min(how.panel, x.columns) * sum_size <= NARROW_BYTES and not self.kernel.fixed_lanes:
             isa = narrow_isa(isa)
@@ -120,11 +126,11 @@ cdef class Storage:
         if job.multiply == NULL:
             return 0
         self.products += 1
-        job.pack = pack_table[compilation(self.isa, variant)]
+        job.pack = pack_table[compilation(self.isa, packing_variant(variant))]
         job.dense = Dense(
             x=x.start, y=y.start, n=x.columns, ldx=x.row_stride, ldy=y.row_stride, alpha=alpha,
             beta=beta, prefetch=how.prefetch, stream=how.stream, prefetch_l2=how.prefetch_l2,
-            scratch=NULL,
+            scratch=NULL, reduce=reduction, argmax=argmax_of(argmax, &y),
         )
         job.x_rows, job.x_column_stride = x.rows, x.column_stride
         job.x_size, job.y_size = x.itemsize, y.itemsize

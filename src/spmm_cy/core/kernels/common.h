@@ -13,9 +13,10 @@
 typedef SPMM_A a_t;
 typedef SPMM_X x_t;
 typedef SPMM_Y y_t;
-_Static_assert(sizeof(a_t) == 4 || sizeof(a_t) == 8, "the formats' builders copy no other size");
+_Static_assert(sizeof(a_t) == 4 || sizeof(a_t) == 8 || sizeof(a_t) == 16, "see copy_value");
 #define IS_REAL(type) (PASTE(TAG_, type) == BY_PRECISION(TAG_float32, TAG_float64))
 #define IS_HALF(type) (PASTE(TAG_, type) == TAG_float16 || PASTE(TAG_, type) == TAG_bfloat16)
+#define IS_COMPLEX(type) (PASTE(TAG_, type) == TAG_complex64 || PASTE(TAG_, type) == TAG_complex128)
 
 /* A kernel that lacks some variants compiles to nothing for them, and its storage refuses them. */
 #define SUM_OF_REALS (REDUCTION_IS_SUM && IS_REAL(SPMM_A))
@@ -44,6 +45,18 @@ INLINE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 #define EACH(f) f(0) f(1) f(2) f(3) f(4) f(5) f(6) f(7)
 #define DECLARE_ACC(k) vec acc##k = vec_identity();
 
+/* Takes a * x into the reduction. If a is complex, x holds real and imaginary parts in turn, and
+ * (a + bi)(c + di) is a * (c, d) + (-b, b) * (d, c). */
+INLINE vec accumulate(vec so_far, a_t a, vec x) {
+#if IS_COMPLEX(SPMM_A)
+#define SIGNS(k) -1, 1, -1, 1, -1, 1, -1, 1,
+    static const real signs[MAX_LANES] = {EACH(SIGNS)};
+    const vec b = vec_mul(vec_load(signs), vec_broadcast(__imag__ a));
+    so_far = vec_fma(b, vec_swap_pairs(x), so_far);
+#endif
+    return vec_accumulate(so_far, vec_broadcast(__real__ a), x);
+}
+
 /* The lanes in 128 bits: a span for which an instruction set may have a narrower load and store. */
 enum { SPAN_128 = 16 / sizeof(real) };
 
@@ -67,7 +80,9 @@ INLINE const x_t *row_of_x(const x_t *x, int64_t bytes, const int vectors) {
         prefetch_l1((p) + (count) - 1); \
     } while (0)
 
-INLINE bool is_unscaled(const Dense *d) { return d->alpha == 1 && d->beta == 0; }
+INLINE bool is_unscaled(const Dense *d) {
+    return d->alpha == 1 && d->beta == 0 && d->reduce == REDUCE_sum;
+}
 
 /* y = alpha * acc + beta * y, in the first `count` lanes. */
 INLINE void store_result(const Dense *d, bool unscaled, y_t *y, vec acc, int count, int span) {

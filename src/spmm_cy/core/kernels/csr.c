@@ -1,21 +1,37 @@
 /* The CSR kernel: a row at a time, with its accumulators in registers. */
 #include "common.h"
 
-enum { TILE = 8 /* vectors */, ROW_COST = 4 /* entries that a row's own work is worth */ };
+/* A maximum keeps its argmax beside each accumulator, so half as many fit in the registers. */
+enum { TILE = REDUCTION_IS_SUM ? 8 : 4 /* vectors */ };
+enum { ROW_COST = 4 /* entries that a row's own work is worth */ };
 enum { LONG_ROW = 48 /* entries */, MIN_ROTATED_BYTES = 128 };
 
-/* It would take as long again to compile for the rarer types. */
-enum { HAS_PLAIN_LOOP = sizeof(index_t) == 4 && IS_REAL(SPMM_X) };
+/* Each refinement multiplies the time to compile, so the rarer variants go without some. */
+enum { IS_REFINED = REDUCTION_IS_SUM && !IS_COMPLEX(SPMM_A) };
+enum { HAS_PLAIN_LOOP = IS_REFINED && sizeof(index_t) == 4 && IS_REAL(SPMM_X) };
 
-/* The last tile may have a ninth vector, which would otherwise need a pass of its own. */
+/* The last tile may have one vector more, which would otherwise need a pass of its own. */
 #define EACH_OF_9(f) EACH(f) f(8)
+
+/* A mean is a sum with another alpha in each row, and a minimum is -max(-a * x). */
+INLINE int sign_of(const Dense *d) { return !REDUCTION_IS_SUM && d->reduce == REDUCE_min ? -1 : 1; }
+
+INLINE double alpha_of(const Dense *d, int64_t length) {
+    return d->reduce == REDUCE_mean && length ? d->alpha / length : sign_of(d) * d->alpha;
+}
+
+/* Places in a row lie in a vec as the bits of integers, which are only ever moved. */
+INLINE vec vec_place(int64_t place) {
+    const union { real_bits bits; real number; } both = {place};
+    return vec_broadcast(both.number);
+}
 
 /* NumPy aligns to 16 bytes, so every vector of x may lie across two cache lines. If all rows have
  * the same misalignment, a tile loads aligned vectors instead, with its two ends sharing the first,
  * and rotates its accumulators before it stores them. No bit of the result changes. */
 INLINE int misalignment(const Dense *d) { return (uintptr_t)d->x / sizeof(real) % vec_lanes(); }
 
-enum { MAY_ROTATE = VEC_SPLITS_LINES && IS_REAL(SPMM_X) };
+enum { MAY_ROTATE = IS_REFINED && VEC_SPLITS_LINES && IS_REAL(SPMM_X) };
 
 INLINE bool can_rotate(const Dense *d) {
     return MAY_ROTATE && misalignment(d) && (uintptr_t)d->x % 16 == 0 &&
@@ -23,29 +39,41 @@ INLINE bool can_rotate(const Dense *d) {
 }
 
 /* One row of A times `vectors` vectors of x, the last with `count` lanes in use. A narrow tile
- * takes several entries at a time, so that there are always enough independent chains. */
+ * takes several entries at a time, so that there are always enough independent chains; but not for
+ * a maximum, in which the first of equals wins. */
 INLINE void multiply_tile(const Dense *d, bool unscaled, const index_t *columns, const a_t *values,
                           int64_t j, int64_t end, int ahead, const x_t *x, y_t *y,
                           const int vectors, const int count, const int span, const bool rotate,
                           const bool whole) {
     const Tile tile = {vectors, count, span, whole};
-    const int depth = vectors < VEC_CHAINS ? VEC_CHAINS / vectors : 1;
+    const int depth = REDUCTION_IS_SUM && vectors < VEC_CHAINS ? VEC_CHAINS / vectors : 1;
     const int lanes = vec_lanes(), per_line = VECS_PER_LINE * sizeof(real) / sizeof(x_t);
-    const int64_t row_bytes = d->ldx * sizeof(x_t);
+    const int64_t row_bytes = d->ldx * sizeof(x_t), first = j;
     const int shift = rotate ? misalignment(d) : 0;
     x -= shift;
-    EACH_OF_9(DECLARE_ACC)
+#define DECLARE(k) \
+    vec acc##k = REDUCTION_IS_SUM || j < end ? vec_identity() : vec_broadcast(sign_of(d) * 0.0); \
+    vec argmax##k = vec_place(-1);
+    EACH_OF_9(DECLARE) /* an empty row gives 0 */
 
 /* Accumulator k belongs to vector k % vectors of set k / vectors, which takes entry j + set. */
 #define IS_LAST(k) (k % vectors == vectors - 1)
 #define LOAD(v) \
     (rotate && v == 0 ? vec_load_ends((real *)row, vectors * lanes, shift) \
                       : load_vector(row, tile, v))
-#define ADD(k) if (k == set * vectors + v) acc##k = vec_accumulate(acc##k, value, loaded);
+#if REDUCTION_IS_SUM
+#define NOTE_WINNER(k) (void)argmax##k, (void)first
+#else
+#define NOTE_WINNER(k) \
+    argmax##k = vec_if_greater(vec_mul(vec_broadcast(value), loaded), acc##k, \
+                               vec_place(j - first), argmax##k)
+#endif
+#define ADD(k) \
+    if (k == set * vectors + v) NOTE_WINNER(k), acc##k = accumulate(acc##k, value, loaded);
 #define TAKE(prefetch) { \
         prefetch; \
         const x_t *row = row_of_x(x, columns[j + set] * row_bytes, vectors); \
-        const vec value = vec_broadcast(values[j + set]); \
+        const a_t value = REDUCTION_IS_SUM ? values[j + set] : sign_of(d) * values[j + set]; \
         EACH_VECTOR_OF(tile) { \
             const vec loaded = LOAD(v); \
             EACH_OF_9(ADD) \
@@ -71,7 +99,7 @@ INLINE void multiply_tile(const Dense *d, bool unscaled, const index_t *columns,
     /* Each kind of prefetch has its own loop: branching around the prefetches would cost 10%. */
     if (j >= end) goto summed;
     else if (!ahead) TAKE_ALL()
-    else if (d->prefetch_l2) TAKE_ALL(PREFETCH(prefetch_l2))
+    else if (IS_REFINED && d->prefetch_l2) TAKE_ALL(PREFETCH(prefetch_l2))
     else TAKE_ALL(PREFETCH(prefetch_l1))
 
 summed:
@@ -80,8 +108,8 @@ summed:
         if (vectors == 3) { FOLD(0, 3) FOLD(1, 4) FOLD(2, 5) }
         else { FOLD(0, 4) FOLD(1, 5) FOLD(2, 6) FOLD(3, 7) }
     }
-    if (vectors <= 2) { FOLD(0, 2) FOLD(1, 3) }
-    if (vectors == 1) { FOLD(0, 1) }
+    if (vectors <= 2 && depth > 1) { FOLD(0, 2) FOLD(1, 3) }
+    if (vectors == 1 && depth > 1) { FOLD(0, 1) }
 
 #define ROTATE(k, next) \
     if (k < vectors) acc##k = vec_splice(acc##k, IS_LAST(k) ? ends : acc##next, shift);
@@ -92,14 +120,21 @@ summed:
     }
 
     vec *const acc[] = {EACH_OF_9(ADDRESS_OF_ACC)};
-    if (span == VEC_ANY_SPAN && d->stream) store_tile(d, unscaled, true, y, acc, tile);
+    if (IS_REFINED && span == VEC_ANY_SPAN && d->stream) store_tile(d, unscaled, true, y, acc, tile);
     else store_tile(d, unscaled, false, y, acc, tile);
+
+#define STORE_ARGMAX(k) \
+    if (k < vectors) \
+        vec_store_part((real *)d->argmax + (y - (y_t *)d->y) + k * lanes, argmax##k, \
+                       lanes_of(tile, k), span);
+    if (!REDUCTION_IS_SUM && d->argmax) { EACH(STORE_ARGMAX) }
 }
 
 /* This is not inlined, or each specialisation of the last tile below would have a copy. */
 static NOINLINE void multiply_full_tiles(const Dense *d, const index_t *columns, const a_t *values,
                                          int64_t j, int64_t end, int ahead, y_t *y, int64_t width) {
-    const Dense dense = *d;
+    Dense dense = *d;
+    dense.alpha = alpha_of(d, end - j);
     const x_t *x = dense.x;
 #define FULL_TILE(rotate) \
     multiply_tile(&dense, is_unscaled(d), columns, values, j, end, ahead, x + at, y + at, TILE, \
@@ -113,7 +148,7 @@ static NOINLINE void multiply_full_tiles(const Dense *d, const index_t *columns,
 INLINE void multiply_rows(const Csr *A, const Dense *d, int64_t begin, int64_t end, int64_t full,
                           const int vectors, const int count, const int span, const bool rotate,
                           const bool whole, const bool plain) {
-    const Dense dense = *d; /* a copy that stores to y cannot change */
+    Dense dense = *d; /* a copy that stores to y cannot change */
     const bool unscaled = plain || is_unscaled(d), all_alike = vectors == TILE;
     const index_t *indptr = A->indptr, *columns = A->indices;
     const a_t *values = A->values;
@@ -127,6 +162,7 @@ INLINE void multiply_rows(const Csr *A, const Dense *d, int64_t begin, int64_t e
         int64_t first = indptr[row], stop = indptr[row + 1], at = all_alike ? 0 : full;
         int ahead = 0;
         if (stop - first > longest) stop = first;
+        if (!unscaled) dense.alpha = alpha_of(d, stop - first);
         if (!plain && dense.prefetch) {
             prefetch_entries(values + first, columns + first);
             /* Prefetching runs on into the next rows: most rows are shorter than its distance. */
@@ -141,7 +177,8 @@ INLINE void multiply_rows(const Csr *A, const Dense *d, int64_t begin, int64_t e
 }
 
 /* SpMV is scalar, since gathering along a row is no faster. */
-#if !IS_HALF(SPMM_X) && !IS_HALF(SPMM_Y)
+#define HAS_SPMV (REDUCTION_IS_SUM && !IS_COMPLEX(SPMM_A) && !IS_HALF(SPMM_X) && !IS_HALF(SPMM_Y))
+#if HAS_SPMV
 INLINE void multiply_column(const Csr *A, const Dense *d, int64_t begin, int64_t end,
                             const int64_t ldx) {
     const index_t *indptr = A->indptr, *columns = A->indices;
@@ -154,21 +191,21 @@ INLINE void multiply_column(const Csr *A, const Dense *d, int64_t begin, int64_t
 #define TERM(j) ((real)values[j] * x[columns[j] * ldx])
     for (int64_t row = begin; row < end; row++, y += ldy) {
         int64_t j = indptr[row], stop = indptr[row + 1];
-        real even = IDENTITY, odd = IDENTITY;
+        real even = 0, odd = 0;
         if (stop - j > longest) stop = j;
         prefetch_entries(values + j, columns + j);
         if (stop - j >= 8)
             for (; j + 4 <= stop; j += 4) {
                 prefetch_entries(values + j, columns + j);
-                even = combine(even, combine(TERM(j), TERM(j + 2)));
-                odd = combine(odd, combine(TERM(j + 1), TERM(j + 3)));
+                even += TERM(j) + TERM(j + 2);
+                odd += TERM(j + 1) + TERM(j + 3);
                 __asm__("" : "+r"(j)); /* blocks the vectoriser, which slows short loops */
             }
         for (; j < stop; j++) {
-            even = combine(even, TERM(j));
+            even += TERM(j);
             __asm__("" : "+r"(j));
         }
-        *y = beta == 0 ? alpha * combine(even, odd) : alpha * combine(even, odd) + beta * *y;
+        *y = beta == 0 ? alpha * (even + odd) : alpha * (even + odd) + beta * *y;
     }
 }
 #else
@@ -199,9 +236,9 @@ static Rows *shape_of(const Dense *d, int vectors) {
     const bool whole = d->n % vec_lanes() == 0;
     if (d->n <= SPAN_128 && SPAN_128 < vec_lanes()) return narrow;
 #define CHOOSE(k) \
-    if (vectors == k + 1) { \
+    if (k <= TILE && vectors == k + 1) { \
         if (MAY_ROTATE && k > 0 && can_rotate(d)) return rotating##k; \
-        if ((k < 2 || (IS_HALF(SPMM_X) && k % 4 == 3)) && whole) return whole##k; \
+        if (IS_REFINED && (k < 2 || (IS_HALF(SPMM_X) && k % 4 == 3)) && whole) return whole##k; \
         return masked##k; \
     }
     EACH_OF_9(CHOOSE)
@@ -212,7 +249,7 @@ void EXPORT_BY_INDEX(csr)(const void *matrix, const Dense *d, int64_t begin, int
     const Csr *A = matrix;
     const int64_t before = (d->n - 1) / vec_lanes(); /* vectors before the last */
     const int vectors = before && before % TILE == 0 ? TILE + 1 : before % TILE + 1;
-    if (d->n > 1 || A->row_order || IS_HALF(SPMM_X) || IS_HALF(SPMM_Y))
+    if (!HAS_SPMV || d->n > 1 || A->row_order || d->reduce != REDUCE_sum)
         shape_of(d, vectors)(A, d, begin, end, (before + 1 - vectors) * vec_lanes());
     else if (d->ldx == 1) multiply_column(A, d, begin, end, 1);
     else multiply_column(A, d, begin, end, d->ldx);
@@ -220,6 +257,7 @@ void EXPORT_BY_INDEX(csr)(const void *matrix, const Dense *d, int64_t begin, int
 }
 
 /* The checks are here so that they are vectorised for each instruction set too. */
+#if SUM_IN_ONE_TYPE
 
 static int64_t longest_row(const Csr *A) {
     const index_t *indptr = A->indptr;
@@ -253,3 +291,4 @@ static int64_t partition(const void *matrix, double fraction) {
 }
 
 const CsrChecks EXPORT_BY_INDEX(csr_checks) = {partition, longest_row, columns_in_range};
+#endif

@@ -4,14 +4,14 @@
  * result is bit-identical whichever loop a block takes, a choice that depends on the threads. */
 #include "common.h"
 
-#if SUM_IN_ONE_TYPE
+#if SUM_IN_ONE_TYPE || IS_COMPLEX(SPMM_A)
 
 enum { RUN = 16 /* column indices written at once */, AHEAD = 12 /* entries */ };
 enum { SHORT = 4 }; /* entries per column; with fewer, the branch at its end dominates */
 
 typedef struct {
     const index_t *rows, *columns;
-    const real *values;
+    const a_t *values;
     int count;
 } Coordinates;
 
@@ -22,7 +22,7 @@ typedef struct {
 #endif
 
 INLINE bool is_vector(const Dense *d) {
-    return d->ldx == 1 && d->ldy == 1 && d->n == 1 && d->alpha == 1;
+    return !IS_COMPLEX(SPMM_A) && d->ldx == 1 && d->ldy == 1 && d->n == 1 && d->alpha == 1;
 }
 
 INLINE void fetch_row(const real *row, const int64_t n) {
@@ -34,13 +34,21 @@ INLINE void fetch_row(const real *row, const int64_t n) {
 /* Tails use 128-bit vectors, not masks, since the next entry may load what this one stores. */
 typedef real piece __attribute__((vector_size(16), aligned(sizeof(real)), may_alias));
 
-INLINE void axpy(real a, const real *x, real *y, const int64_t n) {
+INLINE void axpy(a_t a, const real *x, real *y, const int64_t n) {
     const int lanes = vec_lanes();
     int64_t k = 0;
     for (; n > 1 && k + lanes <= n; k += lanes)
-        vec_store(y + k, vec_fma(vec_broadcast(a), vec_load(x + k), vec_load(y + k)));
+        vec_store(y + k, accumulate(vec_load(y + k), a, vec_load(x + k)));
+#if IS_COMPLEX(SPMM_A)
+    for (; k < n; k += 2) {
+        const real re = multiply_add(-__imag__ a, x[k + 1], y[k]);
+        const real im = multiply_add(__imag__ a, x[k], y[k + 1]);
+        y[k] = multiply_add(__real__ a, x[k], re), y[k + 1] = multiply_add(__real__ a, x[k + 1], im);
+    }
+#else
     for (; k + SPAN_128 <= n; k += SPAN_128) *(piece *)(y + k) += a * *(const piece *)(x + k);
     for (int left = 1; left < SPAN_128 && k < n; left++, k++) y[k] = multiply_add(a, x[k], y[k]);
+#endif
 }
 
 INLINE void add_entries(const Coordinates A, const Dense *d, const int64_t n, const int64_t ldx,
@@ -76,8 +84,8 @@ INLINE void add_row_runs(const Coordinates A, const Dense *d, const int vectors)
         do {
             if (j < fetched) fetch_row(all_x + A.columns[j + AHEAD] * ldx, AT(vectors));
             const real *x = all_x + A.columns[j] * ldx;
-            const vec a = vec_broadcast(alpha * A.values[j]);
-#define ADD_X(k) IN_TILE(k, acc##k = vec_fma(a, vec_load(x + AT(k)), acc##k))
+            const a_t a = alpha * A.values[j];
+#define ADD_X(k) IN_TILE(k, acc##k = accumulate(acc##k, a, vec_load(x + AT(k))))
             EACH(ADD_X)
         } while (++j < A.count && A.rows[j] == row);
 #define STORE_Y(k) IN_TILE(k, vec_store(y + AT(k), acc##k))
@@ -98,7 +106,8 @@ INLINE void add_row_runs_of_vector(const Coordinates A, const real *x, real *y) 
 INLINE void add_columns(const Coo *A, const Dense *d, int64_t column, Span entries,
                         const int vectors) {
     const index_t *indptr = A->indptr, *rows = A->row;
-    const real alpha = d->alpha, *values = A->values;
+    const a_t *values = A->values;
+    const real alpha = d->alpha;
     const int64_t ldy = d->ldy, fetched = d->prefetch ? A->nnz - AHEAD : 0;
     real *all_y = d->y;
     for (int64_t j = entries.begin; j < entries.end; column++) {
@@ -108,8 +117,8 @@ INLINE void add_columns(const Coo *A, const Dense *d, int64_t column, Span entri
         for (const int64_t stop = smaller(indptr[column + 1], entries.end); j < stop; j++) {
             if (j < fetched) fetch_row(all_y + rows[j + AHEAD] * ldy, AT(vectors));
             real *y = all_y + rows[j] * ldy;
-            const vec a = vec_broadcast(alpha * values[j]);
-#define ADD_TO_Y(k) IN_TILE(k, vec_store(y + AT(k), vec_fma(a, x##k, vec_load(y + AT(k)))))
+            const a_t a = alpha * values[j];
+#define ADD_TO_Y(k) IN_TILE(k, vec_store(y + AT(k), accumulate(vec_load(y + AT(k)), a, x##k)))
             EACH(ADD_TO_Y)
         }
     }
@@ -171,10 +180,10 @@ INLINE void expand_columns(const index_t *indptr, index_t column, int64_t first,
 
 static void scatter(const Coo *A, const Dense *d, int64_t block, Span used, Span own) {
     index_t rows[BLOCK_ENTRIES], columns[BLOCK_ENTRIES + RUN];
-    real values[BLOCK_ENTRIES];
+    a_t values[BLOCK_ENTRIES];
     const int64_t first = block * BLOCK_ENTRIES, end = smaller(first + BLOCK_ENTRIES, A->nnz);
     const bool owns_all = own.begin <= used.begin && used.end <= own.end;
-    Coordinates all = {(const index_t *)A->row + first, columns, (const real *)A->values + first,
+    Coordinates all = {(const index_t *)A->row + first, columns, (const a_t *)A->values + first,
                        end - first};
     if (A->indptr) {
         const index_t column = column_of(A, first);

@@ -90,4 +90,10 @@ INLINE vec vec_fma_unpadded(vec a, vec b, vec c) {
     return vec_fma(a, REAL(_mm256_andnot)((vec)gaps, b), c);
 }
 
+INLINE vec vec_if_greater(vec p, vec q, vec a, vec b) {
+    vec greater = REAL(_mm256_cmp)(p, q, _CMP_GT_OQ), nan = REAL(_mm256_cmp)(p, p, _CMP_UNORD_Q);
+    return REAL(_mm256_blendv)(b, a, REAL(_mm256_or)(greater, nan));
+}
+INLINE vec vec_swap_pairs(vec v) { return REAL(_mm256_permute)(v, BY_PRECISION(0xB1, 0x5)); }
+
 INLINE real vec_sum(vec v) { return sum256(v); }

@@ -108,4 +108,11 @@ INLINE vec vec_fma_unpadded(vec a, vec b, vec c) {
     return REAL(_mm512_mask3_fmadd)(a, b, c, entries);
 }
 
+INLINE vec vec_if_greater(vec p, vec q, vec a, vec b) {
+#define COMPARE BY_PRECISION(_mm512_cmp_ps_mask, _mm512_cmp_pd_mask)
+    return REAL(_mm512_mask_blend)(COMPARE(p, q, _CMP_GT_OQ) | COMPARE(p, p, _CMP_UNORD_Q), b, a);
+#undef COMPARE
+}
+INLINE vec vec_swap_pairs(vec v) { return REAL(_mm512_permute)(v, BY_PRECISION(0xB1, 0x55)); }
+
 INLINE real vec_sum(vec v) { return sum256(REAL(_mm256_add)(low256(v), high256(v))); }

@@ -69,4 +69,9 @@ INLINE vec vec_fma_unpadded(vec a, vec b, vec c) {
                        c, vec_fma(a, b, c));
 }
 
+INLINE vec vec_if_greater(vec p, vec q, vec a, vec b) {
+    return REAL(vbslq)(REAL(vcgtq)(p, q) | ~REAL(vceqq)(p, p), a, b);
+}
+INLINE vec vec_swap_pairs(vec v) { return BY_PRECISION(vrev64q_f32(v), vextq_f64(v, v, 1)); }
+
 INLINE real vec_sum(vec v) { return REAL(vaddvq)(v); }

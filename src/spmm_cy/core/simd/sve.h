@@ -50,4 +50,9 @@ INLINE vec vec_fma_unpadded(vec a, vec b, vec c) {
     return svmla_m(entries, c, a, b);
 }
 
+INLINE vec vec_if_greater(vec p, vec q, vec a, vec b) {
+    return svsel(svorr_z(ALL, svcmpgt(ALL, p, q), svcmpuo(ALL, p, p)), a, b);
+}
+INLINE vec vec_swap_pairs(vec v) { return svtbl(v, sveor_x(ALL, LANE_NUMBERS, 1)); }
+
 INLINE real vec_sum(vec v) { return svaddv(ALL, v); }

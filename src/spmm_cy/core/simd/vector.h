@@ -24,6 +24,8 @@
  *   vec_add(a, b), vec_mul(a, b)
  *   vec_fma(a, b, c)                   a * b + c
  *   vec_fma_unpadded(a, b, c)          like vec_fma, but gives c in the lanes where a is padding
+ *   vec_if_greater(p, q, a, b)         a in the lanes where p > q or p is NaN, and b in the others
+ *   vec_swap_pairs(v)                  lanes 1, 0, 3, 2, ...
  *   vec_in_register(v)                 v, which the compiler then cannot load again for each use
  *   vec_sum(v)                         the sum of the lanes, in a fixed order
  *   prefetch_l1(p), prefetch_l2(p)     the two hints that the A64FX obeys

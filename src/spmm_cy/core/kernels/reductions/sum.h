@@ -1,9 +1,6 @@
 /* A reduction says how the products a * x of a row become one number. This one adds them. */
 #define REDUCTION_IS_SUM 1
 
-#define IDENTITY 0
-#define combine(p, q) ((p) + (q))
-
 INLINE vec vec_identity(void) { return vec_zero(); }
 INLINE vec vec_combine(vec p, vec q) { return vec_add(p, q); }
 INLINE vec vec_accumulate(vec so_far, vec a, vec x) { return vec_fma(a, x, so_far); }
