@@ -4,6 +4,7 @@
 from .hardware import quotas as _threads  # noqa: F401
 
 # isort: split
+from .api.accelerated import accelerate
 from .api.oneshot import spmm
 from .api.plans import Plan, plan
 from .calibration import calibrate
@@ -12,4 +13,14 @@ from .hardware.machine import Machine
 from .io import read_matrix
 from .prediction.predict import predict
 
-__all__ = ["Machine", "Plan", "calibrate", "info", "plan", "predict", "read_matrix", "spmm"]
+__all__ = [
+    "Machine",
+    "Plan",
+    "accelerate",
+    "calibrate",
+    "info",
+    "plan",
+    "predict",
+    "read_matrix",
+    "spmm",
+]
