@@ -4,6 +4,7 @@
 from .hardware import quotas as _threads  # noqa: F401
 
 # isort: split
+from .api.accelerated import accelerate
 from .api.oneshot import spmm
 from .api.plans import Plan, plan
 from .api.sddmm import sddmm
@@ -16,6 +17,7 @@ from .prediction.predict import predict
 __all__ = [
     "Machine",
     "Plan",
+    "accelerate",
     "calibrate",
     "info",
     "plan",
