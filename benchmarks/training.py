@@ -37,6 +37,21 @@ def by_torch(A: sparse.csr_array, via_reduce: bool = False) -> Aggregate:
     return aggregate
 
 
+def on_arrays(aggregate: Aggregate, **options: str) -> Callable[[np.ndarray], np.ndarray]:
+    return lambda X: aggregate(torch.from_numpy(X), **options).numpy()
+
+
+def sampled_by_torch(A: sparse.csr_array) -> Callable[[np.ndarray], np.ndarray]:
+    T = as_tensor(A)
+    return on_arrays(lambda U: torch.sparse.sampled_addmm(T, U, U.T, beta=0).values())
+
+
+def product_by_torch(A: sparse.csr_array) -> Callable[[sparse.csr_array, np.ndarray], np.ndarray]:
+    """The product with a matrix that has A's pattern."""
+    aggregate = by_torch(A)
+    return lambda B, X: aggregate(torch.from_numpy(X), torch.from_numpy(B.data)).numpy()
+
+
 class CachedTranspose(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, forward: Aggregate, backward: Aggregate, X: Tensor) -> Tensor:
@@ -125,3 +140,17 @@ def train(layer: str, bind: Callable[[Any], Aggregate], A: sparse.csr_array) -> 
         optimiser.step()
         losses.append(loss.item())
     return np.array(losses)
+
+
+def contest(layer: str, matrix: Callable[[], sparse.csr_array]) -> tuple[dict[str, Any], ...]:
+    """Returns torch's ways to train that network, and ours."""
+    A, via_reduce = matrix(), partial(by_torch, via_reduce=True)
+    peers = {"torch, reduce=": via_reduce}  # for attention, `@` makes a dense gradient of A
+    if layer == "gcn":
+        peers["torch, @"] = by_torch
+        peers["cached transpose, @"] = by_cached_transpose
+        peers["cached transpose, reduce="] = partial(by_cached_transpose, via_reduce=True)
+    ours = {"tensor": by_tensor, "plan": by_plan}
+    return tuple(
+        {k: partial(train, layer, way, A) for k, way in ways.items()} for ways in (peers, ours)
+    )

@@ -89,11 +89,8 @@ def spmm(
 
     own = partial(_unaliased, dtype=values_type(A.dtype, dtype), out=out)
     row_bytes = width_of(X).n * dtype.itemsize
-    if (
-        A.format in ("csc", "coo")
-        and reduce == "sum"
-        and _core.scatter_pays(np.size(A.data), row_bytes)
-    ):
+    may_scatter = A.format in ("csc", "coo") and reduce == "sum"
+    if may_scatter and _core.scatter_pays(rows, cols, np.size(A.data), row_bytes):
         multiply = partial(_multiply_or_refuse, A, own(to_coo(A)), max_threads)
     else:
         multiply = partial(multiply_csr, own(to_csr(A, max_threads)), max_threads, reduce=reduce)

@@ -16,6 +16,7 @@ ctypedef struct Kernel:
     bint contiguous_x  # it needs the rows of X with no gaps between them
     bint fixed_lanes  # its storage suits only vectors of lanes() numbers
     int64_t scratch_bytes  # for each thread
+    const CsrChecks *checks  # or NULL. If set, each task validates its columns as it goes
 
 
 cdef class Storage:

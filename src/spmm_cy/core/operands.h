@@ -58,6 +58,8 @@ typedef struct {
     Partition *partition;
     int64_t (*longest_row)(const Csr *A); /* or -1 if the row pointers are broken */
     bool (*columns_in_range)(const Csr *A, int64_t begin, int64_t end); /* of these entries */
+    /* Multiplies rows whose columns are yet to be checked. It stops at a wrong one, and says so. */
+    bool (*multiply_checked)(Multiply *multiply, const Csr *A, const Dense *dense, Span rows);
 } CsrChecks;
 
 typedef struct {

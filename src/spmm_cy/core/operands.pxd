@@ -51,6 +51,7 @@ cdef extern from "operands.h" nogil:
         Partition *partition
         int64_t (*longest_row)(const Csr *) noexcept nogil
         bint (*columns_in_range)(const Csr *, int64_t, int64_t) noexcept nogil
+        bint (*multiply_checked)(Multiply *, const Csr *, const Dense *, Span) noexcept nogil
 
     ctypedef struct ScatterKernels:
         bint (*find_rows)(const Coo *, int64_t, Span *) noexcept nogil

@@ -34,6 +34,7 @@ ctypedef struct Job:
     int64_t number  # which no other job has
 
     Signals signals
+    bint broken  # a column was out of range
 
 
 cdef void adapt_to_operands(Job *job, int lanes) noexcept:
@@ -168,7 +169,11 @@ cdef void multiply_task(void *shared, int64_t task, int thread) noexcept nogil:
             packed_job, packed_panel = job.number, tile.panel
             pack_rows(job, <char *>dense.x, tile.panel, 0, job.x_rows)
     dense.scratch = <char *>dense.scratch + thread * job.kernel.scratch_bytes
-    job.multiply(job.kernel.matrix, &dense, tile.units.begin, tile.units.end)
+    cdef const Csr *A = <const Csr *>job.kernel.matrix
+    if job.kernel.checks == NULL:
+        job.multiply(job.kernel.matrix, &dense, tile.units.begin, tile.units.end)
+    elif not job.kernel.checks.multiply_checked(job.multiply, A, &dense, tile.units):
+        set_flag(&job.broken)
 
 
 cdef int run_job(Job *job, int64_t work, int threads) noexcept nogil:

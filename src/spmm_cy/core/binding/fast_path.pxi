@@ -56,7 +56,7 @@ def multiply_scipy(A, X, alpha, threads, schedule_for):
     values, shape = A.data, A.shape
     if len(shape) != 2 or len(X) != shape[1] or not is_plain_vector(values, X.dtype):
         return None
-    if not (csr or scatter_pays(len(values), n * X.itemsize)):
+    if not (csr or scatter_pays(shape[0], shape[1], len(values), n * X.itemsize)):
         return None
     if csr or csc:
         indptr, indices = A.indptr, A.indices
@@ -71,8 +71,9 @@ def multiply_scipy(A, X, alpha, threads, schedule_for):
 
     Y = new_result(shape[0], X.shape, X.dtype)
     if not csr:
-        return Y if scatter(entries, threads or 0, X, Y, alpha, 0) else None
+        return Y if scatter(entries, threads or 0, X, Y, alpha, 0, True) else None
     cdef CsrStorage storage = CsrStorage(indptr, indices, values, shape[1])
     schedule, max_row_length = schedule_for(storage.rows, storage.cols, storage.nnz, n, X.dtype)
-    if 0 <= storage.check(threads or 0) <= max_row_length:
+    storage.kernel.checks = storage.checks  # Y is ours, so a wrong index may be found midway
+    if 0 <= storage.checks.longest_row(&storage.csr) <= max_row_length:
         return Y if storage.multiply(X, Y, alpha, 0, threads or 0, schedule) else None

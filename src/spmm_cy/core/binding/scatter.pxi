@@ -22,7 +22,7 @@ ctypedef struct Scatter:
     int64_t *edges  # the boundaries of the row ranges
     char *partials  # the Y of each chunk but the first
     int64_t partial_bytes
-    bint broken
+    bint checks_as_it_goes, broken
     Signals signals
 
 
@@ -61,6 +61,9 @@ cdef void scatter_task(void *shared, int64_t task, int thread) noexcept nogil:
 
     cdef int64_t scaled = own.begin  # rows are scaled just before first use, to stay in cache
     for block in range(job.blocks * chunk // job.chunks, job.blocks * (chunk + 1) // job.chunks):
+        if job.checks_as_it_goes and not job.kernels.find_rows(&job.A, block, job.used + block):
+            set_flag(&job.broken)
+            return
         used = job.used[block]
         if used.begin < own.end and own.begin < used.end:
             if interrupted(&job.signals, thread):
@@ -92,25 +95,33 @@ cdef int64_t affordable_chunks(const Scatter *job) noexcept:
 
 cdef int run_scatter(Scatter *job, bint wide_index, int threads) noexcept nogil:
     job.parts = threads if job.A.nnz > 4 * THREAD_WORK else 1
-    parallel_for(find_rows_task, job, job.parts, job.parts)
+    if not job.checks_as_it_goes:
+        parallel_for(find_rows_task, job, job.parts, job.parts)
     if job.broken:
         return 0
     cut_ranges(job, wide_index)
     threads = parallel_for(scatter_task, job, job.chunks * job.ranges, threads)
+    if job.broken:
+        return 0
     if job.chunks > 1 and not job.signals.raised:
         job.parts = min(threads, 1 + job.chunks * job.partial_bytes // (8 * THREAD_WORK))
         parallel_for(sum_task, job, job.parts, job.parts)
     return threads
 
 
-cpdef bint scatter_pays(int64_t nnz, int64_t row_bytes) noexcept:
-    """Returns whether to skip conversion, which pays for a wide X as CSR writes Y only once."""
-    return row_bytes <= MAX_SCATTER_BYTES or nnz <= FEW_ENTRIES
+cpdef bint scatter_pays(int64_t rows, int64_t cols, int64_t nnz, int64_t row_bytes) noexcept:
+    """Returns whether to skip conversion. That pays for a wide X, as CSR writes Y only once, but
+    the copy of A must be no larger than X and Y."""
+    cdef bint outweighs = 8.0 * nnz > <double>(rows + cols) * row_bytes
+    return row_bytes <= MAX_SCATTER_BYTES or nnz <= FEW_ENTRIES or outweighs
 
 
-cpdef int scatter(A, int64_t max_threads, X, Y, double alpha, double beta) except -1:
+cpdef int scatter(
+    A, int64_t max_threads, X, Y, double alpha, double beta, bint new_y=False
+) except -1:
     """Sets Y = alpha * A @ X + beta * Y, and returns the threads used. It does nothing and returns
-    0 if the kernels cannot take X or Y, or if A is invalid.
+    0 if the kernels cannot take X or Y, or if A is invalid. A `new_y` may be partly written by
+    then, which saves a pass over the indices.
 
     A is a core.sparse.Coo. If it is `compressed`, `col` holds CSC's pointers, one more than X has
     rows. Otherwise the three arrays are equally long."""
@@ -151,6 +162,7 @@ cpdef int scatter(A, int64_t max_threads, X, Y, double alpha, double beta) excep
     job.partial_bytes = (y.rows * x.columns * job.itemsize // ALIGNMENT + 1) * ALIGNMENT
     job.chunks = max(1, min(cpus, useful, job.blocks, affordable_chunks(&job)))
     job.ranges = max(1, threads // job.chunks)
+    job.checks_as_it_goes = new_y and job.ranges == 1
     cdef int64_t partials = (job.chunks - 1) * job.partial_bytes
     cdef int64_t samples = job.ranges * SAMPLES_PER_RANGE * sizeof(int64_t)
     scratch = borrow_scratch(partials + job.blocks * sizeof(Span) + samples, 1)

@@ -155,7 +155,7 @@ cdef class Storage:
         if job.kernel.scratch_bytes:
             scratch = borrow_scratch(job.kernel.scratch_bytes, used, KERNEL_SCRATCH)
             job.dense.scratch = address(scratch)
-        job.signals = signals_during(work)
+        job.signals, job.broken = signals_during(work), False
         if work < THREAD_WORK:
             obtained = run_job(&job, work, used)
         else:
@@ -165,4 +165,4 @@ cdef class Storage:
             return_scratch(panels, copies)
         if scratch is not None:
             return_scratch(scratch, used, KERNEL_SCRATCH)
-        return -1 if job.signals.raised else obtained
+        return -1 if job.signals.raised else 0 if job.broken else obtained

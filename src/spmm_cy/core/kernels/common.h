@@ -143,5 +143,6 @@ INLINE y_t *reordered_row(const Dense *d, const int32_t *order, int64_t row, int
 
 /* The hardware prefetcher falls behind on A's two streams while it is busy with x. That matters
  * only if they come from afar, and otherwise this costs 10%. */
+enum { ENTRIES_AHEAD = 2048 };
 #define prefetch_entries(values, columns) \
-    (prefetch_l2((values) + 2048), prefetch_l2((columns) + 2048))
+    (prefetch_l2((values) + ENTRIES_AHEAD), prefetch_l2((columns) + ENTRIES_AHEAD))

@@ -114,7 +114,7 @@ summed:
 #define ROTATE(k, next) \
     if (k < vectors) acc##k = vec_splice(acc##k, IS_LAST(k) ? ends : acc##next, shift);
     if (rotate) {
-        const vec ends = acc0;
+        const vec ends __attribute__((unused)) = acc0;
         ROTATE(0, 1) ROTATE(1, 2) ROTATE(2, 3) ROTATE(3, 4)
         ROTATE(4, 5) ROTATE(5, 6) ROTATE(6, 7) ROTATE(7, 8) ROTATE(8, 0)
     }
@@ -277,6 +277,18 @@ static bool columns_in_range(const Csr *A, int64_t begin, int64_t end) {
     return begin == end || ((index_t)largest >= 0 && (int64_t)largest < A->cols);
 }
 
+/* Goes in pieces that the kernel has prefetched, so the columns come from memory only once. */
+static bool multiply_checked(Multiply *multiply, const Csr *A, const Dense *d, Span rows) {
+    const index_t *indptr = A->indptr;
+    const int64_t step = 1 + ENTRIES_AHEAD * A->rows / (A->nnz + 1);
+    for (int64_t row = rows.begin; row < rows.end; row += step) {
+        const int64_t stop = smaller(row + step, rows.end);
+        if (!columns_in_range(A, indptr[row], indptr[stop])) return false;
+        multiply(A, d, row, stop);
+    }
+    return true;
+}
+
 static int64_t partition(const void *matrix, double fraction) {
     const Csr *A = matrix;
     const index_t *indptr = A->indptr;
@@ -290,5 +302,6 @@ static int64_t partition(const void *matrix, double fraction) {
     return low;
 }
 
-const CsrChecks EXPORT_BY_INDEX(csr_checks) = {partition, longest_row, columns_in_range};
+const CsrChecks EXPORT_BY_INDEX(csr_checks) = {partition, longest_row, columns_in_range,
+                                               multiply_checked};
 #endif
