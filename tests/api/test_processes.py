@@ -1,8 +1,12 @@
 """The library among forks, thread limits and other OpenMP users. Each case has its own process."""
 
+import ctypes
 import os
+import re
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 from textwrap import dedent
 
 import pytest
@@ -91,10 +95,11 @@ def test_beside_another_openmp_runtime(first):
     holds(f"assert right(2)\n{cluster}assert right(2)", before=cluster if first else "")
 
 
-# GCC's OpenMP, which PyTorch uses, stands in for it.
+# GCC's OpenMP, loaded as PyTorch loads it, stands in for PyTorch.
 TORCH = """
-import ctypes, sys, types
-sys.modules["torch"], runtime = types.ModuleType("torch"), ctypes.CDLL("libgomp.so.1")
+import ctypes, os, sys, types
+runtime = ctypes.CDLL(os.environ.get("RUNTIME", "libgomp.so.1"), ctypes.RTLD_GLOBAL)
+sys.modules |= {name: types.ModuleType(name) for name in ("torch", "torch._C")}
 def operator():
     runtime.GOMP_parallel(ctypes.CDLL(None).getpid, None, 0, 0)
 """
@@ -129,6 +134,29 @@ def test_between_the_parallel_regions_of_pytorch(first):
         assert os.waitpid(child, 0)[1] == 0 and right(2)
     """)
     holds(code if first else torch + code, before=torch if first else "", OMP_NUM_THREADS="2")
+
+
+@pytest.mark.parametrize("first", [True, False])
+def test_pytorch_with_a_runtime_that_is_not_ours(first, tmp_path):
+    """As with a wheel. The team, the thread count and the care before a fork go to PyTorch's."""
+    ctypes.CDLL("libgomp.so.1")
+    loaded = re.search(r"/.*/libgomp\.so.*", Path("/proc/self/maps").read_text())[0]
+    code = dedent("""
+        import signal
+        runtime.omp_set_num_threads(3)
+        operator()
+        if (child := os.fork()) == 0:
+            signal.alarm(60)
+            operator()
+            os._exit(0)
+        assert os.waitpid(child, 0)[1] == 0
+        assert spmm_cy.info()["threads"] == 3 and right()
+        threads = set(os.listdir("/proc/self/task"))
+        operator()  # finds the team that our product started
+        assert set(os.listdir("/proc/self/task")) <= threads
+    """)
+    variables = {"RUNTIME": shutil.copy(loaded, tmp_path), "OMP_NUM_THREADS": "2"}
+    holds(code if first else TORCH + code, before=TORCH if first else "", **variables)
 
 
 NO_MORE_THREADS = {

@@ -88,7 +88,7 @@ endforeach
 py.extension_module(
   '_core',
   ['_core.pyx', 'threads/openmp_team.c', 'threads/places.c', 'threads/pool.c'],
-  dependencies: [openmp, dependency('threads'), cc.find_library('m')],
+  dependencies: [openmp, dependency('threads'), dependency('dl'), cc.find_library('m')],
   link_whole: kernels,
   install: true,
   subdir: 'spmm_cy/core',

@@ -36,6 +36,7 @@ cdef extern from "threads/places.h" nogil:
 
 cdef extern from "threads/openmp_team.h" nogil:
     void allow_openmp_team()
+    int openmp_team_size()
 
 cdef extern from "threads/system.h" nogil:
     int64_t nanoseconds(clockid_t clock)
@@ -55,6 +56,7 @@ cdef dict modules = sys.modules
 
 parallel_for = pool_for  # exported to the formats' modules
 read_places()
+cdef int threads_at_import = requested_threads()
 
 
 def set_thread_ceiling(int ceiling):
@@ -74,9 +76,23 @@ def set_domains(domains, int64_t huge_page, bint confine):
     huge_page_bytes = huge_page
 
 
+cdef inline void notice_torch() noexcept:
+    if "torch._C" in modules:  # "torch" is there before its libraries are loaded
+        allow_openmp_team()
+
+
+cdef int openmp_threads() noexcept:
+    """Follows PyTorch's runtime if that is not ours, but keeps a limit that was set on ours."""
+    notice_torch()
+    cdef int ours = requested_threads(), theirs = openmp_team_size()
+    if not theirs:
+        return ours
+    return theirs if ours == threads_at_import else min(ours, theirs)
+
+
 cpdef int default_threads() noexcept:
     """Reads the default afresh for each product, to obey threadpoolctl and a new affinity mask."""
-    cdef int threads = min(requested_threads(), <int>MAX_THREADS)
+    cdef int threads = min(openmp_threads(), <int>MAX_THREADS)
     if thread_ceiling and threads > 1:
         return min(threads, thread_ceiling, allowed_cpus())
     return threads
@@ -99,8 +115,7 @@ cdef int thread_count(int64_t threads, int64_t useful) noexcept:
     """Returns `useful`, capped at `threads`, or at the default if `threads` is 0."""
     if useful <= 1:
         return 1
-    if "torch" in modules:
-        allow_openmp_team()
+    notice_torch()
     return min(useful, min(threads, max_threads_allowed) if threads else default_threads())
 
 
@@ -115,6 +130,7 @@ def pin_caller():
 
 
 def before_fork():
+    notice_torch()
     with nogil:
         end_idle_threads()
 

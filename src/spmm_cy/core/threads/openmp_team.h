@@ -4,8 +4,12 @@
 
 #include <stdbool.h>
 
-/* Nothing is borrowed before this call, because looking for a team starts one. */
+/* Call it once PyTorch's libraries are loaded, to find their OpenMP runtime. Nothing is borrowed
+ * before this call, because looking for a team starts one. */
 void allow_openmp_team(void);
+
+/* Returns what torch.set_num_threads has set, or 0 if there is no team to borrow. */
+int openmp_team_size(void);
 
 /* Returns whether the team has that many threads, is running, and has its cores to itself. */
 bool openmp_team_is_spinning(int threads);
