@@ -9,12 +9,12 @@ import platform
 import re
 import shutil
 import sys
-import zipfile
 from pathlib import Path
 
 from check_wheels import check_instruction_sets, run_tests
 from wheel_environments import (
     AARCH64,
+    GLIBC,
     LIBGOMP,
     NATIVE,
     ROOT,
@@ -33,7 +33,7 @@ from wheel_environments import (
 CCACHE = "ccache=4.11.3"
 TOOLS = [
     *pinned("build", "Cython", "meson", "meson-python", "ninja"),
-    *("auditwheel==6.8.2", "patchelf==0.19.3.0"),
+    *("auditwheel==6.8.2", "patchelf==0.19.3.0", "wheel==0.48.0"),
 ]
 BUILD = "-m", "build", "--no-isolation"
 NOT_OPTIMISED = "-O0 -Dalways_inline=unused"
@@ -100,28 +100,39 @@ def build_wheel(source: Path, arch: Architecture, version: str, flags: str, jobs
         env=env | {"_PYTHON_HOST_PLATFORM": f"linux-{arch.name}", "CFLAGS": flags},
     )
     (wheel,) = folder.glob("*.whl")
-    add_libgomp_licence(wheel, arch)
-    libgomp = next(toolchain(arch).rglob("libgomp.so.1"))
-    run(
-        *(python, "-m", "auditwheel", "repair", f"--plat={arch.tag}", "--only-plat"),
-        *(f"--ldpaths={libgomp.parent}", f"--wheel-dir={folder / 'repaired'}", wheel),
-        env=env,
-    )
-    (repaired,) = folder.glob("repaired/*.whl")
-    run(python, "-m", "auditwheel", "show", repaired, env=env)
-    check_instruction_sets(repaired, arch)
-    return repaired
+    check_instruction_sets(wheel, arch)
+    shutil.unpack_archive(wheel, contents := folder / "contents", "zip")
+    add_libgomp_licence(contents, arch)
+    # conda-forge's GCC writes its own folder into each module's search path.
+    run("patchelf", "--remove-rpath", *contents.rglob("*.so"), env=env)
+    run(python, "-m", "wheel", "pack", f"--dest-dir={folder}", contents, env=env)
+    return repair(wheel, arch, python, env)
 
 
-def add_libgomp_licence(wheel: Path, arch: Architecture) -> None:
-    """auditwheel then lists the new files in the wheel's RECORD."""
-    folder = "-".join(wheel.name.split("-")[:2]) + ".dist-info/licenses/libgomp"
-    exception = toolchain(arch) / "share/licenses/gcc/RUNTIME.LIBRARY.EXCEPTION"
-    notice = (ROOT / "tools/libgomp/NOTICE").read_text().format(version=LIBGOMP)
-    with zipfile.ZipFile(wheel, "a") as archive:
-        archive.writestr(f"{folder}/NOTICE", notice)
-        for file in ROOT / "tools/libgomp/COPYING3", exception:
-            archive.write(file, f"{folder}/{file.name}")
+def repair(wheel: Path, arch: Architecture, python: Path, env: dict[str, str]) -> Path:
+    """Bundles libgomp, and gives the wheel its tag if auditwheel allows that one or an older one.
+
+    auditwheel cannot be asked for another architecture's tag, so it finds the oldest by itself.
+    """
+    folder, libgomp = wheel.with_name("repaired"), next(toolchain(arch).rglob("libgomp.so.1"))
+    options = f"--ldpaths={libgomp.parent}", f"--wheel-dir={folder}"
+    run(python, "-m", "auditwheel", "repair", "--plat=auto", *options, wheel, env=env)
+    (repaired,) = folder.iterdir()
+    oldest = min(map(int, re.findall(r"manylinux_2_(\d+)", repaired.name)))
+    if oldest > int(GLIBC.removeprefix("2.")):
+        sys.exit(f"{repaired.name} needs a glibc newer than {GLIBC}.")
+    run(python, "-m", "wheel", "tags", "--remove", f"--platform-tag={arch.tag}", repaired, env=env)
+    (tagged,) = folder.iterdir()
+    run(python, "-m", "auditwheel", "show", tagged, env=env)
+    return tagged
+
+
+def add_libgomp_licence(contents: Path, arch: Architecture) -> None:
+    folder = next(contents.glob("*.dist-info")) / "licenses/libgomp"
+    shutil.copytree(ROOT / "tools/libgomp", folder)
+    shutil.copy(toolchain(arch) / "share/licenses/gcc/RUNTIME.LIBRARY.EXCEPTION", folder)
+    notice = folder / "NOTICE"
+    notice.write_text(notice.read_text().format(version=LIBGOMP))
 
 
 def main() -> None:
