@@ -19,14 +19,20 @@ from wheel_environments import (
     run,
 )
 
-TEST_TOOLS = pinned("pytest", "hypothesis", "ml_dtypes", "scikit-learn", "threadpoolctl")
+TEST_TOOLS = pinned("pytest", "ml_dtypes", "threadpoolctl")
+NATIVE_TEST_TOOLS = pinned("hypothesis", "scikit-learn")  # for the full run alone
 INSTALL = "-m", "pip", "install", "--quiet", "--only-binary=:all:", "--root-user-action=ignore"
-PYTEST = "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", "--durations=12"
+PYTEST = "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider"
 
 SUITES = "api", "formats", "kernels", "matrices", "perfmodel", "planner", "timing"
 NATIVE_TESTS = [f"tests/{suite}" for suite in SUITES]
-EMULATED_TESTS = ["tests/api", "tests/kernels"]
-SHORT_TESTS = ["tests/api/test_library_cases.py"]
+SHORT_TESTS = ["tests/api/test_new_values.py", "tests/api/test_odd_operands.py"]
+# The API's other tests take minutes under qemu, or count the threads and pages of qemu itself.
+EMULATED_TESTS = [
+    *("tests/kernels", "tests/api/test_library_cases.py", *SHORT_TESTS),
+    "tests/api/test_processes.py::test_pytorch_with_a_runtime_that_is_not_ours[False]",
+    "-k=not (test_library_cases.py and (big or huge or past_2_to_the_31)) or big_endian",
+]
 
 PROBE = f"""
 import os, sys, numpy, scipy.sparse, spmm_cy
@@ -62,11 +68,13 @@ def run_tests(wheel: Path, source: Path, arch: Architecture, version: str, full:
         return subprocess.run(command, cwd=source, env=env).returncode == 0
 
     # The study is no part of the wheel.
-    of_study = [file for file in source.glob("tests/*/test_*.py") if "spmm_study" in file.read_text()]
+    of_study = [
+        file for file in source.glob("tests/*/test_*.py") if "spmm_study" in file.read_text()
+    ]
     pytest = [*PYTEST, f"--basetemp={folder / 'tmp'}", *(f"--ignore={file}" for file in of_study)]
 
     if arch.name == NATIVE:
-        run(python, *INSTALL, "--no-compile", wheel, *TEST_TOOLS)
+        run(python, *INSTALL, "--no-compile", wheel, *TEST_TOOLS, *NATIVE_TEST_TOOLS * full)
         old = old_glibc_python(folder / "old-python", arch, version, site)
         tests = NATIVE_TESTS if full else SHORT_TESTS
         return all([passes(old, "-c", PROBE, ""), passes(python, *pytest, *tests)])
@@ -79,4 +87,9 @@ def run_tests(wheel: Path, source: Path, arch: Architecture, version: str, full:
     neon = old_glibc_python(folder / "neon-python", arch, version, site)
     sve = old_glibc_python(folder / "sve-python", arch, version, site, "a64fx")
     results = [passes(neon, "-c", PROBE, "neon"), passes(sve, "-c", PROBE, "sve")]
-    return all([*results, passes(sve, *pytest, *(EMULATED_TESTS if full else SHORT_TESTS))])
+    env["SPMM_CY_ISA"] = "sve"  # or the kernels' tests would repeat for each that the CPU runs
+    results.append(passes(sve, *pytest, *(EMULATED_TESTS if full else SHORT_TESTS)))
+    if full:
+        env["SPMM_CY_ISA"] = "neon"
+        results.append(passes(neon, *pytest, "tests/kernels"))
+    return all(results)
