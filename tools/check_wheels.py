@@ -75,7 +75,7 @@ def run_tests(wheel: Path, source: Path, arch: Architecture, version: str, full:
 
     if arch.name == NATIVE:
         run(python, *INSTALL, "--no-compile", wheel, *TEST_TOOLS, *NATIVE_TEST_TOOLS * full)
-        old = old_glibc_python(folder / "old-python", arch, version, site)
+        old = old_glibc_python(WORK / "old-python", arch, version, site)
         tests = NATIVE_TESTS if full else SHORT_TESTS
         return all([passes(old, "-c", PROBE, ""), passes(python, *pytest, *tests)])
 
@@ -84,8 +84,8 @@ def run_tests(wheel: Path, source: Path, arch: Architecture, version: str, full:
     platforms = (f"--platform={tag}" for tag in tags)
     run(python, *INSTALL, f"--target={site}", *platforms, wheel, *TEST_TOOLS)
     env |= {"SPMM_CY_TEST_EMULATED": "1", "OMP_WAIT_POLICY": "passive"}
-    neon = old_glibc_python(folder / "neon-python", arch, version, site)
-    sve = old_glibc_python(folder / "sve-python", arch, version, site, "a64fx")
+    neon = old_glibc_python(WORK / "neon-python", arch, version, site)
+    sve = old_glibc_python(WORK / "sve-python", arch, version, site, "a64fx")
     results = [passes(neon, "-c", PROBE, "neon"), passes(sve, "-c", PROBE, "sve")]
     env["SPMM_CY_ISA"] = "sve"  # or the kernels' tests would repeat for each that the CPU runs
     results.append(passes(sve, *pytest, *(EMULATED_TESTS if full else SHORT_TESTS)))
