@@ -14,7 +14,7 @@ import spmm_cy
 HERE = Path(__file__).parent
 CORE, SELL = (HERE.parents[1] / "src/spmm_cy" / folder for folder in ("core", "formats/sell"))
 SOURCES = CORE / "kernels/csr.c", CORE / "kernels/pack.c", SELL / "kernel.c", SELL / "build.c"
-ONLY_ADD = [CORE / "kernels/scatter.c", SELL / "gather_kernel.c"]
+ONLY_ADD = [CORE / "kernels/scatter.c", CORE / "kernels/spmv.c", SELL / "gather_kernel.c"]
 ONLY_ADD += sorted({*SELL.parent.glob("*/kernel.c")} - {SELL / "kernel.c"})
 ISA = ["-DSPMM_ISA_avx2", "-mavx2", "-mfma"] if "avx2" in spmm_cy.info()["isas"] else []
 REDUCTIONS = {name: CORE / f"kernels/reductions/{name}.h" for name in ("sum", "max")}

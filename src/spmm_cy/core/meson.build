@@ -27,7 +27,7 @@ foreach bits, complex : {'32': 'complex64', '64': 'complex128'}
   real = 'float' + bits
   sum = {'A': real, 'X': real, 'Y': real, 'acc': real, 'reduction': 'sum'}
   variants += {
-    'f' + bits: sum + {'kernels': ['csr', 'scatter', 'sddmm', 'pack'], 'formats': true},
+    'f' + bits: sum + {'kernels': ['csr', 'scatter', 'sddmm', 'spmv', 'pack'], 'formats': true},
     'c' + bits: sum + {'kernels': ['csr', 'scatter'], 'A': complex},
     'max' + bits: sum + {'kernels': ['csr', 'sddmm'], 'reduction': 'max'},
   }
@@ -86,7 +86,7 @@ foreach name, compilation : compilations
   foreach bits : compilation['X'].endswith('16') ? ['32'] : ['32', '64']
     sources = []
     foreach kernel : compilation['kernels']
-      sources += kernel == 'pack' and bits == '64' ? [] : f'kernels/@kernel@.c'
+      sources += kernel in ['pack', 'spmv'] and bits == '64' ? [] : f'kernels/@kernel@.c'
     endforeach
     c_args = compilation['args'] + ['-DSPMM_INDEX' + bits]
     kernels += static_library(f'core_@name@_i@bits@', sources, c_args: c_args, kwargs: in_core)

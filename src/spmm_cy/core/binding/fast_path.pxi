@@ -56,7 +56,10 @@ def multiply_scipy(A, X, alpha, threads, schedule_for):
     values, shape = A.data, A.shape
     if len(shape) != 2 or len(X) != shape[1] or not is_plain_vector(values, X.dtype):
         return None
-    if not (csr or scatter_pays(shape[0], shape[1], len(values), n * X.itemsize)):
+    cdef int64_t nnz = len(values), row_bytes = n * X.itemsize
+    if not csr and (
+        panels_pay(shape[0], shape[1], nnz, row_bytes) or not scatter_pays(nnz, row_bytes)
+    ):
         return None
     if csr or csc:
         indptr, indices = A.indptr, A.indices

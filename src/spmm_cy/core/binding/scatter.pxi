@@ -3,6 +3,9 @@
 # number of chunks does not depend on the thread count. Any further threads share a chunk by ranges
 # of rows, which does not change the order of any sum.
 
+cdef extern from "kernels/spmv.h":
+    int64_t passes_over(const Csr *A, int itemsize)
+
 cdef enum:
     SAMPLES_PER_RANGE = 128  # the most row indices sampled, to balance the ranges' entries
     PARTIAL_PASSES = 3  # over a chunk's own Y: one to clear it, and two to add it
@@ -10,12 +13,17 @@ cdef enum:
     CACHED_BYTES = 1 << 18  # X and Y of this size need no prefetch
     MAX_SCATTER_BYTES = 512  # bytes in a row of X
     FEW_ENTRIES = 10000
+    DENSE_ENOUGH = 32  # entries for each row of X and Y, from which copying those costs little
+    CHUNKS_PER_CPU = 8  # if they are cheap, so that a late thread holds up less
 
 cdef int64_t cpus = os.cpu_count() or 1
 
 ctypedef struct Scatter:
     Coo A
     const ScatterKernels *kernels
+    Csr transpose  # of a CSC matrix
+    const CsrChecks *checks
+    Multiply *spmv  # or NULL. It takes the place of `kernels.scatter`, with chunks of columns
     Dense dense
     int64_t itemsize, blocks, chunks, ranges, parts
     Span *used  # the span of rows that each block touches
@@ -51,6 +59,12 @@ cdef void cut_ranges(Scatter *job, bint wide_index) noexcept nogil:
     job.edges[0], job.edges[job.ranges] = 0, job.A.rows
 
 
+cdef int64_t first_column(const Scatter *job, int64_t chunk) noexcept nogil:
+    if chunk == job.chunks:
+        return job.A.cols
+    return job.checks.partition(&job.transpose, <double>chunk / job.chunks)
+
+
 cdef void scatter_task(void *shared, int64_t task, int thread) noexcept nogil:
     cdef Scatter *job = <Scatter *>shared
     cdef int64_t chunk = task // job.ranges, block
@@ -58,6 +72,14 @@ cdef void scatter_task(void *shared, int64_t task, int thread) noexcept nogil:
     cdef Dense dense = job.dense
     if chunk:
         dense.y, dense.ldy, dense.beta = job.partials + (chunk - 1) * job.partial_bytes, dense.n, 0
+
+    if job.spmv:
+        job.kernels.scale_rows(&dense, own)
+        used = Span(first_column(job, chunk), first_column(job, chunk + 1))
+        if not interrupted(&job.signals, thread):
+            if not job.checks.multiply_checked(job.spmv, &job.transpose, &dense, used):
+                set_flag(&job.broken)
+        return
 
     cdef int64_t scaled = own.begin  # rows are scaled just before first use, to stay in cache
     for block in range(job.blocks * chunk // job.chunks, job.blocks * (chunk + 1) // job.chunks):
@@ -87,9 +109,9 @@ cdef void sum_task(void *shared, int64_t part, int thread) noexcept nogil:
 
 cdef int64_t affordable_chunks(const Scatter *job) noexcept:
     """Returns the most chunks whose private Ys cost less to clear and sum than the entries do, and
-    together fit in PARTIAL_BYTES or in the size of A's values."""
+    together fit in PARTIAL_BYTES or in half the size of A's values."""
     cdef int64_t in_entries = 1 + PARTIAL_PASSES * min(job.A.rows, job.partial_bytes // 32)
-    cdef int64_t room = max(<int64_t>PARTIAL_BYTES, job.A.nnz * job.itemsize)
+    cdef int64_t room = max(<int64_t>PARTIAL_BYTES, job.A.nnz * job.itemsize // 2)
     return min(job.A.nnz // in_entries, room // job.partial_bytes)
 
 
@@ -109,11 +131,18 @@ cdef int run_scatter(Scatter *job, bint wide_index, int threads) noexcept nogil:
     return threads
 
 
-cpdef bint scatter_pays(int64_t rows, int64_t cols, int64_t nnz, int64_t row_bytes) noexcept:
-    """Returns whether to skip conversion. That pays for a wide X, as CSR writes Y only once, but
-    the copy of A must be no larger than X and Y."""
-    cdef bint outweighs = 8.0 * nnz > <double>(rows + cols) * row_bytes
-    return row_bytes <= MAX_SCATTER_BYTES or nnz <= FEW_ENTRIES or outweighs
+cpdef bint scatter_pays(int64_t nnz, int64_t row_bytes) noexcept:
+    """Returns whether to skip conversion, which pays for a wide X as CSR writes Y only once."""
+    return row_bytes <= MAX_SCATTER_BYTES or nnz <= FEW_ENTRIES
+
+
+cpdef bint panels_pay(int64_t rows, int64_t cols, int64_t nnz, int64_t row_bytes) except -1:
+    """Returns whether to scatter copies of X, in panels of a width that the kernel keeps in
+    registers: 1, 2, 4 or 8 whole vectors."""
+    if row_bytes <= 16 or nnz <= FEW_ENTRIES or nnz // DENSE_ENOUGH < rows + cols:
+        return False
+    in_registers = row_bytes / <double>vector_bytes() in (1, 2, 4, 8)
+    return not (in_registers and scatter_pays(nnz, row_bytes))
 
 
 cpdef int scatter(
@@ -142,13 +171,18 @@ cpdef int scatter(
         row=address(row), col=address(col), indptr=NULL, values=address(values),
         rows=y.rows, cols=x.rows, nnz=min(len(row), len(values)),
     )
-    cdef Csr transpose
     cdef const CsrChecks **table = csr_checks64_table if wide_index else csr_checks32_table
+    job.checks, job.spmv = table[compilation(chosen_isa, 0)], NULL
     if compressed:
-        transpose.indptr, transpose.rows, transpose.nnz = job.A.col, x.rows, job.A.nnz
-        if table[compilation(chosen_isa, 0)].longest_row(&transpose) < 0 or col[0] != 0:
+        job.transpose = Csr(
+            indptr=job.A.col, indices=job.A.row, values=job.A.values, rows=x.rows, cols=y.rows,
+            nnz=job.A.nnz, max_row_length=INT64_MAX, row_order=NULL,
+        )
+        if job.checks.longest_row(&job.transpose) < 0 or col[0] != 0:
             return 0
         job.A.indptr, job.A.nnz = job.A.col, col[x.rows]
+        if y.row_stride == 1 and not wide_index and passes_over(&job.transpose, y.itemsize):
+            job.spmv = transposed_spmv_table[compilation(narrow_isa(chosen_isa), variant)]
     job.dense = Dense(
         x=x.start, y=y.start, n=x.columns, ldx=x.row_stride, ldy=y.row_stride, alpha=alpha,
         beta=beta, prefetch=(x.rows + y.rows) * x.columns * job.itemsize > CACHED_BYTES,
@@ -160,8 +194,9 @@ cpdef int scatter(
     cdef int threads = thread_count(max_threads, useful)
     job.blocks = (job.A.nnz + BLOCK_ENTRIES - 1) // BLOCK_ENTRIES
     job.partial_bytes = (y.rows * x.columns * job.itemsize // ALIGNMENT + 1) * ALIGNMENT
-    job.chunks = max(1, min(cpus, useful, job.blocks, affordable_chunks(&job)))
-    job.ranges = max(1, threads // job.chunks)
+    cdef int64_t affordable = min(useful, job.blocks, affordable_chunks(&job))
+    job.chunks = max(1, min(cpus, affordable), min(CHUNKS_PER_CPU * cpus, affordable // 32))
+    job.ranges = 1 if job.spmv else max(1, threads // job.chunks)
     job.checks_as_it_goes = new_y and job.ranges == 1
     cdef int64_t partials = (job.chunks - 1) * job.partial_bytes
     cdef int64_t samples = job.ranges * SAMPLES_PER_RANGE * sizeof(int64_t)

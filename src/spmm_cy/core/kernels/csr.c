@@ -1,5 +1,6 @@
 /* The CSR kernel: a row at a time, with its accumulators in registers. */
 #include "common.h"
+#include "spmv.h"
 
 /* A maximum keeps its argmax beside each accumulator, so half as many fit in the registers. */
 enum { TILE = REDUCTION_IS_SUM ? 8 : 4 /* vectors */ };
@@ -176,7 +177,7 @@ INLINE void multiply_rows(const Csr *A, const Dense *d, int64_t begin, int64_t e
     }
 }
 
-/* SpMV is scalar, since gathering along a row is no faster. */
+/* SpMV is scalar, since gathering along a row is no faster, except as spmv.c does it. */
 #define HAS_SPMV (REDUCTION_IS_SUM && !IS_COMPLEX(SPMM_A) && !IS_HALF(SPMM_X) && !IS_HALF(SPMM_Y))
 #if HAS_SPMV
 INLINE void multiply_column(const Csr *A, const Dense *d, int64_t begin, int64_t end,
@@ -245,12 +246,17 @@ static Rows *shape_of(const Dense *d, int vectors) {
     __builtin_unreachable();
 }
 
+extern Multiply EXPORT(spmv);
+
 void EXPORT_BY_INDEX(csr)(const void *matrix, const Dense *d, int64_t begin, int64_t end) {
     const Csr *A = matrix;
     const int64_t before = (d->n - 1) / vec_lanes(); /* vectors before the last */
     const int vectors = before && before % TILE == 0 ? TILE + 1 : before % TILE + 1;
     if (!HAS_SPMV || d->n > 1 || A->row_order || d->reduce != REDUCE_sum)
         shape_of(d, vectors)(A, d, begin, end, (before + 1 - vectors) * vec_lanes());
+#if SUM_IN_ONE_TYPE && !defined(SPMM_INDEX64)
+    else if (d->ldx == 1 && passes_over(A, sizeof(real))) EXPORT(spmv)(A, d, begin, end);
+#endif
     else if (d->ldx == 1) multiply_column(A, d, begin, end, 1);
     else multiply_column(A, d, begin, end, d->ldx);
     if (d->stream) vec_stream_fence();
@@ -280,7 +286,8 @@ static bool columns_in_range(const Csr *A, int64_t begin, int64_t end) {
 /* Goes in pieces that the kernel has prefetched, so the columns come from memory only once. */
 static bool multiply_checked(Multiply *multiply, const Csr *A, const Dense *d, Span rows) {
     const index_t *indptr = A->indptr;
-    const int64_t step = 1 + ENTRIES_AHEAD * A->rows / (A->nnz + 1);
+    const int64_t groups = 1 + ENTRIES_AHEAD / ROWS_IN_GROUP * A->rows / (A->nnz + 1);
+    const int64_t step = groups * ROWS_IN_GROUP;
     for (int64_t row = rows.begin; row < rows.end; row += step) {
         const int64_t stop = smaller(row + step, rows.end);
         if (!columns_in_range(A, indptr[row], indptr[stop])) return false;

@@ -131,11 +131,6 @@ INLINE void add_columns_of_vector(const Coo *A, int64_t column, Span entries, co
     for (int64_t j = entries.begin; j < entries.end; column++) {
         const real factor = x[column];
         const int64_t stop = smaller(indptr[column + 1], entries.end);
-        for (; j + 8 <= stop; j += 8) {
-            prefetch_entries(values + j, rows + j);
-#define ADD_TO_ROW(k) y[rows[j + k]] = multiply_add(values[j + k], factor, y[rows[j + k]]);
-            EACH(ADD_TO_ROW)
-        }
 #pragma GCC unroll 4
         for (; j < stop; j++) y[rows[j]] = multiply_add(values[j], factor, y[rows[j]]);
     }
