@@ -121,7 +121,8 @@ summed:
     }
 
     vec *const acc[] = {EACH_OF_9(ADDRESS_OF_ACC)};
-    if (IS_REFINED && span == VEC_ANY_SPAN && d->stream) store_tile(d, unscaled, true, y, acc, tile);
+    if (REDUCTION_IS_SUM && span == VEC_ANY_SPAN && d->stream)
+        store_tile(d, unscaled, true, y, acc, tile);
     else store_tile(d, unscaled, false, y, acc, tile);
 
 #define STORE_ARGMAX(k) \
@@ -178,8 +179,40 @@ INLINE void multiply_rows(const Csr *A, const Dense *d, int64_t begin, int64_t e
 }
 
 /* SpMV is scalar, since gathering along a row is no faster, except as spmv.c does it. */
-#define HAS_SPMV (REDUCTION_IS_SUM && !IS_COMPLEX(SPMM_A) && !IS_HALF(SPMM_X) && !IS_HALF(SPMM_Y))
-#if HAS_SPMV
+#define HAS_SPMV (REDUCTION_IS_SUM && !IS_HALF(SPMM_X) && !IS_HALF(SPMM_Y))
+#if IS_COMPLEX(SPMM_A)
+/* The terms (ac, bd) and (ad, bc) of each (a + bi)(c + di) are summed apart, and joined last. */
+typedef real pair __attribute__((vector_size(2 * sizeof(real)), aligned(sizeof(real)), may_alias));
+
+INLINE void multiply_column(const Csr *A, const Dense *d, int64_t begin, int64_t end,
+                            const int64_t ldx) {
+    const index_t *indptr = A->indptr, *columns = A->indices;
+    const pair *values = A->values;
+    const real *x = d->x, alpha = d->alpha, beta = d->beta;
+    const int64_t longest = A->max_row_length, ldy = d->ldy;
+    real *y = (real *)d->y + begin * ldy;
+
+#define ADD_TERMS(set, j) { \
+        const pair number = *(const pair *)(x + columns[j] * ldx); \
+        re[set] += values[j] * number, im[set] += values[j] * (pair){number[1], number[0]}; \
+    }
+    for (int64_t row = begin; row < end; row++, y += ldy) {
+        int64_t j = indptr[row], stop = indptr[row + 1];
+        pair re[2] = {0}, im[2] = {0};
+        if (stop - j > longest) stop = j;
+        for (; j < stop; j += 2) {
+            prefetch_l2(values + j + ENTRIES_AHEAD / 8);
+            ADD_TERMS(0, j)
+            if (j + 1 == stop) break;
+            ADD_TERMS(1, j + 1)
+        }
+        re[0] += re[1], im[0] += im[1];
+        pair sum = alpha * (pair){re[0][0] - re[0][1], im[0][0] + im[0][1]};
+        if (beta != 0) sum += beta * *(pair *)y;
+        *(pair *)y = sum;
+    }
+}
+#elif HAS_SPMV
 INLINE void multiply_column(const Csr *A, const Dense *d, int64_t begin, int64_t end,
                             const int64_t ldx) {
     const index_t *indptr = A->indptr, *columns = A->indices;
@@ -252,12 +285,13 @@ void EXPORT_BY_INDEX(csr)(const void *matrix, const Dense *d, int64_t begin, int
     const Csr *A = matrix;
     const int64_t before = (d->n - 1) / vec_lanes(); /* vectors before the last */
     const int vectors = before && before % TILE == 0 ? TILE + 1 : before % TILE + 1;
-    if (!HAS_SPMV || d->n > 1 || A->row_order || d->reduce != REDUCE_sum)
+    const int column = IS_COMPLEX(SPMM_A) ? 2 : 1; /* its width */
+    if (!HAS_SPMV || d->n > column || A->row_order || d->reduce != REDUCE_sum)
         shape_of(d, vectors)(A, d, begin, end, (before + 1 - vectors) * vec_lanes());
 #if SUM_IN_ONE_TYPE && !defined(SPMM_INDEX64)
     else if (d->ldx == 1 && passes_over(A, sizeof(real))) EXPORT(spmv)(A, d, begin, end);
 #endif
-    else if (d->ldx == 1) multiply_column(A, d, begin, end, 1);
+    else if (d->ldx == column) multiply_column(A, d, begin, end, column);
     else multiply_column(A, d, begin, end, d->ldx);
     if (d->stream) vec_stream_fence();
 }
