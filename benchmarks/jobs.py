@@ -36,11 +36,6 @@ Ways = dict[str, Callable[[], Array]]  # to one result, by name
 Contest = tuple[Ways, Ways]  # the peers' ways, and ours
 
 MIN_SECONDS = 3  # of a job's rounds: a short job gets more of them
-WAVES = {  # the types of A and X
-    "complex64": (np.complex64, np.complex64),
-    "complex128": (np.complex128, np.complex128),
-    "real_complex128": (np.float64, np.complex128),
-}
 
 
 @cache
@@ -161,11 +156,11 @@ def by_accelerate(job: Job) -> Contest:
     return {"SciPy": partial(job, A)}, {"accelerate": lambda: job(spmm_cy.accelerate(A))}
 
 
-def waves(graph: str, n: int, of_a: type, of_x: type, steps: int = 30) -> Contest:
+def waves(graph: str, of_a: type, n: int = 8, steps: int = 30) -> Contest:
     """Takes n complex waves through that many steps. A complex A has a phase on each edge."""
     A = random_walk(graph, of_a)
     A.data *= np.exp(1j * noise(A.nnz)) if A.dtype.kind == "c" else 1
-    start = noise(A.shape[0], 2 * n).view(complex).astype(of_x).squeeze()
+    start = noise(A.shape[0], 2 * n).view(complex)
 
     def evolve(product: Job) -> Array:
         X = start
@@ -223,8 +218,8 @@ def contests(small: str, large: str) -> dict[str, Callable[[], Contest]]:
             found[f"{layer}_{size}"] = partial(training.contest, layer, matrix)
         found[f"maxima_{size}"] = partial(spread_maxima, graph)
         found[f"factorise_{size}"] = partial(factorise, graph)
-        for name, types in WAVES.items():
-            found |= {f"{name}_{n}_{size}": partial(waves, graph, n, *types) for n in (1, 8, 64)}
+        found[f"waves_{size}"] = partial(waves, graph, np.complex128)
+        found[f"waves_real_{size}"] = partial(waves, graph, np.float64)
     return found
 
 

@@ -14,6 +14,7 @@ import spmm_cy
 from spmm_cy.torch import spmm
 
 FEATURES, HIDDEN, CLASSES, EPOCHS = 64, 64, 16, 20
+MAX_DENSE = 2e8  # elements of the dense gradient that torch.sparse makes of new values
 
 Aggregate = Callable[..., Tensor]  # (X, values=None, reduce="sum"), with the graph bound
 
@@ -68,6 +69,28 @@ def by_cached_transpose(A: sparse.csr_array, via_reduce: bool = False) -> Aggreg
     return partial(CachedTranspose.apply, *both)
 
 
+class Weighted(torch.autograd.Function):
+    """A product whose gradient for the values is sparse. torch.sparse.mm makes a dense one."""
+
+    @staticmethod
+    def forward(ctx: Any, parts: tuple[Any, ...], X: Tensor, values: Tensor) -> Tensor:
+        ctx.parts = parts
+        ctx.save_for_backward(X, values)
+        return parts[0](X, values)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor, Tensor]:
+        (X, values), (_, transposed, pattern, order) = ctx.saved_tensors, ctx.parts
+        sampled = torch.sparse.sampled_addmm(pattern, grad, X.T, beta=0)
+        return None, transposed(grad, values.index_select(0, order)), sampled.values()
+
+
+def by_sampled_addmm(A: sparse.csr_array) -> Aggregate:
+    entries = sparse.csr_array((np.arange(A.nnz), A.indices, A.indptr), A.shape).T.tocsr()
+    products = by_torch(A, via_reduce=True), by_torch(entries, via_reduce=True)
+    return partial(Weighted.apply, (*products, as_tensor(A), torch.from_numpy(entries.data)))
+
+
 def by_tensor(A: sparse.csr_array) -> Aggregate:
     return partial(spmm, as_tensor(A))
 
@@ -92,7 +115,7 @@ class SAGE(nn.Module):
 
 
 class Attention(nn.Module):
-    """One head of GAT. The softmax's denominator is a product too, with a column of ones."""
+    """One head of GAT."""
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
@@ -142,14 +165,24 @@ def train(layer: str, bind: Callable[[Any], Aggregate], A: sparse.csr_array) -> 
     return np.array(losses)
 
 
+def scaled(aggregate: Aggregate, X: Tensor, reduce: str) -> Tensor:
+    """For a matrix whose values make its sums the wanted reduction."""
+    return aggregate(X)
+
+
 def contest(layer: str, matrix: Callable[[], sparse.csr_array]) -> tuple[dict[str, Any], ...]:
     """Returns torch's ways to train that network, and ours."""
-    A, via_reduce = matrix(), partial(by_torch, via_reduce=True)
-    peers = {"torch, reduce=": via_reduce}  # for attention, `@` makes a dense gradient of A
+    A, peers = matrix(), {"torch, reduce=": partial(by_torch, via_reduce=True)}
     if layer == "gcn":
         peers["torch, @"] = by_torch
         peers["cached transpose, @"] = by_cached_transpose
         peers["cached transpose, reduce="] = partial(by_cached_transpose, via_reduce=True)
+    elif layer == "sage_mean":
+        means = sparse.csr_array(A / np.diff(A.indptr)[:, None], dtype=A.dtype)
+        peers["cached transpose, @"] = lambda _: partial(scaled, by_cached_transpose(means))
+    elif layer == "attention":
+        peers = peers if A.shape[0] ** 2 <= MAX_DENSE else {}
+        peers["sampled_addmm"] = by_sampled_addmm
     ours = {"tensor": by_tensor, "plan": by_plan}
     return tuple(
         {k: partial(train, layer, way, A) for k, way in ways.items()} for ways in (peers, ours)

@@ -5,12 +5,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from rebuilding import (
+    COMPLEX,
     HALVES,
     INDEX64,
+    MAXIMUM,
     NOT_OPTIMISED,
     PYTEST,
     ROOT,
     SCALAR,
+    UNSHARED,
     compiler_wrapper,
     install,
     python_with,
@@ -29,9 +32,9 @@ OPTIONS = (
     "--durations=5",
 )
 POOL = "threads/pool.c", "threads/places.c", "threads/openmp_team.c"
-# What this CPU cannot run; and 64-bit indices, whose code is the same in the scalar kernels.
-UNSANITIZED = [f"SPMM_ISA_{isa}" for isa in ("avx2", "avx512") if isa not in spmm_cy.info()["isas"]]
-UNSANITIZED += [f"SPMM_ISA_avx*{INDEX64}"]
+CANNOT_RUN = [f"SPMM_ISA_{isa}" for isa in ("avx2", "avx512") if isa not in spmm_cy.info()["isas"]]
+# The code for 64-bit indices is the same in the scalar kernels.
+UNSANITIZED = [*CANNOT_RUN, f"SPMM_ISA_avx*{INDEX64}"]
 
 
 @pytest.fixture(scope="module")
@@ -43,11 +46,13 @@ def sanitized(need):
     flags = dict.fromkeys(UNSANITIZED, f"{NOT_OPTIMISED} -fno-sanitize=all")
     narrower = [f"SPMM_ISA_{isa}" for isa in spmm_cy.info()["isas"][1:-1]]
     flags |= dict.fromkeys([*narrower, "register_tiles/kernel.c"], NOT_OPTIMISED)
+    unoptimised = [SCALAR, HALVES, COMPLEX, MAXIMUM]
     package, _ = install(
         folder,
         *("-Db_sanitize=address,undefined", "-Db_lundef=false", "-Doptimization=g"),
         "-Dc_args=-fno-sanitize-recover=all -g1",
-        CC=str(compiler_wrapper(folder / "cc", "gcc", [SCALAR, HALVES], flags)),
+        CC=str(compiler_wrapper(folder / "cc", "gcc", unoptimised, flags, CANNOT_RUN)),
+        **UNSHARED,
     )
     for module in package.rglob("*.so"):
         calls = run("nm", "-D", module)

@@ -30,6 +30,7 @@ SHORT_TESTS = ["tests/api/test_new_values.py", "tests/api/test_odd_operands.py"]
 # The API's other tests take minutes under qemu, or count the threads and pages of qemu itself.
 EMULATED_TESTS = [
     *("tests/kernels", "tests/api/test_library_cases.py", *SHORT_TESTS),
+    "tests/api/test_reduce_and_sddmm.py",
     "tests/api/test_processes.py::test_pytorch_with_a_runtime_that_is_not_ours[False]",
     "-k=not (test_library_cases.py and (big or huge or past_2_to_the_31)) or big_endian",
 ]

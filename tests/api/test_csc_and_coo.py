@@ -2,12 +2,14 @@
 
 import tracemalloc
 
+import kernel_operands
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
 import spmm_cy
+from spmm_cy.api import oneshot
 
 ORDERS = ["csc", "by rows", "by columns", "shuffled"]
 
@@ -74,3 +76,45 @@ def test_a_wrong_index_late_in_a_large_matrix_is_refused(order, name, wrong, n):
         with pytest.raises(ValueError, match=f"A is broken: it holds the index {wrong}"):
             spmm_cy.spmm(A, X, out=out)
         assert out is None or out.all()
+
+
+@pytest.mark.parametrize("format", ["csc", "coo"])
+@pytest.mark.parametrize("dtype", [np.float32, np.complex128])
+def test_a_matrix_of_long_columns_is_never_converted(monkeypatch, format, dtype):
+    A, rng = (
+        kernel_operands.matrix([100] * 150, 90, dtype).T.asformat(format),
+        np.random.default_rng(0),
+    )
+    monkeypatch.setattr(oneshot, "to_csr", None)
+    for n in (5, 60, 64, 150):
+        X, out = rng.random((n, 150)).astype(dtype).T, np.ones((90, n), dtype)
+        np.testing.assert_allclose(spmm_cy.spmm(A, X.copy()), A @ X, atol=1e-4)
+        spmm_cy.spmm(A, X, out=out, alpha=2.0, beta=-1.0)
+        np.testing.assert_allclose(out, 2 * (A @ X) - 1, atol=1e-4)
+
+
+def test_panels_leave_x_alone_until_it_is_read():
+    A, X = (
+        kernel_operands.matrix([100] * 150, 150, np.float32).T,
+        np.ones((150, 151), np.float32).cumsum(axis=1),
+    )
+    expected = A @ X[:, :-1]
+    np.testing.assert_allclose(spmm_cy.spmm(A, X[:, :-1], out=X[:, 1:]), expected, atol=0.02)
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize("n", [1, 8, 60])
+def test_indices_that_are_validated_on_the_way(transposed, n):
+    A = kernel_operands.matrix([400] * 1000, 9000, np.float32)
+    A = A.T if transposed else A
+    X = np.random.default_rng(0).random((A.shape[1], n), np.float32)
+    out = spmm_cy.spmm(A, X, out=np.empty((A.shape[0], n), np.float32), threads=1)
+    np.testing.assert_allclose(out, A @ X, atol=1e-4)
+    assert all(np.array_equal(spmm_cy.spmm(A, X, threads=threads), out) for threads in (1, 2, 40))
+    for at, wrong in [(0, -1), (A.nnz // 2, 2**31 - 1), (-1, 9000)]:
+        B, before = A.copy(), out.copy()
+        B.indices[at] = wrong
+        for options in ({}, {"out": out}):
+            with pytest.raises(ValueError, match=f"holds the index {wrong}"):
+                spmm_cy.spmm(B, X, **options)
+        assert np.array_equal(out, before)

@@ -220,6 +220,7 @@ def test_bad_operands():
         ((T, X.T), ValueError, "A has 4 columns"),
         ((T, X, noise(10)), ValueError, "A has 11 entries"),
         ((T, X, None, "prod"), ValueError, "reduce must be one of"),
+        ((torch.sparse_csr_tensor([0, 1], [0, 1], [1.0, 1.0], (1, 4)), X), ValueError, "not span"),
         ((broken, X), ValueError, "holds the index 4"),
     ]:
         with pytest.raises(error, match=words):

@@ -20,8 +20,8 @@ def test_the_scanner_stays_in_bounds_and_agrees_with_libc(tmp_path, need):
     flags = ["-O1", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"]
     sources = [SCANNER / "scanner.c", HERE / "fuzz_scanner.c"]
     subprocess.run([clang, *flags, f"-I{SCANNER}", *sources, "-lm"], cwd=tmp_path, check=True)
-    run = subprocess.run(
-        ["./a.out", "-seed=1", "-runs=50000"], cwd=tmp_path, capture_output=True, errors="replace"
-    )
+    # libFuzzer's limit on resident memory would count this process's, which a child inherits.
+    command = ["./a.out", "-seed=1", "-runs=50000", "-rss_limit_mb=0", "-malloc_limit_mb=2048"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace")
     assert run.returncode == 0, run.stderr[-3000:]
     assert "Done 50000 runs" in run.stderr

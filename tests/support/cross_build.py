@@ -10,9 +10,11 @@ import sys
 from pathlib import Path
 
 from rebuilding import (
+    COMPLEX,
     FLOAT16,
     HALVES,
     INDEX64,
+    MAXIMUM,
     NEON,
     ROOT,
     SCALAR,
@@ -129,9 +131,10 @@ def build(folder: Path = CACHE / "gcc", compiler: str = GCC) -> tuple[Path, str]
     folder.mkdir(parents=True, exist_ok=True)
     headers = SYSROOT / "usr/include"
     # Clang's build is tested as an A64FX runs it, and GCC's on NEON too.
-    # GCC's bfloat16 on SVE stands for the 16-bit variants as they are optimised.
-    by_gcc = [SCALAR, INDEX64, FLOAT16, WIDENED, f"{NEON}*{HALVES}"]
-    unoptimised = [*BELOW_SVE, HALVES] if compiler == CLANG else by_gcc
+    # GCC's bfloat16, complex numbers and maxima on SVE stand for the rare variants, optimised.
+    rare = [HALVES, COMPLEX, MAXIMUM]
+    by_gcc = [SCALAR, INDEX64, FLOAT16, WIDENED, *(f"{NEON}*{variant}" for variant in rare)]
+    unoptimised = [*BELOW_SVE, INDEX64, *rare] if compiler == CLANG else by_gcc
     (folder / "cross.ini").write_text(f"""
 [binaries]
 c = '{compiler_wrapper(folder / "cc", compiler, unoptimised)}'

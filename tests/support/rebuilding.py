@@ -12,11 +12,14 @@ ROOT = Path(__file__).resolve().parents[2]
 PYTEST = ("-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", "-p", "no:hypothesispytest")
 CYTHON_CACHE = dict.fromkeys(["CYTHON", "CYTHON_FOR_BUILD"], "cython --cache")
 CYTHON_CACHE["CYTHON_CACHE_DIR"] = str(ROOT / "build/cython")
+# For a build whose objects no other can use. ccache then does not preprocess each file to look.
+UNSHARED = {"CCACHE_DEPEND": "1"}
 
 # A kernel is slow to compile because its body is inlined for each tile shape. This keeps one copy.
 NOT_OPTIMISED = "-O0 -Dalways_inline=unused"
 SCALAR, NEON, INDEX64 = "SPMM_ISA_scalar", "SPMM_ISA_neon", "SPMM_INDEX64"  # in compile commands
 HALVES, FLOAT16, WIDENED = "SPMM_X=*float16", "SPMM_X=float16", "SPMM_X=bfloat16*SPMM_Y=float32"
+COMPLEX, MAXIMUM = "SPMM_COMPLEX", "reductions/max.h"
 
 
 def run(*command, check=True, cwd=ROOT, **environment):
@@ -40,15 +43,18 @@ def script(path, body):
     return path
 
 
-def compiler_wrapper(path, compiler, unoptimised=(), flags=None):
+def compiler_wrapper(path, compiler, unoptimised=(), flags=None, omitted=()):
     """Writes a script that runs the compiler, but spends little time on code that is not tested.
 
     That is Cython's generated C, and each command that matches a pattern in `unoptimised`.
-    `flags` maps other patterns to what those commands get instead.
+    `flags` maps other patterns to what those commands get instead. The library's kernels for the
+    instruction sets in `omitted` compile to nothing, so they must never run.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     cases = {".pyx.c": "-O0"} | (flags or {}) | dict.fromkeys(unoptimised, NOT_OPTIMISED)
     lines = [f'*{pattern}*) set -- "$@" {added} ;;' for pattern, added in cases.items()]
+    empty = 'for w; do shift; case $w in *.c) w=/dev/null ;; esac; set -- "$@" "$w"; done'
+    lines[:0] = [f'*{isa}*SPMM_VARIANT*) {empty}; set -- -xc "$@" ;;' for isa in omitted]
     return script(path, "\n".join(['case "$*" in', *lines, "esac", f'exec {compiler} "$@"']))
 
 
@@ -101,8 +107,8 @@ def clang_build():
     compiler = compiler_wrapper(
         folder / "cc",
         f"clang-19 {EVERY_CPU_FEATURE}",
-        unoptimised=[SCALAR, INDEX64, HALVES],
+        unoptimised=[SCALAR, INDEX64, HALVES, COMPLEX, MAXIMUM],
         flags={"-mavx512f": f"{flags} -include-pch {header}"},
     )
-    package, _ = install(folder, CC=str(compiler))
+    package, _ = install(folder, CC=str(compiler), **UNSHARED)
     return package, python_with(package)

@@ -25,7 +25,7 @@ def shape_of(A: Any) -> tuple[int, int]:
 def to_coo(A: Any) -> Coo:
     """Returns the arrays of a CSC or COO matrix. The caller must validate pointers and indices."""
     if A.format == "csc":
-        indptr, row, values, _ = _compressed(A.indptr, A.indices, A.data, *A.shape[::-1])
+        indptr, row, values, _ = compressed(A.indptr, A.indices, A.data, *A.shape[::-1])
         return Coo(row, indptr, True, values)
     row, col, values = _coordinates(A.row, A.col, A.data)
     return Coo(*_same_dtype(row, col), False, values)
@@ -42,7 +42,7 @@ def to_csr(A: Any, threads: int = 0) -> Csr:
         return _from_diagonals(_integers(A.offsets), np.asarray(A.data), *A.shape)
     if A.format != "csr":
         A = _checked(A).tocsr()
-    return _compressed(A.indptr, A.indices, A.data, *A.shape)
+    return compressed(A.indptr, A.indices, A.data, *A.shape)
 
 
 def transposed(csr: Csr, threads: int = 0) -> Csr:
@@ -73,7 +73,7 @@ def checked_csr(A: Any) -> Csr:
 def as_row(vector: Any) -> Any:
     """Converts a one-dimensional sparse array to a matrix of one row."""
     if vector.format == "csr":
-        csr = _compressed(vector.indptr, vector.indices, vector.data, 1, *vector.shape)
+        csr = compressed(vector.indptr, vector.indices, vector.data, 1, *vector.shape)
     else:
         vector = vector.tocoo()
         (col,) = vector.coords
@@ -82,7 +82,8 @@ def as_row(vector: Any) -> Any:
     return csr.to_scipy()
 
 
-def _compressed(indptr: Any, indices: Any, values: Any, rows: int, cols: int) -> Csr:
+def compressed(indptr: Any, indices: Any, values: Any, rows: int, cols: int) -> Csr:
+    """Gives the arrays the types and layout of `Csr`. The caller must validate their contents."""
     indptr, indices = _same_dtype(_integers(indptr), _integers(indices))
     if len(indptr) != rows + 1:
         raise ValueError(f"A is broken: it has {len(indptr)} index pointers, not {rows + 1}")
@@ -124,10 +125,10 @@ def _from_coordinates(row: Any, col: Any, values: Any, rows: int, cols: int) -> 
     """Keeps duplicate entries: summed in a narrow type, they would not give SciPy's product."""
     row, col, values = _coordinates(row, col, values)
     one_per_column = np.arange(len(row) + 1, dtype=row.dtype if len(row) < 2**31 - 1 else INT64)
-    _compressed(one_per_column, row, values, len(row), rows).check()
+    compressed(one_per_column, row, values, len(row), rows).check()
     # With each entry in a column of its own, turning CSC into CSR is a counting sort by row.
     by_row = sparse.csc_array((values, row, one_per_column), shape=(rows, len(row))).tocsr()
-    return _compressed(by_row.indptr, col[by_row.indices], by_row.data, rows, cols)
+    return compressed(by_row.indptr, col[by_row.indices], by_row.data, rows, cols)
 
 
 def _from_diagonals(offsets: Array, diagonals: Array, rows: int, cols: int) -> Csr:
@@ -166,7 +167,7 @@ def _checked(A: Any) -> Any:
 
 
 def _checked_compressed(indptr: Any, indices: Any, values: Any, rows: int, cols: int) -> Csr:
-    csr = _compressed(indptr, indices, values, rows, cols)
+    csr = compressed(indptr, indices, values, rows, cols)
     csr.check()
     if csr.indptr[0] != 0:
         raise ValueError("A is broken: its index pointers do not start at 0")

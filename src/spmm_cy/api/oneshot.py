@@ -131,8 +131,8 @@ def multiply_coo(coo: Coo, threads: int, X: Array, Y: Array, alpha: float, beta:
 
 
 def _scatters(A: Any, row_bytes: int) -> bool:
-    nnz = np.size(A.data)
-    return _core.scatter_pays(nnz, row_bytes) or _core.panels_pay(*A.shape, nnz, row_bytes)
+    nnz, (rows, cols) = np.size(A.data), A.shape
+    return _core.scatter_pays(nnz, row_bytes) or _core.panels_pay(rows, cols, nnz, row_bytes)
 
 
 def _scatter_panels(coo: Coo, threads: int, X: Array, Y: Array, alpha: float, beta: float) -> int:

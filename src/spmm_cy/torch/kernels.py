@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..api.conversion import compact
+from ..api.conversion import compact, compressed
 from ..api.matrix_cache import CACHES, Key, MatrixCache
 from ..api.oneshot import multiply_coo, multiply_csr
 from ..api.operands import DType
@@ -54,7 +54,8 @@ def product(
         places = _array(argmax)[at] if reduce in EXTREMA else None
         if not matrix.multiply(_array(X)[at], _array(Y)[at], reduce, places):
             wide = torch.empty(Y.shape[-2:], dtype=sum_type(X))
-            matrix.multiply(_widened(X[at]), _array(wide), reduce, places)
+            if not matrix.multiply(_widened(X[at]), _array(wide), reduce, places):
+                raise RuntimeError(f"the kernels refused an X of {X.dtype} {tuple(X.shape)}")
             Y[at] = wide
 
 
@@ -88,14 +89,16 @@ def _array(tensor: Tensor) -> Array:
 def _widened(matrix: Tensor) -> Array:
     """Returns a matrix in the type of its sums, with contiguous rows."""
     matrix = matrix.to(sum_type(matrix))
-    return _array(matrix if matrix.stride(1) == 1 else matrix.contiguous())
+    array = _array(matrix if matrix.stride(1) == 1 else matrix.contiguous())
+    return np.require(array, requirements="A")
 
 
 class _Matrix:
     """One matrix of a batch: the arrays of a tensor, or a plan with or without other values."""
 
     def __init__(self, A: Pattern, arrays: list[Array | None], dtype: DType) -> None:
-        self.threads, self._arrays, self._cols = torch.get_num_threads(), arrays, A.cols
+        self.threads, self._arrays = torch.get_num_threads(), arrays
+        self._shape = A.rows, A.cols
         self._key: Key = dtype, A.transposed
         self._cache = _cache_of(A.plan) if A.indptr is None else None
         self._planned = self._cache if arrays[2] is None else None
@@ -103,8 +106,11 @@ class _Matrix:
     def csr(self) -> Csr:
         own = self._cache.kept_csr(self._key)[:3] if self._cache else self._arrays
         arrays = (a if b is None else b for a, b in zip(own, self._arrays, strict=True))
-        indptr, indices, values = map(np.ascontiguousarray, arrays)
-        return Csr(indptr, indices, values, self._cols)
+        indptr, indices, values = arrays
+        csr = compressed(indptr, indices, values, *self._shape)
+        if (csr.indptr[0], csr.indptr[-1]) != (0, len(csr.indices)):
+            raise ValueError("A is broken: its index pointers do not span its entries")
+        return csr
 
     def checked(self) -> _core.CsrStorage:
         storage = _core.CsrStorage(*(csr := self.csr()))
@@ -135,9 +141,8 @@ class _Matrix:
     def weighted(self, Y: Tensor, reduce: str) -> Array:
         """Returns Y for a gradient. A mean divides each row by the number of its entries."""
         if reduce == "mean":
-            Y = Y.to(sum_type(Y)) / torch.from_numpy(np.diff(self.csr().indptr).clip(1))[
-                :, None
-            ].to(sum_type(Y))
+            lengths = np.diff(self.csr().indptr).clip(1).astype(self._key[0])
+            Y = Y / torch.from_numpy(lengths)[:, None]
         return _widened(Y)
 
 

@@ -43,7 +43,8 @@ INLINE void axpy(a_t a, const real *x, real *y, const int64_t n) {
     for (; k < n; k += 2) {
         const real re = multiply_add(-__imag__ a, x[k + 1], y[k]);
         const real im = multiply_add(__imag__ a, x[k], y[k + 1]);
-        y[k] = multiply_add(__real__ a, x[k], re), y[k + 1] = multiply_add(__real__ a, x[k + 1], im);
+        y[k] = multiply_add(__real__ a, x[k], re);
+        y[k + 1] = multiply_add(__real__ a, x[k + 1], im);
     }
 #else
     for (; k + SPAN_128 <= n; k += SPAN_128) *(piece *)(y + k) += a * *(const piece *)(x + k);

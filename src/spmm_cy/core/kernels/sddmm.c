@@ -33,12 +33,13 @@ void EXPORT_BY_INDEX(sddmm)(const void *matrix, const Dense *d, int64_t begin, i
     const Dense dense = *d;
     const index_t *indptr = A->indptr, *columns = A->indices;
     const int64_t fetched = dense.prefetch ? indptr[end] - dense.prefetch : 0;
+    const real *x = dense.x;
     real *values = (real *)A->values;
 
 #define TAKE(entries) \
     for (; j + entries <= stop; j += entries) { \
         for (int64_t k = j; k < smaller(j + entries, fetched); k++) \
-            prefetch_span((const real *)dense.x + columns[k + dense.prefetch] * dense.ldx, dense.n); \
+            prefetch_span(x + columns[k + dense.prefetch] * dense.ldx, dense.n); \
         dot_products(&dense, y, columns + j, values + j, entries); \
     }
     for (int64_t row = begin; row < end; row++) {

@@ -1,4 +1,6 @@
-"""Means, maxima and minima, SDDMM, and complex values, on every instruction set."""
+"""The kernels on SciPy's own arrays that test_formats.py leaves, on every instruction set."""
+
+from functools import partial
 
 import numpy as np
 import pytest
@@ -113,3 +115,18 @@ def test_complex_values(dtype, index):
         assert storage.multiply(X, Y, 2.0, -1.0, 1, schedule(n))
         assert _core.scatter(as_csc, 1, X, scattered, 2.0, -1.0)
         np.testing.assert_allclose([Y, scattered], [expected] * 2, atol=500 * np.finfo(dtype).eps)
+
+
+def test_long_rows_times_a_vector(dtype):
+    """They go in passes, also transposed. Among them are short rows and one over the limit."""
+    A = matrix([0, 3, *range(170, 500, 9), 2000, 0, 77], 36_000 // np.dtype(dtype).itemsize, dtype)
+    indptr, indices, values = map(guarded, (A.indptr, A.indices, A.data))
+    close = partial(np.testing.assert_allclose, atol=3000 * np.finfo(dtype).eps)
+    x, y = dense(A.shape[1], 1, dtype), dense(A.shape[0], 1, dtype, seed=2)
+
+    storage, found = _core.CsrStorage(indptr, indices, values, A.shape[1], 1999), guarded(y)
+    assert storage.multiply(x, found, 2.0, -1.0, 1, schedule(1))
+    close(found, 2 * (A @ x) * (np.diff(A.indptr) < 2000)[:, None] - y)
+    found = guarded(x)
+    assert _core.scatter((indices, indptr, True, values), 1, y, found, 2.0, -1.0)
+    close(found, 2 * (A.T @ y) - x)
