@@ -62,8 +62,14 @@ def test_a_plan_keeps_its_reductions_apart():
     for _ in range(2):
         for reduce in ("sum", "max", "sum", "mean"):
             np.testing.assert_allclose(P.matmul(X, reduce=reduce), reduced(A, X, reduce), atol=1e-5)
+        assert P.explain().count("n = 4,") == 2 and P.explain().count("not a sum") == 1
         P = pickle.loads(pickle.dumps(P))
     assert np.array_equal(*(P.matmul(X, reduce="min", threads=threads) for threads in (1, 3)))
+
+
+def test_the_mean_of_ones_is_one():
+    A = sparse.csr_array(np.tri(100, dtype=np.float32))
+    assert (spmm_cy.spmm(A, np.ones((100, 80), np.float32), reduce="mean") == 1).all()
 
 
 def test_the_types_of_a_reduction():

@@ -9,11 +9,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from kernel_operands import matrix
+from scipy import sparse
 
 import spmm_cy
 
 torch = pytest.importorskip("torch")
-from spmm_cy.torch import kernels, operators, spmm  # noqa: E402
+from spmm_cy.torch import kernels, spmm  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse")
 
@@ -85,6 +86,30 @@ def test_gradcheck(kind, reduce):
         assert torch.autograd.gradgradcheck(product, (X[0], values))
 
 
+@pytest.mark.filterwarnings("ignore:There is a performance drop")
+@pytest.mark.parametrize("reduce", ["mean", "max"])
+def test_torch_func(reduce):
+    product, X, values = partial(spmm, spmm_cy.plan(SMALL), reduce=reduce), noise(4, 3), noise(11)
+    expected = torch.autograd.functional.jacobian(product, (X, values))
+    close(torch.func.jacrev(product, (0, 1))(X, values), expected)
+    close(torch.func.vmap(product)(noise(2, 4, 3)), product(noise(2, 4, 3)))
+
+
+def test_forward_mode_is_refused(kind):
+    A, X, forward_ad = kind(SMALL), noise(4, 3).detach(), torch.autograd.forward_ad
+    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="jvp"):
+        spmm(A, forward_ad.make_dual(X, X))
+
+
+def test_the_last_nan_of_a_long_row_gets_the_gradient():
+    T, X = as_tensor(sparse.csr_array(np.ones((1, 40_000)))), torch.ones(40_000, 1).double()
+    X[[5, 30_000]] = torch.nan
+    assert (
+        with_gradients(partial(spmm, T, reduce="min"), X.requires_grad_())[1].nonzero()[0, 0]
+        == 30_000
+    )
+
+
 def test_the_gradient_reaches_a_sparse_tensor():
     A = SMALL.copy()
     A.sum_duplicates()
@@ -100,12 +125,12 @@ def test_opcheck(reduce, planned):
     P, T = spmm_cy.plan(SMALL), as_tensor(SMALL)
     A = kernels.Pattern.of_plan(P) if planned else kernels.Pattern.of_tensor(T)
     values, X, Y = None if planned else noise(11), noise(4, 3), noise(5, 3)
-    argmax = operators.product(*A, values, X, reduce)[1]
-    torch.library.opcheck(operators.product, (*A, values, X, reduce))
+    argmax = torch.ops.spmm_cy.spmm(*A, values, X, reduce)[1]
+    torch.library.opcheck(torch.ops.spmm_cy.spmm, (*A, values, X, reduce))
     Y, X = (M.detach() if reduce == "max" else M for M in (Y, X))  # for second derivatives
     values = values.detach() if reduce == "max" else values
-    torch.library.opcheck(operators.transposed_product, (*A, values, Y, reduce, argmax))
-    torch.library.opcheck(operators.sddmm, (*A, Y, X, reduce, argmax))
+    torch.library.opcheck(torch.ops.spmm_cy.spmm_transposed, (*A, values, Y, reduce, argmax))
+    torch.library.opcheck(torch.ops.spmm_cy.sddmm, (*A, Y, X, reduce, argmax))
 
 
 @pytest.mark.parametrize("planned", [True, False])

@@ -12,6 +12,7 @@ from pathlib import Path
 from rebuilding import (
     COMPLEX,
     FLOAT16,
+    FLOAT64,
     HALVES,
     INDEX64,
     MAXIMUM,
@@ -133,7 +134,7 @@ def build(folder: Path = CACHE / "gcc", compiler: str = GCC) -> tuple[Path, str]
     # Clang's build is tested as an A64FX runs it, and GCC's on NEON too.
     # GCC's bfloat16, complex numbers and maxima on SVE stand for the rare variants, optimised.
     rare = [HALVES, COMPLEX, MAXIMUM]
-    by_gcc = [SCALAR, INDEX64, FLOAT16, WIDENED, *(f"{NEON}*{variant}" for variant in rare)]
+    by_gcc = [SCALAR, INDEX64, FLOAT16, WIDENED, *(f"{NEON}*{v}" for v in [*rare, FLOAT64])]
     unoptimised = [*BELOW_SVE, INDEX64, *rare] if compiler == CLANG else by_gcc
     (folder / "cross.ini").write_text(f"""
 [binaries]

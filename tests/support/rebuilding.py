@@ -19,7 +19,7 @@ UNSHARED = {"CCACHE_DEPEND": "1"}
 NOT_OPTIMISED = "-O0 -Dalways_inline=unused"
 SCALAR, NEON, INDEX64 = "SPMM_ISA_scalar", "SPMM_ISA_neon", "SPMM_INDEX64"  # in compile commands
 HALVES, FLOAT16, WIDENED = "SPMM_X=*float16", "SPMM_X=float16", "SPMM_X=bfloat16*SPMM_Y=float32"
-COMPLEX, MAXIMUM = "SPMM_COMPLEX", "reductions/max.h"
+COMPLEX, MAXIMUM, FLOAT64 = "SPMM_COMPLEX", "reductions/max.h", "SPMM_FLOAT64"
 
 
 def run(*command, check=True, cwd=ROOT, **environment):
@@ -107,7 +107,7 @@ def clang_build():
     compiler = compiler_wrapper(
         folder / "cc",
         f"clang-19 {EVERY_CPU_FEATURE}",
-        unoptimised=[SCALAR, INDEX64, HALVES, COMPLEX, MAXIMUM],
+        unoptimised=[SCALAR, INDEX64, HALVES, COMPLEX, MAXIMUM, FLOAT64],
         flags={"-mavx512f": f"{flags} -include-pch {header}"},
     )
     package, _ = install(folder, CC=str(compiler), **UNSHARED)

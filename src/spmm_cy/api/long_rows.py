@@ -86,7 +86,8 @@ class LongRows:
         for own, at in zip(
             *(np.split(a, self._bounds)[1::2] for a in (parts, places)), strict=True
         ):
-            piece = own.argmax(axis=0)
+            nan = np.isnan(own[::-1])  # the last NaN wins, as it does within a piece
+            piece = np.where(nan.any(axis=0), len(own) - 1 - nan.argmax(axis=0), own.argmax(axis=0))
             place = np.take_along_axis(at, piece[None], axis=0)[0]
             winners.append(np.where(place < 0, place, PIECE * piece + place))
         return winners

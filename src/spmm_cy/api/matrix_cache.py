@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 
 from ..core import _core
 from ..core._core import KERNEL_TYPES
-from ..core.sparse import Array, Coo, Csr
+from ..core.sparse import Array, Csr
 from ..hardware.machine import Machine
 from ..perfmodel.defaults import source_of, this_machine
 from .conversion import transposed
@@ -135,8 +135,7 @@ class MatrixCache:
             return multiply(X, Y, alpha, beta, threads, reduce=reduce, argmax=argmax)
         csr = _converted(self.csr(), (dtype, False))
         if is_transposed and reduce == "sum":
-            as_csc = Coo(csr.indices, csr.indptr, True, csr.values)
-            return multiply_coo(as_csc, threads, X, Y, alpha, beta)
+            return multiply_coo(csr.transpose(), threads, X, Y, alpha, beta)
         csr = transposed(csr, threads) if is_transposed else csr
         return multiply_csr(csr, threads, X, Y, alpha, beta, reduce, argmax)
 

@@ -36,6 +36,10 @@ class Csr(NamedTuple):
         arrays = self.values[first:end], self.indices[first:end], self.indptr - first
         return sparse.csr_array(arrays, shape=self.shape)
 
+    def transpose(self) -> "Coo":
+        """Returns the transpose as CSC, in the same arrays."""
+        return Coo(self.indices, self.indptr, True, self.values)
+
     def check(self) -> None:
         if _core.CsrStorage(*self).check(0) < 0:
             self.refuse()

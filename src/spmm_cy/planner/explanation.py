@@ -18,7 +18,7 @@ COPIERS = {
 def explain(schedule: Schedule, problem: Problem, machine: Machine) -> str:
     lines = [
         f"n = {problem.n}{', X strided' * problem.strided}{', X in 16 bits' * problem.half}, "
-        f"on {machine.isa}",
+        f"{'complex or not a sum, ' * problem.needs_csr_kernel}on {machine.isa}",
         f"format: {schedule.format.name} ({schedule.format.summary})",
         f"X: {_packing(schedule, problem)}",
     ]

@@ -13,7 +13,7 @@ from ..api.oneshot import multiply_coo, multiply_csr
 from ..api.operands import DType
 from ..api.plans import Plan
 from ..core import _core
-from ..core.sparse import Array, Coo, Csr
+from ..core.sparse import Array, Csr
 
 EXTREMA = "max", "min"
 
@@ -105,9 +105,8 @@ class _Matrix:
 
     def csr(self) -> Csr:
         own = self._cache.kept_csr(self._key)[:3] if self._cache else self._arrays
-        arrays = (a if b is None else b for a, b in zip(own, self._arrays, strict=True))
-        indptr, indices, values = arrays
-        csr = compressed(indptr, indices, values, *self._shape)
+        values = own[2] if self._arrays[2] is None else self._arrays[2]
+        csr = compressed(own[0], own[1], values, *self._shape)
         if (csr.indptr[0], csr.indptr[-1]) != (0, len(csr.indices)):
             raise ValueError("A is broken: its index pointers do not span its entries")
         return csr
@@ -124,7 +123,8 @@ class _Matrix:
         if self._planned:
             return self._planned.multiply(self._key, self.threads, X, Y, 1.0, 0.0, reduce, argmax)
         csr = self.csr()
-        if X.itemsize == 2 and self.checked():  # these kernels need 32-bit indices
+        if X.itemsize == 2 and csr.indices.itemsize == 8:  # no such kernel is compiled
+            csr.check()  # or a wrong index could wrap around
             csr = compact(csr)
         return multiply_csr(csr, self.threads, X, Y, 1.0, 0.0, reduce, argmax)
 
@@ -134,8 +134,7 @@ class _Matrix:
             self._planned.multiply((dtype, not transposed), self.threads, Y, X, 1.0, 0.0)
             return
         csr = self.csr()
-        as_csc = Coo(csr.indices, csr.indptr, True, csr.values)
-        if not multiply_coo(as_csc, self.threads, Y, X, 1.0, 0.0):
+        if not multiply_coo(csr.transpose(), self.threads, Y, X, 1.0, 0.0):
             csr.refuse()
 
     def weighted(self, Y: Tensor, reduce: str) -> Array:

@@ -65,7 +65,13 @@ def _operator(
     torch.library.impl(qualified, "cpu", run)
     torch.library.register_fake(qualified, fake)
     torch.library.register_autograd(qualified, backward, setup_context=save)
-    return getattr(torch.ops.spmm_cy, name).default
+    operator = getattr(torch.ops.spmm_cy, name).default
+
+    # Called directly, an operator fails under torch.func, and drops forward-mode tangents.
+    methods: Any = {"forward": lambda *a: operator(*a), "setup_context": save, "backward": backward}
+    members = {key: staticmethod(method) for key, method in methods.items()}
+    function: Any = type(name, (torch.autograd.Function,), members | {"generate_vmap_rule": True})
+    return lambda *a: operator(*a) if torch.compiler.is_compiling() else function.apply(*a)
 
 
 def _gradient(

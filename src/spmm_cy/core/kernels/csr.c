@@ -14,12 +14,8 @@ enum { HAS_PLAIN_LOOP = IS_REFINED && sizeof(index_t) == 4 && IS_REAL(SPMM_X) };
 /* The last tile may have one vector more, which would otherwise need a pass of its own. */
 #define EACH_OF_9(f) EACH(f) f(8)
 
-/* A mean is a sum with another alpha in each row, and a minimum is -max(-a * x). */
+/* A minimum is -max(-a * x). */
 INLINE int sign_of(const Dense *d) { return !REDUCTION_IS_SUM && d->reduce == REDUCE_min ? -1 : 1; }
-
-INLINE double alpha_of(const Dense *d, int64_t length) {
-    return d->reduce == REDUCE_mean && length ? d->alpha / length : sign_of(d) * d->alpha;
-}
 
 /* Places in a row lie in a vec as the bits of integers, which are only ever moved. */
 INLINE vec vec_place(int64_t place) {
@@ -63,7 +59,7 @@ INLINE void multiply_tile(const Dense *d, bool unscaled, const index_t *columns,
     (rotate && v == 0 ? vec_load_ends((real *)row, vectors * lanes, shift) \
                       : load_vector(row, tile, v))
 #if REDUCTION_IS_SUM
-#define NOTE_WINNER(k) (void)argmax##k, (void)first
+#define NOTE_WINNER(k) (void)argmax##k
 #else
 #define NOTE_WINNER(k) \
     argmax##k = vec_if_greater(vec_mul(vec_broadcast(value), loaded), acc##k, \
@@ -121,6 +117,11 @@ summed:
     }
 
     vec *const acc[] = {EACH_OF_9(ADDRESS_OF_ACC)};
+    if (!REDUCTION_IS_SUM)
+        EACH_VECTOR_OF(tile) *acc[v] = vec_mul(*acc[v], vec_broadcast(sign_of(d)));
+    else if (unlikely(!unscaled) && d->reduce == REDUCE_mean && first < end)
+        EACH_VECTOR_OF(tile) *acc[v] = vec_div(*acc[v], vec_broadcast(end - first));
+
     if (REDUCTION_IS_SUM && span == VEC_ANY_SPAN && d->stream)
         store_tile(d, unscaled, true, y, acc, tile);
     else store_tile(d, unscaled, false, y, acc, tile);
@@ -135,8 +136,7 @@ summed:
 /* This is not inlined, or each specialisation of the last tile below would have a copy. */
 static NOINLINE void multiply_full_tiles(const Dense *d, const index_t *columns, const a_t *values,
                                          int64_t j, int64_t end, int ahead, y_t *y, int64_t width) {
-    Dense dense = *d;
-    dense.alpha = alpha_of(d, end - j);
+    const Dense dense = *d;
     const x_t *x = dense.x;
 #define FULL_TILE(rotate) \
     multiply_tile(&dense, is_unscaled(d), columns, values, j, end, ahead, x + at, y + at, TILE, \
@@ -150,7 +150,7 @@ static NOINLINE void multiply_full_tiles(const Dense *d, const index_t *columns,
 INLINE void multiply_rows(const Csr *A, const Dense *d, int64_t begin, int64_t end, int64_t full,
                           const int vectors, const int count, const int span, const bool rotate,
                           const bool whole, const bool plain) {
-    Dense dense = *d; /* a copy that stores to y cannot change */
+    const Dense dense = *d; /* a copy that stores to y cannot change */
     const bool unscaled = plain || is_unscaled(d), all_alike = vectors == TILE;
     const index_t *indptr = A->indptr, *columns = A->indices;
     const a_t *values = A->values;
@@ -164,7 +164,6 @@ INLINE void multiply_rows(const Csr *A, const Dense *d, int64_t begin, int64_t e
         int64_t first = indptr[row], stop = indptr[row + 1], at = all_alike ? 0 : full;
         int ahead = 0;
         if (stop - first > longest) stop = first;
-        if (!unscaled) dense.alpha = alpha_of(d, stop - first);
         if (!plain && dense.prefetch) {
             prefetch_entries(values + first, columns + first);
             /* Prefetching runs on into the next rows: most rows are shorter than its distance. */

@@ -82,6 +82,7 @@ INLINE vec vec_spread(vec v, int first, int width) {
 
 INLINE vec vec_add(vec a, vec b) { return REAL(_mm256_add)(a, b); }
 INLINE vec vec_mul(vec a, vec b) { return REAL(_mm256_mul)(a, b); }
+INLINE vec vec_div(vec a, vec b) { return REAL(_mm256_div)(a, b); }
 INLINE vec vec_fma(vec a, vec b, vec c) { return REAL(_mm256_fmadd)(a, b, c); }
 
 INLINE vec vec_fma_unpadded(vec a, vec b, vec c) {

@@ -101,6 +101,7 @@ INLINE vec vec_spread(vec v, int first, int width) {
 
 INLINE vec vec_add(vec a, vec b) { return REAL(_mm512_add)(a, b); }
 INLINE vec vec_mul(vec a, vec b) { return REAL(_mm512_mul)(a, b); }
+INLINE vec vec_div(vec a, vec b) { return REAL(_mm512_div)(a, b); }
 INLINE vec vec_fma(vec a, vec b, vec c) { return REAL(_mm512_fmadd)(a, b, c); }
 INLINE vec vec_fma_unpadded(vec a, vec b, vec c) {
     unsigned entries = BY_PRECISION(_mm512_cmpneq_epi32_mask, _mm512_cmpneq_epi64_mask)(

@@ -61,6 +61,7 @@ INLINE vec vec_spread(vec v, int first, int width) {
 
 INLINE vec vec_add(vec a, vec b) { return REAL(vaddq)(a, b); }
 INLINE vec vec_mul(vec a, vec b) { return REAL(vmulq)(a, b); }
+INLINE vec vec_div(vec a, vec b) { return REAL(vdivq)(a, b); }
 INLINE vec vec_fma(vec a, vec b, vec c) { return REAL(vfmaq)(c, a, b); }
 
 INLINE vec vec_fma_unpadded(vec a, vec b, vec c) {

@@ -42,6 +42,7 @@ INLINE vec vec_spread(vec v, int first, int width) {
 
 INLINE vec vec_add(vec a, vec b) { return svadd_x(ALL, a, b); }
 INLINE vec vec_mul(vec a, vec b) { return svmul_x(ALL, a, b); }
+INLINE vec vec_div(vec a, vec b) { return svdiv_x(ALL, a, b); }
 INLINE vec vec_fma(vec a, vec b, vec c) { return svmla_x(ALL, c, a, b); }
 
 INLINE vec vec_fma_unpadded(vec a, vec b, vec c) {

@@ -21,7 +21,7 @@
  *                                      in pieces of `width` lanes: a power of two from n to half a
  *                                      vec. An index has 16 or 32 bits. All three are constants
  *   vec_spread(v, first, width)        lanes first, first + 1, ... of v, each `width` times over
- *   vec_add(a, b), vec_mul(a, b)
+ *   vec_add(a, b), vec_mul(a, b), vec_div(a, b)
  *   vec_fma(a, b, c)                   a * b + c
  *   vec_fma_unpadded(a, b, c)          like vec_fma, but gives c in the lanes where a is padding
  *   vec_if_greater(p, q, a, b)         a in the lanes where p > q or p is NaN, and b in the others
