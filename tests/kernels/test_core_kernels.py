@@ -117,10 +117,12 @@ def test_complex_values(dtype, index):
         np.testing.assert_allclose([Y, scattered], [expected] * 2, atol=500 * np.finfo(dtype).eps)
 
 
-def test_long_rows_times_a_vector(dtype):
+def test_long_rows_times_a_vector(dtype, index):
     """They go in passes, also transposed. Among them are short rows and one over the limit."""
     A = matrix([0, 3, *range(170, 500, 9), 2000, 0, 77], 36_000 // np.dtype(dtype).itemsize, dtype)
-    indptr, indices, values = map(guarded, (A.indptr, A.indices, A.data))
+    indptr, indices, values = map(
+        guarded, (A.indptr.astype(index), A.indices.astype(index), A.data)
+    )
     close = partial(np.testing.assert_allclose, atol=3000 * np.finfo(dtype).eps)
     x, y = dense(A.shape[1], 1, dtype), dense(A.shape[0], 1, dtype, seed=2)
 

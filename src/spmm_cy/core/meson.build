@@ -86,7 +86,7 @@ foreach name, compilation : compilations
   foreach bits : compilation['X'].endswith('16') ? ['32'] : ['32', '64']
     sources = []
     foreach kernel : compilation['kernels']
-      sources += kernel in ['pack', 'spmv'] and bits == '64' ? [] : f'kernels/@kernel@.c'
+      sources += kernel == 'pack' and bits == '64' ? [] : f'kernels/@kernel@.c'
     endforeach
     c_args = compilation['args'] + ['-DSPMM_INDEX' + bits]
     kernels += static_library(f'core_@name@_i@bits@', sources, c_args: c_args, kwargs: in_core)

@@ -11,7 +11,7 @@ cdef extern from "dispatch.h" nogil:
     KERNEL_TABLE(const ScatterKernels, scatter32) KERNEL_TABLE(const ScatterKernels, scatter64)
     KERNEL_TABLE(Multiply, sddmm32) KERNEL_TABLE(Multiply, sddmm64)
     KERNEL_TABLE(Multiply, scatter_winners32) KERNEL_TABLE(Multiply, scatter_winners64)
-    KERNEL_TABLE(Multiply, transposed_spmv)
+    KERNEL_TABLE(Multiply, transposed_spmv32) KERNEL_TABLE(Multiply, transposed_spmv64)
     KERNEL_TABLE(Pack, pack) KERNEL_TABLE(Lanes, lanes)
 
     #define LIST_TYPE(type) [TAG_##type] = {#type, sizeof(type)},
@@ -45,7 +45,8 @@ cdef extern from "dispatch.h" nogil:
     Multiply **sddmm64_table
     Multiply **scatter_winners32_table
     Multiply **scatter_winners64_table
-    Multiply **transposed_spmv_table
+    Multiply **transposed_spmv32_table
+    Multiply **transposed_spmv64_table
     Pack **pack_table
     Lanes **lanes_table
 

@@ -172,6 +172,7 @@ cpdef int scatter(
         rows=y.rows, cols=x.rows, nnz=min(len(row), len(values)),
     )
     cdef const CsrChecks **table = csr_checks64_table if wide_index else csr_checks32_table
+    cdef Multiply **spmvs = transposed_spmv64_table if wide_index else transposed_spmv32_table
     job.checks, job.spmv = table[compilation(chosen_isa, 0)], NULL
     if compressed:
         job.transpose = Csr(
@@ -181,8 +182,8 @@ cpdef int scatter(
         if job.checks.longest_row(&job.transpose) < 0 or col[0] != 0:
             return 0
         job.A.indptr, job.A.nnz = job.A.col, col[x.rows]
-        if y.row_stride == 1 and not wide_index and passes_over(&job.transpose, y.itemsize):
-            job.spmv = transposed_spmv_table[compilation(narrow_isa(chosen_isa), variant)]
+        if y.row_stride == 1 and passes_over(&job.transpose, y.itemsize):
+            job.spmv = spmvs[compilation(narrow_isa(chosen_isa), variant)]
     job.dense = Dense(
         x=x.start, y=y.start, n=x.columns, ldx=x.row_stride, ldy=y.row_stride, alpha=alpha,
         beta=beta, prefetch=(x.rows + y.rows) * x.columns * job.itemsize > CACHED_BYTES,

@@ -278,7 +278,7 @@ static Rows *shape_of(const Dense *d, int vectors) {
     __builtin_unreachable();
 }
 
-extern Multiply EXPORT(spmv);
+extern Multiply EXPORT_BY_INDEX(spmv);
 
 void EXPORT_BY_INDEX(csr)(const void *matrix, const Dense *d, int64_t begin, int64_t end) {
     const Csr *A = matrix;
@@ -287,8 +287,8 @@ void EXPORT_BY_INDEX(csr)(const void *matrix, const Dense *d, int64_t begin, int
     const int column = IS_COMPLEX(SPMM_A) ? 2 : 1; /* its width */
     if (!HAS_SPMV || d->n > column || A->row_order || d->reduce != REDUCE_sum)
         shape_of(d, vectors)(A, d, begin, end, (before + 1 - vectors) * vec_lanes());
-#if SUM_IN_ONE_TYPE && !defined(SPMM_INDEX64)
-    else if (d->ldx == 1 && passes_over(A, sizeof(real))) EXPORT(spmv)(A, d, begin, end);
+#if SUM_IN_ONE_TYPE
+    else if (d->ldx == 1 && passes_over(A, sizeof(real))) EXPORT_BY_INDEX(spmv)(A, d, begin, end);
 #endif
     else if (d->ldx == column) multiply_column(A, d, begin, end, column);
     else multiply_column(A, d, begin, end, d->ldx);

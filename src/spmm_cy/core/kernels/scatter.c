@@ -56,7 +56,8 @@ INLINE void add_entries(const Coordinates A, const Dense *d, const int64_t n, co
                         const int64_t ldy, const real alpha) {
     const real *x = d->x;
     real *y = d->y;
-#define ADD(k) axpy(alpha * A.values[j + k], x + A.columns[j + k] * ldx, y + A.rows[j + k] * ldy, n);
+#define ADD(k) \
+    axpy(alpha * A.values[j + k], x + A.columns[j + k] * ldx, y + A.rows[j + k] * ldy, n);
     int j = 0;
     if (n == 1)
         for (; j + 8 <= A.count; j += 8) { EACH(ADD) }
