@@ -83,9 +83,8 @@ class LongRows:
     def _winners(self, parts: Array, places: Array) -> list[Array]:
         """Returns the argmax of each long row, given the maximum and the argmax of each piece."""
         winners = []
-        for own, at in zip(
-            *(np.split(a, self._bounds)[1::2] for a in (parts, places)), strict=True
-        ):
+        maxima, argmaxima = (np.split(array, self._bounds)[1::2] for array in (parts, places))
+        for own, at in zip(maxima, argmaxima, strict=True):
             nan = np.isnan(own[::-1])  # the last NaN wins, as it does within a piece
             piece = np.where(nan.any(axis=0), len(own) - 1 - nan.argmax(axis=0), own.argmax(axis=0))
             place = np.take_along_axis(at, piece[None], axis=0)[0]

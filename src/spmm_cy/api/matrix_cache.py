@@ -12,9 +12,10 @@ from ..hardware.machine import Machine
 from ..perfmodel.defaults import source_of, this_machine
 from .conversion import transposed
 from .locks import Lock
-from .oneshot import multiply_coo, multiply_csr
+from .oneshot import multiply_csr
 from .operands import DType, Width, width_of
 from .packed_matrix import Choices, PackedMatrix
+from .scatter import multiply_coo
 
 Key = tuple[DType, bool]  # the number type, and whether it is transposed
 Schedules = dict[Key, Choices]

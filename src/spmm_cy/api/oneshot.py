@@ -1,5 +1,6 @@
 """`spmm`: a one-shot product, computed directly from the caller's arrays."""
 
+from collections.abc import Callable
 from copy import deepcopy
 from functools import lru_cache, partial
 from typing import Any, TypeVar
@@ -30,6 +31,7 @@ from .operands import (
     values_type,
     width_of,
 )
+from .scatter import multiply_coo, scatters
 
 Arrays = TypeVar("Arrays", Csr, Coo)
 
@@ -89,7 +91,7 @@ def spmm(
 
     own = partial(_unaliased, dtype=values_type(A.dtype, dtype), out=out)
     row_bytes = width_of(X).n * dtype.itemsize
-    if A.format in ("csc", "coo") and reduce == "sum" and _scatters(A, row_bytes):
+    if A.format in ("csc", "coo") and reduce == "sum" and scatters(A, row_bytes):
         multiply = partial(_multiply_or_refuse, A, own(to_coo(A)), max_threads)
     else:
         multiply = partial(multiply_csr, own(to_csr(A, max_threads)), max_threads, reduce=reduce)
@@ -115,42 +117,10 @@ def multiply_csr(
     longest = storage.check(threads)
     if longest < 0:
         csr.refuse()
-    run = (
-        partial(LongRows.of(csr, limit).multiply, storage) if longest > limit else storage.multiply
-    )
+    run: Callable[..., int] = storage.multiply
+    if longest > limit:
+        run = partial(LongRows.of(csr, limit).multiply, storage)
     return run(X, Y, alpha, beta, threads, schedule, reduce, argmax)
-
-
-def multiply_coo(coo: Coo, threads: int, X: Array, Y: Array, alpha: float, beta: float) -> int:
-    if X.itemsize == 2:
-        return 0
-    n, strided, *_ = width_of(X)
-    if _core.panels_pay(len(Y), len(X), len(coo.values), n * X.itemsize):
-        return _scatter_panels(coo, threads, X, Y, alpha, beta)
-    return _core.scatter(coo, threads, np.ascontiguousarray(X) if strided else X, Y, alpha, beta)
-
-
-def _scatters(A: Any, row_bytes: int) -> bool:
-    nnz, (rows, cols) = np.size(A.data), A.shape
-    return _core.scatter_pays(nnz, row_bytes) or _core.panels_pay(rows, cols, nnz, row_bytes)
-
-
-def _scatter_panels(coo: Coo, threads: int, X: Array, Y: Array, alpha: float, beta: float) -> int:
-    """Copies each panel of X, padded with zeros, and multiplies it into a panel of its own."""
-    if np.may_share_memory(X, Y):
-        return 0
-    lanes, used = max(2, _core.vector_bytes() // X.itemsize), 0
-    for first in range(0, X.shape[1], 8 * lanes):
-        x, y = (M[:, first : first + 8 * lanes] for M in (X, Y))
-        n = x.shape[1]
-        padded = lanes << ((n - 1) // lanes).bit_length()
-        panel, sums = (_core.aligned_empty((len(M), padded), X.dtype) for M in (X, Y))
-        panel[:, :n], panel[:, n:] = x, 0
-        if not (used := _core.scatter(coo, threads, panel, sums, alpha, 0.0, True)):
-            break
-        with np.errstate(all="ignore"):
-            y[...] = sums[:, :n] + beta * y if beta else sums[:, :n]
-    return used
 
 
 def _multiply_or_refuse(

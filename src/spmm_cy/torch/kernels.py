@@ -9,9 +9,10 @@ from torch import Tensor
 
 from ..api.conversion import compact, compressed
 from ..api.matrix_cache import CACHES, Key, MatrixCache
-from ..api.oneshot import multiply_coo, multiply_csr
+from ..api.oneshot import multiply_csr
 from ..api.operands import DType
 from ..api.plans import Plan
+from ..api.scatter import multiply_coo
 from ..core import _core
 from ..core.sparse import Array, Csr
 

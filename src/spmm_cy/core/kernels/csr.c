@@ -1,10 +1,13 @@
 /* The CSR kernel: a row at a time, with its accumulators in registers. */
 #include "common.h"
+#include "csr_column.h"
 #include "spmv.h"
+#if SUM_IN_ONE_TYPE
+#include "csr_checks.h"
+#endif
 
 /* A maximum keeps its argmax beside each accumulator, so half as many fit in the registers. */
 enum { TILE = REDUCTION_IS_SUM ? 8 : 4 /* vectors */ };
-enum { ROW_COST = 4 /* entries that a row's own work is worth */ };
 enum { LONG_ROW = 48 /* entries */, MIN_ROTATED_BYTES = 128 };
 
 /* Each refinement multiplies the time to compile, so the rarer variants go without some. */
@@ -177,74 +180,6 @@ INLINE void multiply_rows(const Csr *A, const Dense *d, int64_t begin, int64_t e
     }
 }
 
-/* SpMV is scalar, since gathering along a row is no faster, except as spmv.c does it. */
-#define HAS_SPMV (REDUCTION_IS_SUM && !IS_HALF(SPMM_X) && !IS_HALF(SPMM_Y))
-#if IS_COMPLEX(SPMM_A)
-/* The terms (ac, bd) and (ad, bc) of each (a + bi)(c + di) are summed apart, and joined last. */
-typedef real pair __attribute__((vector_size(2 * sizeof(real)), aligned(sizeof(real)), may_alias));
-
-INLINE void multiply_column(const Csr *A, const Dense *d, int64_t begin, int64_t end,
-                            const int64_t ldx) {
-    const index_t *indptr = A->indptr, *columns = A->indices;
-    const pair *values = A->values;
-    const real *x = d->x, alpha = d->alpha, beta = d->beta;
-    const int64_t longest = A->max_row_length, ldy = d->ldy;
-    real *y = (real *)d->y + begin * ldy;
-
-#define ADD_TERMS(set, j) { \
-        const pair number = *(const pair *)(x + columns[j] * ldx); \
-        re[set] += values[j] * number, im[set] += values[j] * (pair){number[1], number[0]}; \
-    }
-    for (int64_t row = begin; row < end; row++, y += ldy) {
-        int64_t j = indptr[row], stop = indptr[row + 1];
-        pair re[2] = {0}, im[2] = {0};
-        if (stop - j > longest) stop = j;
-        for (; j < stop; j += 2) {
-            prefetch_l2(values + j + ENTRIES_AHEAD / 8);
-            ADD_TERMS(0, j)
-            if (j + 1 == stop) break;
-            ADD_TERMS(1, j + 1)
-        }
-        re[0] += re[1], im[0] += im[1];
-        pair sum = alpha * (pair){re[0][0] - re[0][1], im[0][0] + im[0][1]};
-        if (beta != 0) sum += beta * *(pair *)y;
-        *(pair *)y = sum;
-    }
-}
-#elif HAS_SPMV
-INLINE void multiply_column(const Csr *A, const Dense *d, int64_t begin, int64_t end,
-                            const int64_t ldx) {
-    const index_t *indptr = A->indptr, *columns = A->indices;
-    const a_t *values = A->values;
-    const x_t *x = d->x;
-    const real alpha = d->alpha, beta = d->beta;
-    const int64_t longest = A->max_row_length, ldy = d->ldy;
-    y_t *y = (y_t *)d->y + begin * ldy;
-
-#define TERM(j) ((real)values[j] * x[columns[j] * ldx])
-    for (int64_t row = begin; row < end; row++, y += ldy) {
-        int64_t j = indptr[row], stop = indptr[row + 1];
-        real even = 0, odd = 0;
-        if (stop - j > longest) stop = j;
-        prefetch_entries(values + j, columns + j);
-        if (stop - j >= 8)
-            for (; j + 4 <= stop; j += 4) {
-                prefetch_entries(values + j, columns + j);
-                even += TERM(j) + TERM(j + 2);
-                odd += TERM(j + 1) + TERM(j + 3);
-                __asm__("" : "+r"(j)); /* blocks the vectoriser, which slows short loops */
-            }
-        for (; j < stop; j++) {
-            even += TERM(j);
-            __asm__("" : "+r"(j));
-        }
-        *y = beta == 0 ? alpha * (even + odd) : alpha * (even + odd) + beta * *y;
-    }
-}
-#else
-#define multiply_column(A, d, begin, end, ldx) __builtin_unreachable()
-#endif
-
 /* Each shape of the last tile has a function of its own, which keeps more in registers. */
 typedef void Rows(const Csr *A, const Dense *d, int64_t begin, int64_t end, int64_t full);
 #define SHAPE(name, vectors, span, rotate, whole) \
@@ -294,54 +229,3 @@ void EXPORT_BY_INDEX(csr)(const void *matrix, const Dense *d, int64_t begin, int
     else multiply_column(A, d, begin, end, d->ldx);
     if (d->stream) vec_stream_fence();
 }
-
-/* The checks are here so that they are vectorised for each instruction set too. */
-#if SUM_IN_ONE_TYPE
-
-static int64_t longest_row(const Csr *A) {
-    const index_t *indptr = A->indptr;
-    index_t longest = 0, signs = 0;
-    for (int64_t row = 0; row < A->rows; row++) {
-        index_t length = (unsigned_index_t)indptr[row + 1] - (unsigned_index_t)indptr[row];
-        signs |= length | indptr[row + 1];
-        longest = length > longest ? length : longest;
-    }
-    return signs < 0 || indptr[0] < 0 || indptr[A->rows] > A->nnz ? -1 : longest;
-}
-
-static bool columns_in_range(const Csr *A, int64_t begin, int64_t end) {
-    const unsigned_index_t *columns = A->indices;
-    unsigned_index_t largest = 0;
-    for (int64_t j = begin; j < end; j++) largest = columns[j] > largest ? columns[j] : largest;
-    return begin == end || ((index_t)largest >= 0 && (int64_t)largest < A->cols);
-}
-
-/* Goes in pieces that the kernel has prefetched, so the columns come from memory only once. */
-static bool multiply_checked(Multiply *multiply, const Csr *A, const Dense *d, Span rows) {
-    const index_t *indptr = A->indptr;
-    const int64_t groups = 1 + ENTRIES_AHEAD / ROWS_IN_GROUP * A->rows / (A->nnz + 1);
-    const int64_t step = groups * ROWS_IN_GROUP;
-    for (int64_t row = rows.begin; row < rows.end; row += step) {
-        const int64_t stop = smaller(row + step, rows.end);
-        if (!columns_in_range(A, indptr[row], indptr[stop])) return false;
-        multiply(A, d, row, stop);
-    }
-    return true;
-}
-
-static int64_t partition(const void *matrix, double fraction) {
-    const Csr *A = matrix;
-    const index_t *indptr = A->indptr;
-    const double work = indptr[0] + fraction * (indptr[A->rows] - indptr[0] + ROW_COST * A->rows);
-    int64_t low = 0, high = A->rows;
-    while (low < high) {
-        int64_t middle = (low + high) / 2;
-        if (indptr[middle] + ROW_COST * middle < work) low = middle + 1;
-        else high = middle;
-    }
-    return low;
-}
-
-const CsrChecks EXPORT_BY_INDEX(csr_checks) = {partition, longest_row, columns_in_range,
-                                               multiply_checked};
-#endif
