@@ -87,8 +87,9 @@ def test_the_types_of_a_reduction():
 @pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
 @pytest.mark.parametrize("format", ["csr", "csc", "coo"])
 @pytest.mark.parametrize("real", ["A", "X", None])
-def test_a_complex_product_runs_on_the_kernels(monkeypatch, dtype, format, real):
-    A = matrix(LONG_ROWS, 40, dtype)
+@pytest.mark.parametrize("lengths", [LONG_ROWS, range(30)], ids=["long", "short"])
+def test_a_complex_product_runs_on_the_kernels(monkeypatch, dtype, format, real, lengths):
+    A = matrix(lengths, 40, dtype)
     A.data = waves(A.nnz, dtype)
     A, X = A.asformat(format), waves((40, 12), dtype)
     A, X = A.real if real == "A" else A, X.real if real == "X" else X
@@ -99,6 +100,7 @@ def test_a_complex_product_runs_on_the_kernels(monkeypatch, dtype, format, real)
         for x, expected in cases:
             Y, out = product(x), np.ones_like(expected, order="F")
             assert (Y.dtype, Y.shape) == (dtype, expected.shape)
+            assert np.array_equal(product(x), Y)  # a plan now takes its fast path
             product(x, out=out, alpha=2.0, beta=1.0)
             np.testing.assert_allclose(
                 [Y, (out - 1) / 2], [expected] * 2, atol=1e4 * np.finfo(dtype).eps
@@ -110,6 +112,8 @@ def test_a_complex_plan_does_not_take_a_real_x_for_pairs():
     P, X = spmm_cy.plan(A, 2, tune=True), waves((500, 2), np.complex64)
     for x in (X, X.view(np.float32), X, X.view(np.float32)):
         np.testing.assert_allclose([P @ x, P.T @ x], [A @ x, A.T @ x], atol=1e-5)
+    with pytest.raises(ValueError, match="out holds float32"):
+        P.matmul(x, out=np.empty_like(x))
     P.update_values(2 * A.data)
     np.testing.assert_allclose(pickle.loads(pickle.dumps(P)) @ X, 2 * A @ X, atol=1e-5)
     assert "format: CSR" in P.explain(2) and P.team(2) >= 1

@@ -49,11 +49,6 @@ def width_of(X: Array, reduce: str = "sum") -> Width:
     return Width(n, n > 1 and X.strides[1] != X.itemsize, X.itemsize == 2, reduce != "sum")
 
 
-def as_reals(X: Array) -> Array:
-    """Views a complex operand as the kernels take it: a real one of twice the width."""
-    return (X if X.ndim == 2 else X[:, None]).view(X.real.dtype)
-
-
 @cache
 def is_half(dtype: DType) -> bool:
     """bfloat16 goes by its name, so that the package that defines it need not be installed."""
@@ -175,7 +170,7 @@ def _multiply_complex(multiply: Multiply, X: Array, Y: Array, alpha: float, beta
     if Y.size and width_of(Y).strided:
         return 0
     X = np.ascontiguousarray(X) if width_of(X).strided else X
-    return multiply(as_reals(X), as_reals(Y), alpha, beta)
+    return multiply(_core.as_reals(X), _core.as_reals(Y), alpha, beta)
 
 
 def _forms_of(X: Array, dtype: DType) -> Iterator[Array]:

@@ -46,7 +46,6 @@ class PackedMatrix:
         self._limit = max_row_length(csr.shape[0], len(csr.indices), machine.topology.all_cpus)
         storage = for_machine(CsrStorage(*csr, self._limit), machine)
         self._dtype = csr.values.dtype
-        self._is_complex = self._dtype.kind == "c"
         self._storages: dict[Format, Storage] = {CSR: storage}
         self._problem, self._machine = analyse(storage), machine
         has_long_rows = self._problem.profile and self._problem.profile.longest_row > self._limit
@@ -60,7 +59,7 @@ class PackedMatrix:
         self.fast_path: dict[int, tuple[Storage, Schedule, DType]] = {}
         if n is not None:
             room = None if room is None else room - self.nbytes
-            format = self.schedule(Width(n * (1 + self._is_complex)), room).format
+            format = self.schedule(Width(2 * n if self._dtype.kind == "c" else n), room).format
             self._keep(format, self._stored_as(format), room)
 
     def place(self, borrowed: bool) -> None:
@@ -134,8 +133,8 @@ class PackedMatrix:
         storage = self._stored_as(schedule.format)
         self._keep(schedule.format, storage, room)
         long_rows = self.long_rows if storage.skips_long_rows else None
-        if width.n and not (width.strided or width.reduced or long_rows or self._is_complex):
-            entry = storage, schedule, self._problem.dtype
+        if width.n and not (width.strided or width.reduced or long_rows):
+            entry = storage, schedule, self._dtype
             self.fast_path[-width.n if width.half else width.n] = entry
 
         run = partial(long_rows.multiply, storage) if long_rows else storage.multiply

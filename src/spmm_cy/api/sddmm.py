@@ -6,10 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from ..core import _core
-from ..core._core import KERNEL_TYPES
+from ..core._core import KERNEL_TYPES, as_reals
 from ..core.sparse import Array, Csr
 from .conversion import checked_csr
-from .operands import as_reals, for_scipy, product_type, thread_count
+from .operands import for_scipy, product_type, thread_count
 from .plans import Plan
 
 

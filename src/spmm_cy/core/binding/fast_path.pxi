@@ -4,8 +4,17 @@
 from scipy.sparse import coo_array, coo_matrix, csc_array, csc_matrix, csr_array, csr_matrix
 
 
+cdef dict parts = {np.dtype(t): np.finfo(t).dtype for t in (np.complex64, np.complex128)}
+
+
+cpdef as_reals(X):
+    """Views a complex operand as the kernels take it: a real one of twice the width."""
+    part = parts.get(X.dtype)
+    return X if part is None else (X if X.ndim == 2 else X[:, None]).view(part)
+
+
 cdef int64_t plain_width(X, out, alpha, beta, threads) except -1:
-    """Returns the width of X, or 0 if any argument needs the slow path."""
+    """Returns the width of X in real numbers, or 0 if any argument needs the slow path."""
     if type(X) is not ndarray or type(alpha) is not float or type(beta) is not float:
         return 0
     if threads is not None and not (type(threads) is int and 0 < threads < 1 << 20):
@@ -14,21 +23,30 @@ cdef int64_t plain_width(X, out, alpha, beta, threads) except -1:
         return 0
     cdef View x
     cdef int tag = tag_of(X)
-    if tag < 0 or tag >= TAG_complex64 or not view_dense(X, tag, &x) or x.column_stride != 1:
+    if tag < 0 or not view_dense(X, tag, &x) or x.column_stride != 1:
         return 0
+    if tag >= TAG_complex64:
+        return 2 * x.columns if out is None else 0
     return x.columns
 
 
 def multiply_planned(dict by_width, X, out, alpha, beta, threads):
     """Multiplies by a plan. `by_width` maps each known width to a storage, its schedule and the
-    result's type. The widths of a 16-bit X are negative."""
+    type of its values. The widths of a 16-bit X are negative."""
     cdef int64_t n = plain_width(X, out, alpha, beta, threads)
     entry = by_width.get(-n if n and X.itemsize == 2 else n)
     if entry is None:
         return None
     cdef Storage storage = entry[0]
-    Y = new_result(storage.rows, X.shape, entry[2]) if out is None else out
-    if storage.multiply(X, Y, alpha, beta, threads or 0, entry[1]):
+    if X.dtype in parts:
+        Y = new_result(storage.rows, X.shape, X.dtype)
+        x, y = as_reals(X), as_reals(Y)
+    elif entry[2] in parts:  # the kernel would take a real X for pairs
+        return None
+    else:
+        x = X
+        y = Y = new_result(storage.rows, X.shape, entry[2]) if out is None else out
+    if storage.multiply(x, y, alpha, beta, threads or 0, entry[1]):
         return Y
 
 
@@ -54,9 +72,12 @@ def multiply_scipy(A, X, alpha, threads, schedule_for):
     if n == 0 or X.itemsize == 2 or not (csr or csc or kind is coo_array or kind is coo_matrix):
         return None
     values, shape = A.data, A.shape
-    if len(shape) != 2 or len(X) != shape[1] or not is_plain_vector(values, X.dtype):
+    x = as_reals(X)
+    if len(shape) != 2 or len(X) != shape[1]:
         return None
-    cdef int64_t nnz = len(values), row_bytes = n * X.itemsize
+    if not (is_plain_vector(values, x.dtype) or is_plain_vector(values, X.dtype)):
+        return None
+    cdef int64_t nnz = len(values), row_bytes = n * x.itemsize
     if not csr and (
         panels_pay(shape[0], shape[1], nnz, row_bytes) or not scatter_pays(nnz, row_bytes)
     ):
@@ -73,10 +94,11 @@ def multiply_scipy(A, X, alpha, threads, schedule_for):
         entries = row, col, False, values
 
     Y = new_result(shape[0], X.shape, X.dtype)
+    y = as_reals(Y)
     if not csr:
-        return Y if scatter(entries, threads or 0, X, Y, alpha, 0, True) else None
+        return Y if scatter(entries, threads or 0, x, y, alpha, 0, True) else None
     cdef CsrStorage storage = CsrStorage(indptr, indices, values, shape[1])
-    schedule, max_row_length = schedule_for(storage.rows, storage.cols, storage.nnz, n, X.dtype)
+    schedule, max_row_length = schedule_for(storage.rows, storage.cols, storage.nnz, n, x.dtype)
     storage.kernel.checks = storage.checks  # Y is ours, so a wrong index may be found midway
     if 0 <= storage.checks.longest_row(&storage.csr) <= max_row_length:
-        return Y if storage.multiply(X, Y, alpha, 0, threads or 0, schedule) else None
+        return Y if storage.multiply(x, y, alpha, 0, threads or 0, schedule) else None
