@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 import spmm_cy
-from spmm_cy.api import oneshot
+from spmm_cy.api import oneshot, scatter
 
 ORDERS = ["csc", "by rows", "by columns", "shuffled"]
 
@@ -80,22 +80,23 @@ def test_a_wrong_index_late_in_a_large_matrix_is_refused(order, name, wrong, n):
 
 @pytest.mark.parametrize("format", ["csc", "coo"])
 @pytest.mark.parametrize("dtype", [np.float32, np.complex128])
-def test_a_matrix_of_long_columns_is_never_converted(monkeypatch, format, dtype):
+def test_a_matrix_that_outweighs_x_is_not_converted(monkeypatch, format, dtype):
     A, rng = (
-        kernel_operands.matrix([100] * 150, 90, dtype).T.asformat(format),
+        kernel_operands.matrix([600] * 150, 90, dtype).T.asformat(format),
         np.random.default_rng(0),
     )
     monkeypatch.setattr(oneshot, "to_csr", None)
+    monkeypatch.setattr(scatter, "SMALL_COPY", 0)
     for n in (5, 60, 64, 150):
         X, out = rng.random((n, 150)).astype(dtype).T, np.ones((90, n), dtype)
-        np.testing.assert_allclose(spmm_cy.spmm(A, X.copy()), A @ X, atol=1e-4)
+        np.testing.assert_allclose(spmm_cy.spmm(A, X.copy()), A @ X, atol=1e-3)
         spmm_cy.spmm(A, X, out=out, alpha=2.0, beta=-1.0)
-        np.testing.assert_allclose(out, 2 * (A @ X) - 1, atol=1e-4)
+        np.testing.assert_allclose(out, 2 * (A @ X) - 1, atol=1e-3)
 
 
 def test_panels_leave_x_alone_until_it_is_read():
     A, X = (
-        kernel_operands.matrix([100] * 150, 150, np.float32).T,
+        kernel_operands.matrix([100] * 150, 150, np.float32).T.tocoo(),
         np.ones((150, 151), np.float32).cumsum(axis=1),
     )
     expected = A @ X[:, :-1]

@@ -8,6 +8,8 @@ from ..core import _core
 from ..core.sparse import Array, Coo
 from .operands import width_of
 
+SMALL_COPY = 16 << 20  # bytes
+
 
 def multiply_coo(coo: Coo, threads: int, X: Array, Y: Array, alpha: float, beta: float) -> int:
     if X.itemsize == 2:
@@ -21,7 +23,10 @@ def multiply_coo(coo: Coo, threads: int, X: Array, Y: Array, alpha: float, beta:
 def scatters(A: Any, row_bytes: int) -> bool:
     """Returns whether to multiply this CSC or COO matrix as it is, or else convert it."""
     nnz, (rows, cols) = np.size(A.data), A.shape
-    return _core.scatter_pays(nnz, row_bytes) or _core.panels_pay(rows, cols, nnz, row_bytes)
+    # CSC converts faster than it multiplies in panels, so those serve only to save memory.
+    may_convert = A.format == "csc" and 8 * nnz <= max(SMALL_COPY, (rows + cols) * row_bytes)
+    in_panels = _core.panels_pay(rows, cols, nnz, row_bytes) and not may_convert
+    return _core.scatter_pays(nnz, row_bytes) or in_panels
 
 
 def _scatter_panels(coo: Coo, threads: int, X: Array, Y: Array, alpha: float, beta: float) -> int:
