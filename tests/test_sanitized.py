@@ -9,10 +9,10 @@ from rebuilding import (
     HALVES,
     INDEX64,
     MAXIMUM,
+    NOT_INLINED,
     NOT_OPTIMISED,
     PYTEST,
     ROOT,
-    SCALAR,
     UNSHARED,
     compiler_wrapper,
     install,
@@ -42,15 +42,14 @@ def sanitized(need):
     """Runs Python on the sanitized build. The first finding ends the process."""
     need("gcc")
     folder = ROOT / "build/sanitized"
-    # The API and reader tests run the widest instruction set on large operands, so it is inlined.
     flags = dict.fromkeys(UNSANITIZED, f"{NOT_OPTIMISED} -fno-sanitize=all")
-    narrower = [f"SPMM_ISA_{isa}" for isa in spmm_cy.info()["isas"][1:-1]]
-    flags |= dict.fromkeys([*narrower, "register_tiles/kernel.c"], NOT_OPTIMISED)
-    unoptimised = [SCALAR, HALVES, COMPLEX, MAXIMUM]
+    # The API and reader tests run the widest instruction set on large operands, so it is optimised.
+    narrower = [f"SPMM_ISA_{isa}" for isa in spmm_cy.info()["isas"][:-1]]
+    unoptimised = [*narrower, HALVES, COMPLEX, MAXIMUM, "register_tiles/kernel.c"]
     package, _ = install(
         folder,
-        *("-Db_sanitize=address,undefined", "-Db_lundef=false", "-Doptimization=g"),
-        "-Dc_args=-fno-sanitize-recover=all -g1",
+        *("-Db_sanitize=address,undefined", "-Db_lundef=false", "-Doptimization=1"),
+        f"-Dc_args=-fno-sanitize-recover=all -g1 {NOT_INLINED}",
         CC=str(compiler_wrapper(folder / "cc", "gcc", unoptimised, flags, CANNOT_RUN)),
         **UNSHARED,
     )

@@ -147,11 +147,14 @@ def test_a_product_does_no_more_after_many_widths():
         sys.settrace(None), sys.setprofile(None)
         return len(calls)
 
+    def fewest_calls():  # a garbage collection adds those of its callbacks
+        return min(calls_in_a_product() for _ in range(3))
+
     P, x = spmm_cy.plan(sparse.csr_array(np.eye(3))), np.ones((3, 2), order="F")
-    at_first = calls_in_a_product()
+    at_first = fewest_calls()
     for n in range(1, 200):
         P @ np.ones((3, n))
-    assert calls_in_a_product() == at_first
+    assert fewest_calls() == at_first
 
 
 def test_the_adjoint_of_a_complex_plan():

@@ -16,7 +16,8 @@ CYTHON_CACHE["CYTHON_CACHE_DIR"] = str(ROOT / "build/cython")
 UNSHARED = {"CCACHE_DEPEND": "1"}
 
 # A kernel is slow to compile because its body is inlined for each tile shape. This keeps one copy.
-NOT_OPTIMISED = "-O0 -Dalways_inline=unused"
+NOT_INLINED = "-Dalways_inline=unused"
+NOT_OPTIMISED = f"-O0 {NOT_INLINED}"
 SCALAR, NEON, INDEX64 = "SPMM_ISA_scalar", "SPMM_ISA_neon", "SPMM_INDEX64"  # in compile commands
 HALVES, FLOAT16, WIDENED = "SPMM_X=*float16", "SPMM_X=float16", "SPMM_X=bfloat16*SPMM_Y=float32"
 COMPLEX, MAXIMUM, FLOAT64 = "SPMM_COMPLEX", "reductions/max.h", "SPMM_FLOAT64"
