@@ -114,7 +114,8 @@ def prepare():
 def python(path: Path, cpu: str, package: Path | None = None) -> Path:
     """Writes a script at `path` that behaves as `python` does on that CPU."""
     libraries = [SYSROOT / "usr/lib/aarch64-linux-gnu", SYSROOT / "lib/aarch64-linux-gnu"]
-    search = [SITE, *([package, ROOT / "src"] if package else [])]  # src, last, for spmm_study
+    search = [ROOT / "tests/support/startup", SITE]
+    search += [package, ROOT / "src"] if package else []  # src, last, for spmm_study
     command = [
         *("qemu-aarch64", "-L", A64FX_ROOT if cpu == "a64fx" else SYSROOT),
         *("-0", path),  # which makes sys.executable this script

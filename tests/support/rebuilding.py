@@ -1,6 +1,7 @@
 """For the tests that build the package again, in another way, and test that build."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -10,8 +11,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PYTEST = ("-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", "-p", "no:hypothesispytest")
-CYTHON_CACHE = dict.fromkeys(["CYTHON", "CYTHON_FOR_BUILD"], "cython --cache")
-CYTHON_CACHE["CYTHON_CACHE_DIR"] = str(ROOT / "build/cython")
+CACHED_CYTHON = shlex.quote(str(ROOT / "tests/support/cached-cython"))
+CYTHON_CACHE = dict.fromkeys(["CYTHON", "CYTHON_FOR_BUILD"], CACHED_CYTHON)
 # For a build whose objects no other can use. ccache then does not preprocess each file to look.
 UNSHARED = {"CCACHE_DEPEND": "1"}
 
