@@ -141,20 +141,19 @@ def test_a_plan_gives_its_matrix_back(A, X, hint, dtype):
 def test_a_product_does_no_more_after_many_widths():
     def calls_in_a_product():
         calls, _ = [], P @ x
+        gc.disable()  # or the calls of its callbacks would be counted
         sys.setprofile(lambda *event: calls.append(event))
         sys.settrace(trace := lambda *event: calls.append(event) or trace)
         P @ x
         sys.settrace(None), sys.setprofile(None)
+        gc.enable()
         return len(calls)
 
-    def fewest_calls():  # a garbage collection adds those of its callbacks
-        return min(calls_in_a_product() for _ in range(3))
-
     P, x = spmm_cy.plan(sparse.csr_array(np.eye(3))), np.ones((3, 2), order="F")
-    at_first = fewest_calls()
+    at_first = calls_in_a_product()
     for n in range(1, 200):
         P @ np.ones((3, n))
-    assert fewest_calls() == at_first
+    assert calls_in_a_product() == at_first
 
 
 def test_the_adjoint_of_a_complex_plan():
